@@ -1,0 +1,113 @@
+"""What reading a logdir yields: frozen data that is safe to share between threads.
+
+A *run* is a folder with event files, named by its path below the logdir (`.` for the root). An *event log* is what one
+event file held when it was last read. A *point* is one scalar of one tag; its *place* is its record's ordinal in the
+file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from tensorboard.compat.proto.event_pb2 import Event
+
+from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER, is_intact
+from tb_ensemble_plugin.logs.storage import File
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that the user should know about a file or run; `path` is relative to the logdir."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """One tag's scalars in one file, in file order."""
+
+    steps: NDArray[np.int64]
+    wall_times: NDArray[np.float64]
+    values: NDArray[np.floating[Any]]
+    places: NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class Blob:
+    """A graph, text or plugin payload. It stays on disk until someone asks for it."""
+
+    file: File = field(compare=False)
+    offset: int
+    length: int
+    kind: Literal["graph", "meta_graph", "summary"]
+    tag: str
+    plugin: str
+    step: int
+    wall_time: float
+    place: int
+    fingerprint: tuple[int, int]
+    """Length and CRC of the content alone: equal for copies of one graph, wherever and whenever they were written."""
+
+    def event(self) -> Any:
+        """The `Event`, read again. Raises OSError if the file no longer holds it."""
+        record = self.file.read(self.offset, HEADER + self.length + FOOTER)
+        if not is_intact(record):
+            raise OSError("the file changed while it was being read")
+        return Event.FromString(record[HEADER:-FOOTER])
+
+    def value(self) -> Any:
+        """The `Summary.Value` of a blob whose kind is `summary`."""
+        return next(value for value in self.event().summary.value if value.tag == self.tag)
+
+
+@dataclass(frozen=True)
+class SessionStart:
+    """A `SessionLog.START`: the writer says that it goes on from `step`."""
+
+    step: int
+    wall_time: float
+    place: int
+
+
+@dataclass(frozen=True, eq=False)
+class EventLog:
+    file: File
+    scalars: Mapping[str, Points]
+    plugin_numbers: Mapping[str, Points]
+    """Single numbers that belong to a plugin other than Scalars."""
+    blobs: tuple[Blob, ...]
+    starts: tuple[SessionStart, ...]
+    gaps: tuple[int, ...]
+    """The place of the first record after each damaged stretch."""
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Folder:
+    """A folder's event logs, oldest first, and its other watched files by base name.
+
+    A folder in which nothing changed is the same object from one snapshot to the next, so it can key a cache.
+    """
+
+    name: str
+    logs: tuple[EventLog, ...]
+    files: Mapping[str, File]
+
+    @property
+    def blobs(self) -> list[Blob]:
+        return [blob for log in self.logs for blob in log.blobs]
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Every folder that holds an event file or a watched file, by name."""
+
+    folders: Mapping[str, Folder]
+    problems: tuple[Problem, ...] = ()
+    named_file: File | None = None
+    """The file, when the path names one and not a folder. It is also in folder `.`, whatever it is called."""
