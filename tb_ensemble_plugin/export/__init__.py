@@ -1,0 +1,1 @@
+"""Turns the data model into text, JSON, CSV, SVG and the HTML report."""

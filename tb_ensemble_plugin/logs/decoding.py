@@ -1,0 +1,218 @@
+"""Turns intact records into columns: by layout where many records are alike, and with protobuf otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+from tensorboard.compat.proto.event_pb2 import Event
+
+from tb_ensemble_plugin.logs.checksum import HEADER
+from tb_ensemble_plugin.logs.framing import Buffer, Indices, unaligned
+from tb_ensemble_plugin.logs.layouts import Layout, Words, learn_layout
+from tb_ensemble_plugin.logs.values import is_foreign, number_in
+
+_FEWEST_ALIKE = 6
+_LONGEST_ALIKE = 1 << 19
+_LAYOUTS_PER_LENGTH = 32
+_KNOWN_LENGTHS = 1024
+_FAILED_SAMPLES = 4
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+_layouts: dict[int, tuple[Layout, ...]] = {}
+
+
+class Key(NamedTuple):
+    tag: str
+    foreign: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """Points sorted by key, and within a key by record."""
+
+    keys: list[Key]
+    key_ids: NDArray[np.unsignedinteger[Any]]
+    records: Indices
+    steps: NDArray[np.int64]
+    wall_times: NDArray[np.float64]
+    values: NDArray[np.floating[Any]]
+    others: list[tuple[int, Any]]
+    """Records that hold more than numbers, each with its `Event`, or with None if it is not one."""
+
+
+def decode(buffer: Buffer, starts: Indices, lengths: Indices) -> Decoded:
+    points = _Points(np.empty(len(starts), np.int64), np.empty(len(starts), np.float64))
+    unmatched = [np.empty(0, np.int64)]
+    for length, records in _by_length(lengths):
+        if len(records) >= _FEWEST_ALIKE and 0 < length <= _LONGEST_ALIKE:
+            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[starts[records] + HEADER]
+            records = _decode_alike(rows, length, records, points)
+        unmatched.append(records)
+    plain = np.sort(np.concatenate(unmatched))
+    others = _decode_plainly(buffer, plain, starts[plain] + HEADER, lengths[plain], points)
+    return points.sorted_by_key(others)
+
+
+@dataclass
+class _Points:
+    steps: NDArray[np.int64]
+    wall_times: NDArray[np.float64]
+    ids: dict[tuple[bytes, bool], int] = field(default_factory=dict)
+    pieces: list[tuple[Indices, NDArray[np.uint32], NDArray[Any]]] = field(default_factory=list)
+    """Records, with a row of key ids and a row of values for each."""
+
+    def id_of(self, tag: bytes, foreign: bool) -> int:
+        return self.ids.setdefault((tag, foreign), len(self.ids))
+
+    def sorted_by_key(self, others: list[tuple[int, Any]]) -> Decoded:
+        # 16-bit keys sort by radix, several times as fast.
+        id_type = np.uint16 if len(self.ids) <= 1 << 16 else np.uint32
+        value_type = np.result_type(np.float32, *{values.dtype for _, _, values in self.pieces})
+        counts = np.zeros(len(self.steps), np.int64)
+        for records, ids, _ in self.pieces:
+            counts[records] = ids.shape[1]
+        at_most_one = all(ids.shape[1] == 1 for _, ids, _ in self.pieces)
+        first_point = np.cumsum(counts) - counts
+        owners = np.flatnonzero(counts) if at_most_one else np.repeat(np.arange(len(counts)), counts)
+        key_ids, values = np.empty(len(owners), id_type), np.empty(len(owners), value_type)
+        for records, ids, numbers in self.pieces:
+            slots = (
+                first_point[records] if at_most_one else (first_point[records, None] + np.arange(ids.shape[1])).ravel()
+            )
+            key_ids[slots], values[slots] = ids.ravel(), numbers.ravel()
+        order = np.argsort(key_ids, kind="stable")
+        owners = owners[order]
+        keys = [Key(tag.decode("utf-8", "backslashreplace"), foreign) for tag, foreign in self.ids]
+        return Decoded(keys, key_ids[order], owners, self.steps[owners], self.wall_times[owners], values[order], others)
+
+
+def _by_length(lengths: Indices) -> Iterator[tuple[int, Indices]]:
+    if not len(lengths):
+        return
+    keys = lengths.astype(np.uint16) if lengths.max() < 1 << 16 else lengths
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
+    for begin, end in zip(edges, edges[1:], strict=False):
+        yield int(ordered[begin]), order[begin:end]
+
+
+def _decode_alike(rows: NDArray[Any], length: int, records: Indices, points: _Points) -> Indices:
+    """Decodes the rows that fit a known or learnable layout, and returns the records of the others."""
+    words = np.ascontiguousarray(rows.view(np.uint64).reshape(len(rows), -1).T)
+    known = _layouts.get(length, ())
+    untried, failures = list(known), 0
+    for _ in range(2 * _LAYOUTS_PER_LENGTH):
+        layout = untried.pop(0) if untried else None
+        if layout is None:
+            if len(rows) < _FEWEST_ALIKE or failures == _FAILED_SAMPLES:
+                break
+            # Samples are spread out, since the odd records may come first or come by turns.
+            sample = (len(rows) * failures // _FAILED_SAMPLES + failures) % len(rows)
+            layout = learn_layout(rows[sample].tobytes()[:length])
+            if layout is None:
+                failures += 1
+                continue
+            if len(_layouts) >= _KNOWN_LENGTHS:
+                _layouts.clear()
+            known = _layouts[length] = (layout, *known[: _LAYOUTS_PER_LENGTH - 1])
+        differs = ((words & layout.skeleton_mask[:, None]) != layout.skeleton[:, None]).any(axis=0)
+        if not differs.any():
+            _take_points(layout, rows, words, records, points)
+            return records[:0]
+        if not differs.all():
+            fits, rest = np.flatnonzero(~differs), np.flatnonzero(differs)
+            _take_points(layout, rows[fits], words.take(fits, axis=1), records[fits], points)
+            rows, words, records = rows[rest], words.take(rest, axis=1), records[rest]
+    return records
+
+
+def _take_points(layout: Layout, rows: NDArray[Any], words: Words, records: Indices, points: _Points) -> None:
+    def column(offset: int, dtype: str) -> NDArray[Any]:
+        return np.ndarray(len(rows), dtype, rows, offset, rows.strides)
+
+    points.wall_times[records] = column(layout.wall_time, "<f8")
+    steps = np.zeros(len(rows), np.int64)
+    for offset in reversed(range(*layout.step)):
+        steps <<= 7
+        steps |= column(offset, "u1") & 0x7F
+    points.steps[records] = steps
+    if len(layout.values) == 1:
+        values = column(int(layout.values[0]), layout.dtype)[:, None]
+    else:
+        value_bytes = (layout.values[:, None] + np.arange(np.dtype(layout.dtype).itemsize)).ravel()
+        values = rows.view(np.uint8).reshape(len(rows), -1).take(value_bytes, axis=1).view(layout.dtype)
+    examples, example_of = _distinct_columns(words[layout.tag_words] & layout.tag_mask[:, None])
+    data, width = rows[examples].tobytes(), rows.itemsize
+    places = list(zip(layout.tags, layout.foreign, strict=True))
+    ids = [
+        points.id_of(data[row + begin : row + end], foreign)
+        for row in range(0, len(data), width)
+        for (begin, end), foreign in places
+    ]
+    table = np.array(ids, np.uint32).reshape(len(examples), -1)
+    points.pieces.append((records, table.take(example_of, axis=0), values))
+
+
+def _distinct_columns(words: Words) -> tuple[Indices, Indices]:
+    """One example of each distinct column, and for every column the index of its example. Exact, and with no sort."""
+    count = words.shape[1]
+    if (words == words[:, :1]).all():
+        return np.zeros(1, np.int64), np.zeros(count, np.int64)
+    hashes = np.zeros(count, np.uint64)
+    for row in words:
+        hashes = (hashes ^ hashes >> np.uint64(32) ^ row) * _HASH_MULTIPLIER
+    slots = (hashes >> np.uint64(48)).view(np.int64)
+    everyone = np.arange(count)
+    table = np.empty(1 << 16, np.int64)
+    table[slots] = everyone
+    twin = table[slots]
+    examples = np.flatnonzero(twin == everyone)
+    table[slots[examples]] = np.arange(len(examples))
+    example_of = table[slots]
+    collided = np.flatnonzero((words != words.take(twin, axis=1)).any(axis=0))
+    if len(collided):
+        more, more_of = _distinct_columns(words.take(collided, axis=1))
+        example_of[collided] = more_of + len(examples)
+        examples = np.concatenate([examples, collided[more]])
+    return examples, example_of
+
+
+def _decode_plainly(
+    buffer: Buffer, records: Indices, starts: Indices, lengths: Indices, points: _Points
+) -> list[tuple[int, Any]]:
+    others: list[tuple[int, Any]] = []
+    by_count: dict[int, list[tuple[int, list[int], list[float]]]] = {}
+    data = buffer.data
+    for record, start, length in zip(records.tolist(), starts.tolist(), lengths.tolist(), strict=True):
+        try:
+            event = Event.FromString(data[start : start + length])
+        except DecodeError:
+            others.append((record, None))
+            continue
+        ids, numbers, values = [], [], event.summary.value
+        for value in values:
+            if (number := number_in(value)) is not None:
+                ids.append(points.id_of((value.tag or value.node_name).encode(), is_foreign(value)))
+                numbers.append(number)
+        if numbers:
+            points.steps[record], points.wall_times[record] = event.step, event.wall_time
+            by_count.setdefault(len(numbers), []).append((record, ids, numbers))
+        if len(numbers) < len(values) or not values:
+            others.append((record, event))
+    for found in by_count.values():
+        owners, id_rows, number_rows = zip(*found, strict=True)
+        points.pieces.append((np.array(owners), np.array(id_rows, np.uint32), _narrowed(np.array(number_rows))))
+    return others
+
+
+def _narrowed(values: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
+    """As float32 where that loses nothing."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values

@@ -1,0 +1,114 @@
+"""The state of reading one event file: how far, what it held, and what was wrong with it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, Literal
+
+from tensorboard.compat.proto.event_pb2 import SessionLog
+
+from tb_ensemble_plugin.logs.checksum import HEADER, crc
+from tb_ensemble_plugin.logs.columns import Columns
+from tb_ensemble_plugin.logs.decoding import Key
+from tb_ensemble_plugin.logs.model import Blob, EventLog, Problem, SessionStart
+from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.values import is_payload, number_in, plugin_of
+
+_KNOWN_BEGINNINGS = {
+    b"version https://git-lfs": "is a Git LFS pointer and not the event file; run `git lfs pull`",
+    b"\x1f\x8b": "is compressed with gzip; unpack it first",
+    b"PK\x03\x04": "is a zip archive; unpack it first",
+}
+BEGINNING = max(map(len, _KNOWN_BEGINNINGS))
+
+
+class EventFile:
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.forget()
+
+    def forget(self) -> None:
+        self.offset = 0
+        """Everything before it is dealt with."""
+        self.awaited = HEADER
+        """How many bytes must lie beyond `offset` before another read can find anything."""
+        self.seam = b""
+        """The last bytes before `offset`. If they are no longer there, this is another file of the same name."""
+        self.beginning = b""
+        self.records = 0
+        self.failure: str | None = None
+        self.columns: defaultdict[Key, Columns] = defaultdict(Columns)
+        self._blobs: list[Blob] = []
+        self._starts: list[SessionStart] = []
+        self._plugins: dict[str, str] = {}
+        self._damage: list[tuple[int, int]] = []
+        self._gaps: list[int] = []
+
+    def follow(self, file: File) -> None:
+        """Takes note of the file's present state. One that changed without growing is read again from the start."""
+        previous, self.file, self.failure = self.file, file, None
+        repaired = self._damage and file.identity != previous.identity
+        if file != previous and (file.size <= previous.size or repaired):
+            self.forget()
+
+    @property
+    def unread(self) -> int:
+        left = self.file.size - self.offset
+        return left if left >= self.awaited and self.failure is None else 0
+
+    def note_damage(self, begin: int, end: int, place: int) -> None:
+        if self._damage and self._damage[-1][1] == begin:
+            self._damage[-1] = (self._damage[-1][0], end)
+        else:
+            self._damage.append((begin, end))
+            self._gaps.append(place)
+
+    def note_event(self, event: Any, offset: int, length: int, place: int) -> None:
+        """Keeps what matters of an event that holds more than numbers."""
+
+        def keep(
+            kind: Literal["graph", "meta_graph", "summary"], content: bytes, tag: str = "", plugin: str = ""
+        ) -> None:
+            fingerprint = (len(content), crc(content))
+            self._blobs.append(
+                Blob(self.file, offset, length, kind, tag, plugin, event.step, event.wall_time, place, fingerprint)
+            )
+
+        what = event.WhichOneof("what")
+        if what == "graph_def":
+            keep("graph", event.graph_def)
+        elif what == "meta_graph_def":
+            keep("meta_graph", event.meta_graph_def)
+        elif what == "session_log" and event.session_log.status == SessionLog.START:
+            self._starts.append(SessionStart(event.step, event.wall_time, place))
+        for value in event.summary.value:
+            # TensorFlow 1 names the plugin only in a tag's first value.
+            plugin = self._plugins[value.tag] = plugin_of(value) or self._plugins.get(value.tag, "")
+            if is_payload(value, plugin) and number_in(value) is None:
+                keep("summary", value.SerializeToString(), value.tag, plugin)
+
+    def log(self) -> EventLog:
+        foreign = {key.tag: columns.points() for key, columns in self.columns.items() if key.foreign}
+        scalars = {
+            key.tag: columns.points()
+            for key, columns in self.columns.items()
+            if key.tag not in foreign and self._plugins.get(key.tag, "") in ("", "scalars")
+        }
+        messages = [self.failure] if self.failure else []
+        if self._damage:
+            messages.append(self._describe_damage(sum(len(points.steps) for points in scalars.values())))
+        problems = tuple(Problem(self.file.name, message) for message in messages)
+        return EventLog(
+            self.file, scalars, foreign, tuple(self._blobs), tuple(self._starts), tuple(self._gaps), problems
+        )
+
+    def _describe_damage(self, points: int) -> str:
+        if not self.records:
+            known = (text for start, text in _KNOWN_BEGINNINGS.items() if self.beginning.startswith(start))
+            return next(known, "holds no intact record: it is not an event file, or it is damaged throughout")
+        lost = sum(end - begin for begin, end in self._damage)
+        first, end = self._damage[0][0], self._damage[-1][1]
+        if end == self.offset and self.awaited == HEADER:
+            lost += min(self.file.size - end, HEADER - 1)  # Too few bytes to tell from the start of a record.
+        where = f"at offset {first}" if len(self._damage) == 1 else f"in {len(self._damage)} places from offset {first}"
+        return f"{lost:,} damaged bytes {where} were skipped; the other {points:,} points are shown"

@@ -1,0 +1,77 @@
+"""A logdir on a mounted file system."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections import deque
+
+from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, Listing, Wanted, cause
+
+# Not blocking, so that a file swapped for a named pipe cannot hang the reader.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+def _readable_name(name: str) -> str:
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+class LocalStore:
+    def __init__(self, root: str) -> None:
+        self._root = os.path.abspath(os.path.expanduser(root))
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.parallel_reads = min(cores or 1, 4)
+
+    def scan(self, wanted: Wanted) -> Listing:
+        listing = Listing()
+        status = os.stat(self._root)
+        if not stat.S_ISDIR(status.st_mode):
+            listing.root_is_file = True
+            self._add(listing, _readable_name(os.path.basename(self._root)), self._root, status)
+            return listing
+        seen: set[tuple[int, int]] = set()
+        folders = deque([("", self._root)])
+        while folders:
+            prefix, path = folders.popleft()
+            try:
+                status = os.stat(path)
+                if (status.st_dev, status.st_ino) in seen:
+                    continue
+                seen.add((status.st_dev, status.st_ino))
+                with os.scandir(path) as entries:
+                    for entry in sorted(entries, key=lambda entry: entry.name):
+                        self._visit(entry, prefix + _readable_name(entry.name), wanted, listing, folders)
+            except OSError as error:
+                if not prefix:
+                    raise
+                if not isinstance(error, FileNotFoundError):
+                    listing.unreadable.append((prefix[:-1], f"cannot be listed: {cause(error)}"))
+        return listing
+
+    def _visit(
+        self, entry: os.DirEntry[str], name: str, wanted: Wanted, listing: Listing, folders: deque[tuple[str, str]]
+    ) -> None:
+        try:
+            if entry.is_dir():
+                if entry.name not in SKIPPED_FOLDERS:
+                    # Links wait until the end, so a folder that has two names is known by its real one.
+                    (folders.append if entry.is_symlink() else folders.appendleft)((name + "/", entry.path))
+            elif wanted(entry.name):
+                self._add(listing, name, entry.path, entry.stat())
+        except OSError as error:
+            if wanted(entry.name) and os.path.lexists(entry.path):
+                listing.unreadable.append((name, f"cannot be read: {cause(error)}"))
+
+    def _add(self, listing: Listing, name: str, path: str, status: os.stat_result) -> None:
+        if stat.S_ISREG(status.st_mode):
+            listing.files.append(File(name, status.st_size, status.st_mtime_ns, str(status.st_ino), path, self))
+        else:
+            listing.unreadable.append((name, "is a pipe, socket or device and not a file, so it was skipped"))
+
+    def read_into(self, location: str, offset: int, target: memoryview) -> int:
+        with open(os.open(location, _OPEN_FLAGS), "rb", buffering=0) as file:
+            file.seek(offset)
+            done = 0
+            while done < len(target) and (count := file.readinto(target[done:])):
+                done += count
+            return done

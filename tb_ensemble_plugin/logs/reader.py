@@ -1,0 +1,154 @@
+"""Follows a logdir. This is the only place that keeps state between one look at the files and the next."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from multiprocessing.pool import ThreadPool
+
+from tb_ensemble_plugin.logs.batches import batches_of, read_batch
+from tb_ensemble_plugin.logs.checksum import HEADER, header
+from tb_ensemble_plugin.logs.event_file import EventFile
+from tb_ensemble_plugin.logs.local import LocalStore
+from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
+from tb_ensemble_plugin.logs.remote import RemoteStore
+from tb_ensemble_plugin.logs.storage import File, Listing, Store, Wanted, cause, is_event_file
+
+ABANDONED_AFTER_SECONDS = 600
+_PARTIAL_EVERY_SECONDS = 0.25
+_LOCAL_FILES_PER_BUFFER = 256
+
+Location = str | os.PathLike[str]
+
+
+class Reader:
+    """`paths` is one logdir, or several with the name that each one's runs go under.
+
+    Besides event files, it lists the files whose base names `watch` accepts. One thread refreshes; any may ask for
+    the progress.
+    """
+
+    def __init__(self, paths: Location | Sequence[tuple[str, str]], watch: Wanted = lambda _: False) -> None:
+        named = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
+        self._roots: list[tuple[str, str, Store]] = [
+            (name, path, RemoteStore(path) if "://" in path else LocalStore(path)) for name, path in named
+        ]
+        self._watch = watch
+        self._listings: dict[int, Listing] = {}
+        self._event_files: dict[str, EventFile] = {}
+        self._logs: dict[str, EventLog] = {}
+        self._reading: list[tuple[EventFile, int]] = []
+        self._snapshot = Snapshot({})
+
+    def progress(self) -> tuple[int, int]:
+        """Bytes read and bytes to read, in the refresh under way."""
+        reading = self._reading
+        total = sum(size for _, size in reading)
+        return max(total - sum(file.unread for file, _ in reading), 0), total
+
+    def refresh(self, on_partial: Callable[[Snapshot], None] | None = None) -> Snapshot:
+        """Reads what is new; with nothing new, returns the same snapshot. A long read reports the runs done so far."""
+        files, named_file, problems = self._scan()
+        events = {name: file for name, file in files.items() if self._holds_events(file, file is named_file)}
+        self._event_files = {name: self._event_files.get(name) or EventFile(file) for name, file in events.items()}
+        self._logs = {name: log for name, log in self._logs.items() if name in events}
+        changed = []
+        for name, event_file in self._event_files.items():
+            if name not in self._logs or event_file.file != events[name] or event_file.failure:
+                event_file.follow(events[name])
+                changed.append(event_file)
+        self._reading = [(file, file.unread) for file in changed]
+        next_partial = time.monotonic() + _PARTIAL_EVERY_SECONDS
+        for logs in self._read(changed):
+            for log in logs:
+                previous = self._logs.get(log.file.name)
+                if previous is None or (previous.file, previous.problems) != (log.file, log.problems):
+                    self._logs[log.file.name] = log
+            if on_partial and time.monotonic() > next_partial:
+                on_partial(self._assemble(files, named_file, problems))
+                next_partial = time.monotonic() + _PARTIAL_EVERY_SECONDS
+        self._reading = []
+        return self._assemble(files, named_file, problems)
+
+    def _scan(self) -> tuple[dict[str, File], File | None, list[Problem]]:
+        files: dict[str, File] = {}
+        named_file = None
+        problems = []
+        for index, (prefix, path, store) in enumerate(self._roots):
+            try:
+                self._listings[index] = store.scan(lambda name: is_event_file(name) or self._watch(name))
+            except OSError as error:
+                problems.append(Problem(path, f"cannot be read: {cause(error)}"))
+                if isinstance(error, FileNotFoundError):  # Otherwise what was read stands until the store is back.
+                    self._listings.pop(index, None)
+            listing = self._listings.get(index, Listing())
+            for file in listing.files:
+                file = replace(file, name=f"{prefix}/{file.name}") if prefix else file
+                if file.name in files:
+                    problems.append(Problem(file.name, "two logdirs hold a file of this name; give each logdir a name"))
+                files.setdefault(file.name, file)
+                if listing.root_is_file and len(self._roots) == 1:
+                    named_file = file
+            problems += [Problem(f"{prefix}/{name}" if prefix else name, why) for name, why in listing.unreadable]
+        return dict(sorted(files.items())), named_file, problems
+
+    @staticmethod
+    def _holds_events(file: File, named: bool) -> bool:
+        if not named or "tfevents" in file.name:
+            return named or is_event_file(file.name.rpartition("/")[2])
+        try:
+            beginning = file.read(0, HEADER)
+        except OSError:
+            return True  # Reading it as events reports the cause.
+        return beginning == header(int.from_bytes(beginning[:8], "little"))
+
+    def _read(self, files: list[EventFile]) -> Iterator[list[EventLog]]:
+        def read(batch: list[EventFile]) -> list[EventLog]:
+            read_batch(batch)
+            return [file.log() for file in batch]
+
+        # Over a network the wait is for each request, so there every file gets a thread's turn of its own.
+        remote = any(isinstance(store, RemoteStore) for _, _, store in self._roots)
+        batches = list(batches_of(files, 1 if remote else _LOCAL_FILES_PER_BUFFER))
+        if len(batches) < 2:
+            yield from map(read, batches)
+            return
+        # ThreadPool's threads are daemons, so a long first read never holds up Ctrl-C.
+        with ThreadPool(max(store.parallel_reads for _, _, store in self._roots)) as pool:
+            yield from pool.imap(read, batches)
+
+    def _assemble(self, files: Mapping[str, File], named_file: File | None, problems: list[Problem]) -> Snapshot:
+        contents: dict[str, tuple[list[EventLog], dict[str, File]]] = {}
+        unfinished = set()
+        problems = list(problems)
+        for name, file in files.items():
+            folder, _, basename = name.rpartition("/")
+            logs, others = contents.setdefault(folder or ".", ([], {}))
+            if name in self._logs:
+                logs.append(self._logs[name])
+                problems += self._logs[name].problems or self._cut_short(self._event_files[name])
+            elif name in self._event_files:
+                unfinished.add(folder or ".")
+            else:
+                others[basename] = file
+        before = self._snapshot
+        folders = {}
+        for name in sorted(contents.keys() - unfinished):
+            logs, others = contents[name]
+            old = before.folders.get(name)
+            same = old is not None and old.logs == tuple(logs) and old.files == others
+            folders[name] = old if old is not None and same else Folder(name, tuple(logs), others)
+        if (folders, tuple(problems)) != (before.folders, before.problems):
+            self._snapshot = Snapshot(folders, tuple(problems), named_file)
+        return self._snapshot
+
+    @staticmethod
+    def _cut_short(event_file: EventFile) -> tuple[Problem, ...]:
+        """A half-written record is awaited in silence for as long as its writer may still be there."""
+        file = event_file.file
+        left = file.size - event_file.offset
+        if left <= 0 or event_file.unread or time.time() - file.modified / 1e9 < ABANDONED_AFTER_SECONDS:
+            return ()
+        return (Problem(file.name, f"ends in the middle of a record; its last {left:,} bytes are left out"),)

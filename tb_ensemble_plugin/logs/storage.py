@@ -1,0 +1,60 @@
+"""Files, wherever they are kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+Wanted = Callable[[str], bool]
+
+SKIPPED_FOLDERS = frozenset({".git", ".~tmp~", ".rsync-partial", ".ipynb_checkpoints", "__MACOSX"})
+_COPY_IN_PROGRESS = re.compile(r"^\.|(~|\.(tmp|temp|part|partial|gstmp|crdownload|sagemaker-upload(ed|ing)))$")
+
+
+def is_event_file(basename: str) -> bool:
+    return "tfevents" in basename and not _COPY_IN_PROGRESS.search(basename)
+
+
+def cause(error: BaseException) -> str:
+    """Why an operation failed, without the path that the caller names anyway."""
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+class Store(Protocol):
+    parallel_reads: int
+
+    def scan(self, wanted: Wanted) -> Listing:
+        """The files whose base names are wanted. Raises OSError if the root cannot be listed."""
+
+    def read_into(self, location: str, offset: int, target: memoryview) -> int:
+        """Fills `target` from `offset`, as far as the file goes, and returns the number of bytes read."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A file as it was last seen. Two are equal when nothing about it has changed."""
+
+    name: str
+    """Relative to the logdir, with `/` between folders."""
+    size: int
+    modified: int
+    """Nanoseconds since 1970."""
+    identity: str
+    """The inode or the object's tag."""
+    location: str
+    store: Store = field(compare=False, repr=False)
+
+    def read(self, offset: int = 0, length: int | None = None) -> bytes:
+        available = max(self.size - offset, 0)
+        target = memoryview(bytearray(available if length is None else min(length, available)))
+        return bytes(target[: self.store.read_into(self.location, offset, target)])
+
+
+@dataclass
+class Listing:
+    files: list[File] = field(default_factory=list)
+    unreadable: list[tuple[str, str]] = field(default_factory=list)
+    """Names, each with what is wrong."""
+    root_is_file: bool = False
