@@ -1,0 +1,100 @@
+"""What a source is given: the snapshot, a cache of parsed files, and a place to report problems."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from google.protobuf.message import DecodeError
+
+from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES, Unreadable, at_most
+from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.logs.model import Blob, Folder, Problem, Snapshot
+from tb_ensemble_plugin.logs.storage import File, cause
+
+T = TypeVar("T")
+Parsed = dict[Hashable, Any]
+
+# What a parser runs into when well-formed JSON or protobuf holds something that no framework would write.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Found:
+    ensemble: Ensemble
+    earlier: Callable[[int], Ensemble | None] = lambda _: None
+    """The ensemble as it stood after an iteration."""
+    parts: frozenset[str] = frozenset()
+    """Other folders that only repeat this one's model."""
+
+
+@dataclass
+class Context:
+    snapshot: Snapshot
+    before: Parsed
+    """What the last search parsed. Only what this one uses again is kept, which bounds the cache."""
+    parsed: Parsed = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def report(self, path: str, message: str) -> None:
+        self.problems.append(Problem(path, message))
+
+    def remember(self, key: Hashable, path: str, compute: Callable[[], T]) -> T | None:
+        """The result, computed once for each key; None, and a problem for `path`, if it cannot be had."""
+        if key not in self.parsed:
+            try:
+                self.parsed[key] = self.before[key] if key in self.before else _attempt(compute)
+            except OSError as error:  # Not kept: the file may be readable next time.
+                self.report(path, f"cannot be read: {cause(error)}")
+                return None
+        result: T | Unreadable = self.parsed[key]
+        if isinstance(result, Unreadable):
+            self.report(path, str(result))
+            return None
+        return result
+
+    def parse_file(self, file: File, parse: Callable[[bytes], T], limit: int = MAX_GRAPH_BYTES) -> T | None:
+        return self.remember((parse, file), file.name, lambda: parse(content(file, limit)))
+
+    def parse_blob(self, blob: Blob, parse: Callable[[bytes], T]) -> T | None:
+        return self.remember((parse, blob.fingerprint), blob.file.name, lambda: parse(_payload(blob)))
+
+    def below(self, folder: Folder) -> dict[str, Folder]:
+        """The folders inside one, by their paths from it."""
+        prefix = "" if folder.name == "." else folder.name + "/"
+        folders = self.snapshot.folders
+        return {name[len(prefix) :]: folders[name] for name in folders if name.startswith(prefix) and name != "."}
+
+
+def content(file: File, limit: int) -> bytes:
+    at_most(file.size, limit, "bytes")
+    data = file.read()
+    refuse_stand_ins(data)
+    return data
+
+
+def refuse_stand_ins(beginning: bytes) -> None:
+    if not beginning:
+        raise Unreadable("is empty")
+    if beginning.startswith(b"version https://git-lfs"):
+        raise Unreadable("is a Git LFS pointer and not the file itself; run `git lfs pull`")
+
+
+def _payload(blob: Blob) -> bytes:
+    if blob.kind == "summary":
+        return b"".join(blob.value().tensor.string_val[:1])
+    event = blob.event()
+    return bytes(event.graph_def or event.meta_graph_def)
+
+
+def _attempt(compute: Callable[[], T]) -> T | Unreadable:
+    # A new exception, as the one raised would keep the whole file alive through its traceback.
+    try:
+        return compute()
+    except Unreadable as error:
+        return Unreadable(str(error))
+    except DecodeError:
+        return Unreadable("holds a graph that is cut off, damaged or in an unknown format")
+    except _MALFORMED as error:
+        return Unreadable(f"describes a model in a way that cannot be read ({type(error).__name__}: {error!s:.120})")

@@ -1,0 +1,37 @@
+"""Bounds on what is read, far above real use. docs/models.md lists them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+MAX_GRAPH_BYTES = 2**31
+MAX_TEXT_BYTES = 64 * 2**20
+MAX_DEPTH = 64
+MAX_LAYERS = 50_000
+MAX_ITERATIONS = 10_000
+MAX_RANK = 32
+MAX_WEIGHT_SIZE = 2**48
+MAX_MIXTURE_NUMBERS = 1_000_000
+
+
+class Unreadable(ValueError):
+    """The content cannot be used. The message gives the cause, and reads on from the file's name."""
+
+
+def at_most(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise Unreadable(f"has more than {limit:,} {what}, which is the limit")
+
+
+def weight_shape(dims: Iterable[object]) -> tuple[int, ...]:
+    """The dimensions, if a real tensor could have them."""
+    shape: list[int] = []
+    size = 1
+    for dim in dims:
+        if not isinstance(dim, int) or dim < 0:
+            raise Unreadable(f"has a weight with the impossible dimension {str(dim)[:40]}")
+        shape.append(dim)
+        size *= max(dim, 1)
+        at_most(len(shape), MAX_RANK, "dimensions in one weight")
+        at_most(size, MAX_WEIGHT_SIZE, "numbers in one weight")
+    return tuple(shape)

@@ -1,0 +1,102 @@
+"""An *ensemble* has *members*, each a tree of *layers*. A plain model is an ensemble of one.
+
+What the logs do not hold is None. A count marked `at_least` lacks some layer's share.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+SourceName = Literal["adanet", "keras", "pytorch", "graph", "printout", "writer"]
+Shape = tuple[int | None, ...]
+Numbers: TypeAlias = "float | tuple[Numbers, ...]"
+
+OUTSIDE = -1
+"""In `Layer.inputs`: whatever feeds the list that the layer is in."""
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A tensor of parameters. Weights of one ensemble that have the same `key` are one tensor, and count once."""
+
+    key: str
+    shape: tuple[int, ...]
+    dtype: str | None = None
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    type: str | None
+    units: int | None = None
+    filters: int | None = None
+    activation: str | None = None
+    output_shape: Shape | tuple[Shape, ...] | None = None
+    weights: tuple[Weight, ...] | None = ()
+    """Its own, without those of `layers`; None if they are unknown."""
+    dtype: str | None = None
+    params: int | None = 0
+    """With those of `layers`. `counting.counted` works it out."""
+    at_least: bool = False
+    shared: bool = False
+    frozen: bool = False
+    layers: tuple[Layer, ...] = ()
+    inputs: tuple[int, ...] | None = None
+    """The places of the earlier layers in the same list that feed it; None for just the one before it."""
+    key: str | None = None
+    """Equal for each appearance of one layer."""
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    layers: tuple[Layer, ...] = ()
+    params: int | None = None
+    at_least: bool = False
+    iteration: int | None = None
+    mixture_weight: Numbers | None = None
+    run: str | None = None
+    """The run that holds this member's own curves."""
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """One round of an AdaNet search."""
+
+    iteration: int
+    winner: str | None
+    """While the iteration is not decided, the leader."""
+    decided: bool
+    candidates: tuple[str, ...] = ()
+    losses: tuple[float | None, ...] = ()
+    grew: bool | None = None
+    params: int | None = None
+    last_step: int | None = None
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    run: str
+    source: SourceName
+    members: tuple[Member, ...]
+    params: int | None = None
+    at_least: bool = False
+    bytes: int | None = None
+    combiner: str | None = None
+    bias: Numbers | None = None
+    notes: tuple[str, ...] = ()
+    layers: tuple[Layer, ...] = ()
+    """What belongs to no member: `layers[:trunk_end]` feed the members, and `layers[head_start:]` follow the
+    combiner. Those between do the combining."""
+    trunk_end: int = 0
+    head_start: int = 0
+    iterations: tuple[Iteration, ...] = ()
+
+
+def walk(layers: Iterable[Layer]) -> Iterator[Layer]:
+    """Each layer, followed by those inside it."""
+    for layer in layers:
+        yield layer
+        yield from walk(layer.layers)
