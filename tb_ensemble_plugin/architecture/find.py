@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tb_ensemble_plugin.architecture import printout
+from tb_ensemble_plugin.architecture import graph_source, printout
+from tb_ensemble_plugin.architecture.adanet import source as adanet
 from tb_ensemble_plugin.architecture.context import Context, Found, Parsed
+from tb_ensemble_plugin.architecture.keras import source as keras
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.watched import is_watched
 from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
@@ -15,7 +17,7 @@ __all__ = ["Finder", "is_watched"]
 Source = Callable[[Folder, Context], Found | None]
 
 # Best first: a folder's model comes from the first source that finds one.
-SOURCES: tuple[Source, ...] = (printout.find,)
+SOURCES: tuple[Source, ...] = (keras.find, adanet.find, graph_source.find, keras.find_archive, printout.find)
 
 
 class Finder:

@@ -1,0 +1,80 @@
+"""Finds a folder's graphs and reads each once, as whichever kind it turns out to be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from tb_ensemble_plugin.architecture.adanet import graph as adanet
+from tb_ensemble_plugin.architecture.context import Context
+from tb_ensemble_plugin.architecture.limits import Unreadable
+from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.architecture.pytorch import modules
+from tb_ensemble_plugin.architecture.pytorch.trace import is_trace
+from tb_ensemble_plugin.architecture.tensorflow import nodes as forms
+from tb_ensemble_plugin.architecture.tensorflow import plain
+from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
+from tb_ensemble_plugin.architecture.watched import SAVED_MODELS, TEXT_GRAPH
+from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.logs.storage import File
+
+Reading = adanet.Graph | Ensemble
+
+
+def logged(folder: Folder, context: Context) -> Iterator[Reading]:
+    """The graphs in the event files that describe a model, newest first."""
+    blobs = folder.blobs[::-1]
+    graphs = [blob for blob in blobs if blob.kind == "graph"]
+    # A MetaGraphDef repeats the GraphDef beside it.
+    for blob in graphs or [blob for blob in blobs if blob.kind == "meta_graph"]:
+        if reading := context.parse_blob(blob, read_graph if blob.kind == "graph" else _read_meta_graph):
+            yield reading
+
+
+def saved(folder: Folder, context: Context) -> Iterator[tuple[File, Reading]]:
+    """The graphs in other files that describe a model, best first."""
+    files = [folder.files[name] for name in SAVED_MODELS if name in folder.files]
+    metas = [file for name, file in folder.files.items() if name.endswith(".meta")]
+    files += sorted(metas, key=lambda file: (file.modified, len(file.name), file.name), reverse=True)
+    files += [folder.files[TEXT_GRAPH]] if TEXT_GRAPH in folder.files else []
+    named = context.snapshot.named_file
+    if named and not files and not folder.logs and named.name.endswith((".pb", ".pbtxt")):
+        files = [named]
+    for file in files:
+        parse = {"meta": _read_meta_graph, "pbtxt": _read_text, "pb": _read_binary}[file.name.rpartition(".")[2]]
+        if reading := context.parse_file(file, parse):
+            yield file, reading
+
+
+def newest(folder: Folder, context: Context) -> Reading | None:
+    return next(logged(folder, context), None) or next((reading for _, reading in saved(folder, context)), None)
+
+
+def read_graph(data: bytes) -> Reading | None:
+    return _read(forms.from_graph(data))
+
+
+def _read_meta_graph(data: bytes) -> Reading | None:
+    return _read(forms.from_meta_graph(data))
+
+
+def _read_text(data: bytes) -> Reading:
+    return _required(_read(forms.from_text(data)))
+
+
+def _read_binary(data: bytes) -> Reading:
+    is_graph = data.startswith(b"\n")  # A GraphDef starts with a node, a SavedModel with its version.
+    return _required(_read(forms.from_graph(data) if is_graph else forms.from_saved_model(data)))
+
+
+def _required(reading: Reading | None) -> Reading:
+    if reading is None:
+        raise Unreadable("holds a graph in which no variable meets the data, so there are no layers to show")
+    return reading
+
+
+def _read(nodes: Sequence[Node]) -> Reading | None:
+    nodes = nodes[:]  # A list, as protobuf makes a new object at each access.
+    names = [node.name for node in nodes]
+    if is_trace(nodes):
+        return modules.read(nodes, names)
+    return adanet.read(nodes, names) or plain.read(nodes, names)

@@ -1,0 +1,100 @@
+"""Decides which layers in different nested models are one and the same.
+
+A .keras file says so. The TensorBoard callback's JSON only repeats a shared layer's config, which a copy does too.
+Keras gives each automatic name once in a process, so such a name identifies a layer, unless the two models were made
+apart. That shows in two ways: they use one name for different layers, or they are alike through and through.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from tb_ensemble_plugin.architecture.members import has_weights
+from tb_ensemble_plugin.architecture.model import Layer, walk
+
+_ORIGINALS_TRIED = 8
+_SHOWN = 3
+Path = tuple[Layer, ...]
+
+
+class Identity(NamedTuple):
+    config: int
+    """A hash of it."""
+    object_id: Any
+
+    @classmethod
+    def of(cls, spec: Mapping[str, Any]) -> Identity:
+        return cls(hash(json.dumps([spec["class_name"], spec["config"]])), spec.get("shared_object_id"))
+
+
+class Sharing:
+    def __init__(self, identities: Mapping[str, Identity], exact: bool) -> None:
+        """`exact` says that the config marks every shared layer."""
+        self._identities = identities
+        self._exact = exact or any(identity.object_id for identity in identities.values())
+        self._seen: dict[object, list[tuple[Path, Layer]]] = {}
+        self._names: dict[str | None, dict[str, object]] = {}
+        self._guessed: dict[bool, dict[str, None]] = {True: {}, False: {}}
+
+    def unify(self, layers: Sequence[Layer], above: Path = ()) -> tuple[Layer, ...]:
+        """The layers, where each later appearance of a shared one has the key and the weights of its first."""
+        unified = []
+        first = True  # No weights but shared ones come before this layer.
+        for layer in layers:
+            path = (*above, layer)
+            earlier = self._seen.setdefault(self._signature(layer), [])
+            original = next((one for its, one in earlier[-_ORIGINALS_TRIED:] if self._same(its, path, first)), None)
+            if original is None:
+                original = replace(layer, layers=self.unify(layer.layers, path))
+                earlier.append((path, original))
+                first = first and not has_weights(layer)
+            unified.append(replace(original, inputs=layer.inputs, output_shape=layer.output_shape))
+        return tuple(unified)
+
+    def notes(self) -> list[str]:
+        notes = []
+        for shared, names in self._guessed.items():
+            if names:
+                shown = ", ".join([*names][:_SHOWN]) + (" and others" if len(names) > _SHOWN else "")
+                notes.append(
+                    f"Several nested models have a layer of the same name and settings ({shown}). The logs do not say "
+                    f"whether it is shared; the total counts it {'once' if shared else 'in each'}. "
+                    "The model's .keras file says which is right."
+                )
+        return notes
+
+    def _signature(self, layer: Layer) -> object:
+        identity = self._identities[layer.key or ""]
+        if self._exact:
+            return identity.object_id or layer.key
+        return layer.name, identity.config, tuple(weight.shape for weight in layer.weights or ())
+
+    def _same(self, one: Path, other: Path, first: bool) -> bool:
+        layer = other[-1]
+        if self._exact or one[-1].key == layer.key:
+            return True
+        ours, theirs = next((a, b) for a, b in zip(one, other, strict=False) if a.key != b.key)
+        names, others = self._weighted_names(ours), self._weighted_names(theirs)
+        if not has_weights(layer) or any(others.get(name, signature) != signature for name, signature in names.items()):
+            return False
+        alike = names == others
+        if not alike and any(map(_has_automatic_name, walk([layer]))):
+            return True
+        # Users give the same name to each member's last layer, but what they share is nearly always the first.
+        shared = not alike and (first or "shared" in layer.name.lower())
+        self._guessed[shared][layer.name] = None
+        return shared
+
+    def _weighted_names(self, model: Layer) -> dict[str, object]:
+        if model.key not in self._names:
+            self._names[model.key] = {one.name: self._signature(one) for one in walk([model]) if one.weights != ()}
+        return self._names[model.key]
+
+
+def _has_automatic_name(layer: Layer) -> bool:
+    stem = re.sub(r"_\d+$", "", layer.name).replace("_", "")
+    return stem == (layer.type or "").lower() or (layer.type == "InputLayer" and layer.name != stem == "input")

@@ -1,0 +1,153 @@
+"""Finds the members in a list of layers: the branches, each with weights of its own, that feed the last merge."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
+
+from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, walk
+
+# These read several tensors without combining predictions.
+_NOT_A_COMBINER = re.compile(r"attention|transformer|lstm|gru|rnn|bidirectional|matmul|bmm|einsum", re.I)
+_MERGES_TRIED = 16
+
+
+@dataclass(frozen=True)
+class Split:
+    """Places in the list of layers."""
+
+    trunk: list[int]
+    branches: list[list[int]]
+    joint: list[int]
+    """The layers that combine the branches, the combiner last."""
+    head: list[int]
+
+
+def has_weights(layer: Layer) -> bool:
+    return any(inner.weights != () for inner in walk([layer]))
+
+
+def inputs_of(layers: Sequence[Layer], place: int) -> tuple[int, ...]:
+    inputs = layers[place].inputs
+    return (place - 1,) if inputs is None else inputs
+
+
+def split(layers: Sequence[Layer], are_models: Callable[[list[list[int]]], bool]) -> Split | None:
+    """None for a single model. `are_models` says whether branches were declared as models of their own."""
+    graph = _Graph(layers)
+    merges = [place for place in range(len(layers)) if len(graph.inputs[place]) > 1]
+    for merge in merges[::-1][:_MERGES_TRIED]:
+        found = graph.split_at(merge)
+        if found and (are_models(found.branches) or (merge == merges[-1] and not graph.is_block(found))):
+            return found
+    return None
+
+
+def subset(layers: Sequence[Layer], places: Sequence[int]) -> tuple[Layer, ...]:
+    """Those layers as a list of their own, in which a layer that is called several times stands once."""
+    moved: dict[int, int] = {}
+    by_key: dict[tuple[str, str], int] = {}
+    kept: list[Layer] = []
+    for place in places:
+        layer = layers[place]
+        inputs = tuple(dict.fromkeys(moved.get(source, OUTSIDE) for source in inputs_of(layers, place)))
+        first = by_key.setdefault((layer.key, layer.name), len(kept)) if layer.key else len(kept)
+        if first < len(kept):
+            earlier = (source for source in inputs if source < first)
+            both = tuple(dict.fromkeys([*(kept[first].inputs or ()), *earlier]))
+            kept[first] = replace(kept[first], inputs=both, shared=has_weights(layer))
+        else:
+            kept.append(replace(layer, inputs=inputs))
+        moved[place] = first
+    return tuple(kept)
+
+
+def branch_name(layers: Sequence[Layer]) -> str:
+    """What the names of its weighted layers start with, or else the last one's name."""
+    weighted = [layer for layer in layers if has_weights(layer)]
+    words = os.path.commonprefix([re.split(r"[_./-]", layer.name) for layer in weighted])
+    stem = "_".join(words)
+    automatic = stem.replace("_", "") in {(layer.type or "").lower() for layer in weighted}
+    return stem if stem and len(weighted) > 1 and not automatic else weighted[-1].name
+
+
+class _Graph:
+    """Sets of layers are bit masks, as a deep model has too many ancestors to list for each layer."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._layers = layers
+        self.inputs = [list(dict.fromkeys(inputs_of(layers, place))) for place in range(len(layers))]
+        self._upstream: list[int] = []
+        self._weights: list[int] = []
+        bits: dict[str | int, int] = {}
+        for place, layer in enumerate(layers):
+            sources = [source for source in self.inputs[place] if source != OUTSIDE]
+            holders = (inner.key or id(inner) for inner in walk([layer]) if inner.weights != ())
+            own = reduce(or_, (1 << bits.setdefault(holder, len(bits)) for holder in holders), 0)
+            self._upstream.append(reduce(or_, (self._upstream[source] for source in sources), 1 << place))
+            self._weights.append(reduce(or_, (self._weights[source] for source in sources), own))
+
+    def split_at(self, merge: int) -> Split | None:
+        ends: list[int] = []
+        waiting = self._owners(merge)[::-1]
+        seen = set()
+        while waiting:  # In a + b + c, the first sum is not a member.
+            end = waiting.pop()
+            if end not in seen:
+                seen.add(end)
+                inner = self._owners(self._before_adapters(end))
+                waiting += inner[::-1]
+                ends += [] if inner else [end]
+        if len(ends) < 2:
+            return None
+        masks = [self._upstream[end] for end in ends]
+        common, any_branch = reduce(int.__and__, masks), reduce(or_, masks)
+        everything = (1 << len(self._layers)) - 1
+        return Split(
+            trunk=list(_places(common)),
+            branches=[list(_places(mask & ~common)) for mask in masks],
+            joint=list(_places(self._upstream[merge] & ~any_branch)),
+            head=list(_places(everything & ~self._upstream[merge])),
+        )
+
+    def is_block(self, found: Split) -> bool:
+        """Whether the merge is inside one network: a residual with a projection, or the last of repeated blocks."""
+        if not any(has_weights(self._layers[place]) for place in found.head):
+            return False
+        kind = (self._layers[found.joint[-1]].type or "").lower()
+        earlier = [place for place in found.trunk if len(self.inputs[place]) > 1]
+        repeated = any((self._layers[place].type or "").lower() == kind for place in earlier)
+        feature_maps = len(self._layers[found.joint[-1]].output_shape or ()) > 2
+        depths = sorted(sum(_has_kernel(self._layers[place]) for place in branch) for branch in found.branches)
+        projection = kind == "add" and len(depths) == 2 and depths[0] <= 1 and (depths[1] > 1 or feature_maps)
+        return projection or (repeated and (feature_maps or kind == "add"))
+
+    def _owners(self, merge: int) -> list[int]:
+        """Its inputs that have weights which no other input has, if there are several."""
+        sources = [source for source in self.inputs[merge] if source != OUTSIDE]
+        if len(sources) < 2 or _NOT_A_COMBINER.search(self._layers[merge].type or ""):
+            return []
+        once = twice = 0
+        for source in sources:
+            once, twice = once | self._weights[source], twice | once & self._weights[source]
+        owners = [source for source in sources if self._weights[source] & ~twice]
+        return owners if len(owners) > 1 else []
+
+    def _before_adapters(self, place: int) -> int:
+        while len(self.inputs[place]) == 1 and self.inputs[place] != [OUTSIDE] and not has_weights(self._layers[place]):
+            place = self.inputs[place][0]
+        return place
+
+
+def _has_kernel(layer: Layer) -> bool:
+    return any(
+        inner.weights is None or any(len(weight.shape) > 1 for weight in inner.weights) for inner in walk([layer])
+    )
+
+
+def _places(mask: int) -> Iterator[int]:
+    return (found.start() for found in re.finditer("1", f"{mask:b}"[::-1]))

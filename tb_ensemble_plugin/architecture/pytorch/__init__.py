@@ -1,0 +1,1 @@
+"""PyTorch and Lightning, from the trace that `add_graph` logs."""

@@ -1,0 +1,1 @@
+"""TensorFlow graphs, SavedModels and checkpoints, read without TensorFlow."""
