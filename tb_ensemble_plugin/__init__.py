@@ -1,0 +1,24 @@
+"""TensorBoard's Ensemble tab, and the same answers in Python: `tb_ensemble_plugin.load(path)`."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.api import Logdir, load
+
+# Resolved on first use, since TensorBoard imports this package at every start.
+_HOMES = {"Logdir": "api", "load": "api"}
+
+__all__ = ["Logdir", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,13 @@ class Problem:
 
     path: str
     message: str
+    awaits_setting: ClassVar[bool] = False
+
+
+class Question(Problem):
+    """A file that is sound, but cannot be read until the user gives a setting."""
+
+    awaits_setting = True
 
 
 @dataclass(frozen=True, eq=False)

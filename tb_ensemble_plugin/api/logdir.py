@@ -1,0 +1,97 @@
+"""A logdir, as Python sees it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from tb_ensemble_plugin.analysis import Analysis, Analyst
+from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.api.results import Comparison, EnsembleResult, Results, SeriesResult
+from tb_ensemble_plugin.epochs.names import Goal
+from tb_ensemble_plugin.epochs.settings import Settings, StepsPerEpoch, matches
+from tb_ensemble_plugin.export.files import write_whole
+from tb_ensemble_plugin.logs.model import Problem
+
+
+class Logdir:
+    """What `load` read. `run` and `tag` are globs; a run also goes by the name of its experiment."""
+
+    def __init__(self, path: str | os.PathLike[str], settings: Settings) -> None:
+        self._path, self._settings = os.fspath(path), settings
+        self._analyst = Analyst(path)
+        self.refresh()
+
+    def refresh(self) -> Logdir:
+        """Reads what was logged since the last time."""
+        self._analysis = self._analyst.analyse(self._analyst.reader.refresh(), self._settings)
+        return self
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """What was wrong with the files. Each result adds its own."""
+        return self._analysis.snapshot.problems
+
+    def ensembles(self, run: str | None = None, *, iteration: int | None = None) -> Results[EnsembleResult]:
+        """The models that were trained; with `iteration`, each AdaNet ensemble as it stood after that one."""
+        return queries.ensembles(self._analysis, run, iteration)
+
+    def epochs(self, tag: str | None = None, *, run: str | None = None) -> Results[SeriesResult]:
+        """Each run's tags, epoch by epoch."""
+        return queries.epochs(self._analysis, tag, run)
+
+    def compare(
+        self, metric: str | None = None, *, run: str | None = None, goal: Goal | None = None, fold: bool = False
+    ) -> Comparison:
+        """The leaderboard, by validation loss unless told otherwise. `fold` gives its table one row for each group."""
+        return queries.compare(self._analysis, metric, run, goal, fold)
+
+    def report(self, path: str | os.PathLike[str], *, run: str | None = None) -> None:
+        """Writes the interactive report. Raises LookupError if there is nothing to put in it."""
+        from tb_ensemble_plugin.export.report import report_html
+
+        analysis = self._analysis if run is None else self._only(run)
+        if not analysis.ensembles and not any(experiment.series for experiment in analysis.experiments.values()):
+            raise LookupError(f"{self._path}: there are no scalars and no models to report")
+        # A report is passed around, so it names the logdir and not the way to it.
+        title = os.path.basename(self._path.rstrip("/") if "://" in self._path else os.path.abspath(self._path))
+        write_whole(path, report_html(analysis, title))
+
+    def _only(self, run: str) -> Analysis:
+        whole = self._analysis
+        chosen = {
+            name
+            for name, e in whole.experiments.items()
+            if matches(run, name, e.parent or name, *(f.name for f in e.folders))
+        }
+        folders = {
+            n: f
+            for n, f in whole.snapshot.folders.items()
+            if whole.experiment_of_run.get(n) in chosen or matches(run, n)
+        }
+        problems = tuple(p for p in whole.snapshot.problems if (p.path.rpartition("/")[0] or ".") in folders)
+        return self._analyst.analyse(replace(whole.snapshot, folders=folders, problems=problems), self._settings)
+
+    def __repr__(self) -> str:
+        return f"<Logdir {self._path!r}>"
+
+
+def load(
+    path: str | os.PathLike[str],
+    steps_per_epoch: StepsPerEpoch = None,
+    loss_components: int | None = None,
+    *,
+    restarts: str = "replace",
+) -> Logdir:
+    """Reads a folder, a single file or an fsspec URL.
+
+    `steps_per_epoch` is a number for all runs, or a mapping from globs of run names to numbers. `loss_components` is
+    for a DeepXDE loss.dat whose columns are ambiguous. `restarts="append"` puts a later attempt after the earlier one
+    and not in its place. Raises OSError if the path cannot be read at all; damaged files are in `problems`.
+    """
+    logdir = Logdir(path, Settings.of(steps_per_epoch, loss_components, restarts))
+    for problem in logdir.problems:
+        if problem.path == os.fspath(path) and not logdir._analysis.snapshot.folders:
+            missing = "://" not in problem.path and not os.path.exists(os.path.expanduser(path))
+            raise (FileNotFoundError if missing else OSError)(f"{problem.path}: {problem.message}")
+    return logdir

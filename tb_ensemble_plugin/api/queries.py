@@ -1,0 +1,59 @@
+"""The public questions, put to an analysis. The command, the API and the routes all ask them here."""
+
+from __future__ import annotations
+
+from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.api.results import Comparison, EnsembleResult, Results, SeriesResult
+from tb_ensemble_plugin.compare.leaderboard import leaderboard
+from tb_ensemble_plugin.epochs.model import Experiment
+from tb_ensemble_plugin.epochs.names import Goal
+from tb_ensemble_plugin.epochs.settings import matches
+from tb_ensemble_plugin.logs.model import Problem
+
+
+def ensembles(analysis: Analysis, run: str | None = None, iteration: int | None = None) -> Results[EnsembleResult]:
+    found, problems = analysis.ensembles_at(iteration)
+    chosen = [
+        e
+        for e in found
+        if run is None or matches(run, e.run) or matches(run, analysis.experiment_of_run.get(e.run, e.run))
+    ]
+    items = [EnsembleResult(ensemble) for ensemble in chosen]
+    return Results("ensembles", items, EnsembleResult._columns, [*analysis.snapshot.problems, *problems])
+
+
+def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -> Results[SeriesResult]:
+    chosen = [
+        series
+        for experiment in analysis.experiments.values()
+        for series in experiment.listed
+        if (run is None or matches(run, series.run, experiment.name)) and (tag is None or matches(tag, series.tag))
+    ]
+    items = [SeriesResult(series) for series in chosen]
+    return Results("series", items, SeriesResult._columns, _curve_problems(analysis, run))
+
+
+def compare(
+    analysis: Analysis, metric: str | None = None, run: str | None = None, goal: Goal | None = None, fold: bool = False
+) -> Comparison:
+    """Raises LookupError for a metric that no run has, and ValueError for a goal that is neither min nor max."""
+    if goal not in (None, "min", "max"):
+        raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
+    chosen = [experiment for experiment in analysis.experiments.values() if _is_chosen(experiment, run)]
+    return Comparison(
+        leaderboard(chosen, analysis.model_of_experiment, metric, goal), fold, _curve_problems(analysis, run)
+    )
+
+
+def _is_chosen(experiment: Experiment, run: str | None) -> bool:
+    return run is None or matches(run, experiment.name, *(folder.name for folder in experiment.folders))
+
+
+def _curve_problems(analysis: Analysis, run: str | None) -> list[Problem]:
+    others = {
+        problem
+        for experiment in analysis.experiments.values()
+        if not _is_chosen(experiment, run)
+        for problem in experiment.problems
+    }
+    return [*analysis.snapshot.problems, *(problem for problem in analysis.curve_problems if problem not in others)]

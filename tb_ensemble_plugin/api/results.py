@@ -1,0 +1,176 @@
+"""What a `Logdir` answers with. Each result holds the command's JSON, prints as its table, and makes a DataFrame."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+
+from tb_ensemble_plugin.export import leaderboard, series
+from tb_ensemble_plugin.export.columns import Json
+from tb_ensemble_plugin.export.rows import csv_table
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.architecture.model import Ensemble
+    from tb_ensemble_plugin.compare.leaderboard import Leaderboard
+    from tb_ensemble_plugin.epochs.model import Series
+    from tb_ensemble_plugin.logs.model import Problem
+
+
+class _Record(dict[str, Any]):
+    """A JSON object whose keys are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+def _with_attributes(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _Record({key: _with_attributes(item) for key, item in value.items()})
+    return [_with_attributes(item) for item in value] if isinstance(value, list) else value
+
+
+class Result(abc.ABC):
+    """The keys of its JSON are its attributes."""
+
+    _columns: Sequence[str] = ()
+
+    @abc.abstractmethod
+    def to_dict(self) -> Json:
+        """The JSON that the command prints."""
+
+    @abc.abstractmethod
+    def _rows(self) -> Iterable[Json]: ...
+
+    @abc.abstractmethod
+    def __str__(self) -> str: ...
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    @cached_property
+    def _record(self) -> Any:
+        return _with_attributes(self.to_dict())
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._record:
+            raise AttributeError(f"this result has no {name!r}")
+        return self._record[name]
+
+    def to_csv(self) -> str:
+        return csv_table(self._columns, self._rows())
+
+    def to_pandas(self) -> Any:
+        try:
+            import pandas
+        except ImportError:
+            raise ImportError("to_pandas needs pandas: pip install pandas") from None
+        return pandas.DataFrame(list(self._rows()), columns=list(self._columns))
+
+
+Item = TypeVar("Item", bound=Result)
+
+
+class Results(Result, Sequence[Item], Generic[Item]):
+    """A list of results, with the problems met on the way."""
+
+    def __init__(self, key: str, items: Sequence[Item], columns: Sequence[str], problems: Iterable[Problem]) -> None:
+        self._key, self._items, self._columns = key, items, columns
+        self.problems = tuple(dict.fromkeys(problems))
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
+        return self._items[index]
+
+    def to_dict(self) -> Json:
+        return {
+            self._key: [item.to_dict() for item in self._items],
+            "problems": [asdict(each) for each in self.problems],
+        }
+
+    def _rows(self) -> Iterator[Json]:
+        return (row for item in self._items for row in item._rows())
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self._items))
+
+
+class EnsembleResult(Result):
+    _columns = ("run", "member", "layer", "type", "units", "filters", "activation", "output_shape", "params")
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+
+    def to_dict(self) -> Json:
+        from tb_ensemble_plugin.export.ensemble_json import ensemble_json
+
+        return ensemble_json(self._ensemble)
+
+    def _rows(self) -> Iterator[Json]:
+        def leaves(layers: list[Json], path: str) -> Iterator[Json]:
+            for layer in layers:
+                inner = layer.get("layers")
+                yield from (
+                    leaves(inner, f"{path}{layer['name']}/") if inner else [{**layer, "layer": path + layer["name"]}]
+                )
+
+        whole = self.to_dict()
+        for owner in (*whole["members"], {"name": None, "layers": whole["layers"]}):
+            yield from ({**leaf, "run": whole["run"], "member": owner["name"]} for leaf in leaves(owner["layers"], ""))
+
+    def __str__(self) -> str:
+        from tb_ensemble_plugin.export.ensemble_table import ensemble_table
+
+        return ensemble_table(self._ensemble).rstrip("\n")
+
+    def to_svg(self) -> str:
+        from tb_ensemble_plugin.export.diagram import ensemble_svg
+
+        return ensemble_svg(self._ensemble)
+
+    _repr_svg_ = to_svg
+
+
+class SeriesResult(Result):
+    _columns = (*series.SERIES_FIELDS, *series.EPOCH_FIELDS)
+
+    def __init__(self, one: Series) -> None:
+        self._series = one
+
+    def to_dict(self) -> Json:
+        return series.series_json(self._series)
+
+    def _rows(self) -> Iterator[Json]:
+        return series.series_rows([self._series])
+
+    def __str__(self) -> str:
+        return series.series_table(self._series)
+
+
+class Comparison(Result):
+    def __init__(self, board: Leaderboard, folded: bool, problems: Iterable[Problem]) -> None:
+        self._board, self._folded = board, folded
+        self._columns = leaderboard.FOLDED_FIELDS if folded else leaderboard.ROW_FIELDS
+        self.problems = tuple(dict.fromkeys([*problems, *board.problems]))
+
+    def __len__(self) -> int:
+        return len(self._board.rows)
+
+    def to_dict(self) -> Json:
+        return {**leaderboard.leaderboard_json(self._board), "problems": [asdict(each) for each in self.problems]}
+
+    def _rows(self) -> list[Json]:
+        return (leaderboard.folded_rows if self._folded else leaderboard.leaderboard_rows)(self._board)
+
+    def __str__(self) -> str:
+        return (leaderboard.folded_table if self._folded else leaderboard.leaderboard_table)(self._board)

@@ -1,0 +1,1 @@
+"""The `tb-ensemble` command: one module for each subcommand. None imports anything heavy until it runs."""

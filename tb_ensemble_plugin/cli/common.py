@@ -1,0 +1,113 @@
+"""The options and the output that all subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tb_ensemble_plugin.export.text import printable
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.api import Logdir
+    from tb_ensemble_plugin.api.results import Comparison, Results
+    from tb_ensemble_plugin.logs.model import Problem
+
+
+class UsageError(Exception):
+    pass
+
+
+def subcommand(
+    subparsers: Any, name: str, summary: str, command: Callable[[argparse.Namespace], None], formats: Sequence[str]
+) -> argparse.ArgumentParser:
+    """One with no `formats` writes a file, and so needs `-o`."""
+    parser: argparse.ArgumentParser = subparsers.add_parser(
+        name, help=summary, description=summary[0].upper() + summary[1:] + "."
+    )
+    parser.set_defaults(command=command, parser=parser)
+    add = parser.add_argument
+    add("path", metavar="PATH", help="a logdir, a single file, or a URL such as s3://bucket/logs")
+    if formats:
+        add("--format", choices=formats, default=formats[0], help="(default: %(default)s)")
+    add("-o", "--output", metavar="FILE", required=not formats, help="write the result here")
+    add("--run", metavar="GLOB", help="only the runs or experiments with such a name")
+    add("--steps-per-epoch", metavar="[GLOB=]N", action="append", help="for all runs, or those named; repeatable")
+    add("--loss-components", metavar="K", help="the number of loss terms in a DeepXDE loss.dat")
+    add(
+        "--restarts",
+        choices=("replace", "append"),
+        default="replace",
+        help="what a later attempt does to the earlier one (default: %(default)s)",
+    )
+    return parser
+
+
+def complain(message: str) -> None:
+    print(f"tb-ensemble: {printable(message)}", file=sys.stderr)
+
+
+def report_problems(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        complain(f"{problem.path}: {problem.message}")
+
+
+def open_logdir(options: argparse.Namespace) -> Logdir:
+    from tb_ensemble_plugin.api import load
+    from tb_ensemble_plugin.epochs.settings import Settings
+
+    given = {name: getattr(options, name) for name in ("steps_per_epoch", "loss_components", "restarts")}
+    try:
+        Settings.of(**given)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    with _spinner(f"Reading {options.path}"):
+        return load(options.path, **given)
+
+
+@contextlib.contextmanager
+def _spinner(text: str) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(printable(text))):
+        yield
+
+
+@contextlib.contextmanager
+def writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def emit(
+    options: argparse.Namespace, result: Results[Any] | Comparison, if_empty: str, text: str | None = None
+) -> None:
+    """Prints the result and its problems. An empty one is a failure, explained by `if_empty`."""
+    report_problems(result.problems)
+    if not len(result) and not any(problem.awaits_setting for problem in result.problems):
+        raise LookupError(f"{options.path}: {if_empty}")
+    if text is None:
+        render = {
+            "json": lambda: json.dumps(result.to_dict(), allow_nan=False),
+            "csv": result.to_csv,
+            "table": result.__str__,
+        }
+        text = render[options.format]()
+    text = text.removesuffix("\n") + "\n"
+    if options.output:
+        from tb_ensemble_plugin.export.files import write_whole
+
+        with writing(options.output):
+            write_whole(options.output, text)
+    else:
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(text.encode(encoding, "replace").decode(encoding))

@@ -1,0 +1,47 @@
+"""Parses the command line, runs the subcommand, and turns what happened into an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from tb_ensemble_plugin.cli import compare, epochs, report, summary
+from tb_ensemble_plugin.cli.common import UsageError, complain
+
+_SUBCOMMANDS = (summary, epochs, compare, report)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(version("tb-ensemble-plugin"))
+        parser.exit()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="tb-ensemble", description="What did I train, how did it go, and which run is better?"
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for subcommand in _SUBCOMMANDS:
+        subcommand.add_parser(subparsers)
+    options = parser.parse_args(arguments)
+    # No matrix is multiplied here, and starting the threads of NumPy's BLAS takes longer than most reads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        options.command(options)
+        sys.stdout.flush()
+    except UsageError as error:
+        options.parser.error(str(error))
+    except BrokenPipeError:  # As under `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (OSError, LookupError) as error:
+        complain(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Experiments side by side: the leaderboard, groups of repeated runs, and hyperparameters."""

@@ -1,0 +1,143 @@
+"""A logged `epoch` that is a whole number: with every row, or once at the beginning or end of each epoch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tb_ensemble_plugin.epochs.evidence.marks import Gaps, Past, by_marks, first_number, last_is_short
+from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_cuts, by_point, unknown
+from tb_ensemble_plugin.epochs.producers import LIGHTNING
+from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace
+
+TOO_SPARSE = "The `epoch` scalar is logged too seldom to show where epochs end."
+
+
+def logged_numbers(counter: Trace) -> Ints | None:
+    """The scalar's values, made to ascend: a count that begins again while the steps go on is a further phase."""
+    values = counter.values
+    if not ((values >= 0) & (values < 2**53) & (values == np.floor(values))).all():
+        return None
+    numbers = values.astype(np.int64)
+    changes = np.diff(numbers)
+    return np.cumsum(np.append(numbers[0], np.where(changes < 0, 1, changes))) if (changes < 0).any() else numbers
+
+
+def read(timeline: Timeline, past: Past) -> Verdict | None:
+    counter, anchor = timeline.counter, timeline.anchor
+    numbers = None if counter is None else logged_numbers(counter)
+    if counter is None or numbers is None:
+        return None
+    evidence = f"Epochs come from the logged scalar `{counter.tag}`."
+    changes = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
+    firsts, lasts = np.append(0, changes), np.append(changes - 1, len(counter) - 1)
+    if LIGHTNING in timeline.producers or anchor is None:
+        base = 0 if LIGHTNING in timeline.producers else int(numbers[0] == 1)
+        return _by_rows(timeline, counter, numbers - base, evidence, base)
+    in_rows = (
+        (counter.steps[firsts] != counter.steps[lasts]).any()
+        or len(counter) > 2 * len(firsts)
+        or len(counter) >= len(anchor)
+    )
+    base = first_number(
+        numbers,
+        anchor,
+        anchor.before(counter.order[changes if in_rows or counter.order[0] < anchor.order[0] else lasts]),
+        past,
+    )
+    epochs = numbers[firsts] - base
+    if epochs[0] < 0:
+        epochs, base = epochs + 1, 0
+    if not in_rows:
+        marks = counter.order[firsts]
+        batches_before = anchor.before(marks)
+        if (
+            batches_before[0] == 1
+            and anchor.stride == 1
+            and (anchor.steps[batches_before - 1] == counter.steps[firsts]).all()
+        ):
+            marks = anchor.order[batches_before - 1]  # Logged with the first batch, just after it.
+        return by_marks(
+            timeline, "epoch_scalar", evidence, marks, epochs, opening=marks[0] <= anchor.order[0], counts_from=base
+        )
+    return _by_changes(timeline, counter, anchor, changes, epochs, evidence, base)
+
+
+def _by_changes(
+    timeline: Timeline, counter: Trace, anchor: Trace, changes: Ints, epochs: Ints, evidence: str, base: int
+) -> Verdict:
+    """Each boundary lies between the last row of one epoch and the first of the next."""
+    low, high = anchor.before(counter.order[changes - 1]), anchor.before(counter.order[changes])
+    opening = counter.order[0] < anchor.order[0]
+    # A row may hold one batch on the far side of its scalar, with the same step. Any other batch there is in doubt.
+    row = changes - 1 if opening else changes
+    own = (high - low == 0) | ((high - low == 1) & (anchor.steps.take(low, mode="clip") == counter.steps[row]))
+    if not own.all() or (not len(changes) and len(counter) < len(anchor) - 1):
+        return unknown(TOO_SPARSE)
+    gaps = Gaps(anchor, epochs, high if opening else low)
+    one_batch_each = len(anchor) <= len(epochs)
+    sparse = (np.diff(epochs) > 1).any() or len(np.unique(gaps.first_after)) < len(changes)
+    numbers = np.repeat(epochs, np.diff(np.concatenate([[0], changes, [len(counter)]])))
+
+    def label(trace: Trace) -> Labelled | None:
+        if trace is counter:
+            return by_point(trace, numbers)
+        if (one_batch_each or sparse) and (row := _rows_of(trace, counter, opening)) is not None:
+            return by_point(trace, numbers[row])
+        return None if sparse else gaps.label(trace)
+
+    short = not one_batch_each and last_is_short(timeline, gaps.label(anchor))
+    return Verdict("epoch_scalar", evidence, label, int(epochs[-1]) if short else None, base)
+
+
+def _rows_of(trace: Trace, counter: Trace, opening: bool) -> Ints | None:
+    """For each point, the scalar beside it that has its step; None unless all but the very last have one."""
+    following = counter.before(trace.order)
+    sides = [np.maximum(following - 1, 0), np.minimum(following, len(counter) - 1)]
+    near, far = sides if opening else sides[::-1]
+    rows: Ints = np.where(counter.steps[near] == trace.steps, near, far)
+    return rows if (counter.steps[rows] == trace.steps).all() else None
+
+
+def _by_rows(timeline: Timeline, counter: Trace, numbers: Ints, evidence: str, base: int) -> Verdict:
+    """Lightning ends each row with `epoch`, and what it logs without one belongs to the row that follows."""
+    changes = np.flatnonzero(numbers[1:] != numbers[:-1])
+    epochs = numbers[np.append(changes, len(numbers) - 1)]
+
+    def label(trace: Trace) -> Labelled:
+        rows = _rows_of(trace, counter, opening=False)
+        if rows is not None and trace is not counter:
+            return by_point(trace, numbers[rows])
+        return by_cuts(trace, epochs, counter.order[changes].astype(np.int64) + 1)
+
+    return Verdict("epoch_scalar", evidence, label, _open_epoch_of_rows(timeline, counter, numbers, label), base)
+
+
+def _open_epoch_of_rows(
+    timeline: Timeline, counter: Trace, numbers: Ints, label: Callable[[Trace], Labelled]
+) -> int | None:
+    """`validate` and `test` after `fit` log an epoch that was never trained; neither says how training ended."""
+    anchor = timeline.anchor
+    if anchor is None:
+        return None
+    ended = max(
+        (last for first, last in timeline.files if first <= anchor.order[-1] <= last), default=int(counter.order[-1])
+    )
+    rows = int(counter.before(ended + 1))
+    if not rows:
+        return None
+    last = int(numbers[rows - 1])
+    ends = counter.steps[:rows][np.append(numbers[1:rows] != numbers[: rows - 1], True)]
+    closing = [label(trace) for trace in timeline.measures if trace.split != "train" or trace.name.pace == "epoch"]
+    once = [labelled.epochs for labelled in closing if len(labelled.epochs) and labelled.counts.max() == 1]
+    if any(last in epochs and (len(epochs) > 1 or len(ends) == 1) for epochs in once):
+        return last + 1
+    lengths = np.diff(ends, prepend=int(anchor.steps[0]) - anchor.stride)
+    return (
+        last
+        if len(lengths) < 2
+        or lengths[-1] < lengths[:-1].min()
+        or lengths[-1] + anchor.stride <= np.median(lengths[:-1])
+        else last + 1
+    )

@@ -1,0 +1,94 @@
+"""Every experiment of a snapshot. Those whose runs have not changed are not built again."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Hashable
+from dataclasses import replace
+
+from tb_ensemble_plugin.epochs import loss_dat
+from tb_ensemble_plugin.epochs.experiments import build_experiment
+from tb_ensemble_plugin.epochs.grouping import Role, group_runs, search_of
+from tb_ensemble_plugin.epochs.history import Rules
+from tb_ensemble_plugin.epochs.model import Experiment
+from tb_ensemble_plugin.epochs.settings import Settings, matches
+from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
+
+
+def is_watched(basename: str) -> bool:
+    return basename == loss_dat.FILE_NAME
+
+
+class ExperimentFinder:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._built: dict[str, tuple[Hashable, Experiment]] = {}
+
+    def find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:
+        with self._lock:
+            return self._find(snapshot)
+
+    def _find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:
+        groups = group_runs(snapshot.folders)
+        built = {}
+        for name, roles in groups.items():
+            parent = search_of(name) if search_of(name) in groups else None
+            rules = self._rules(name, roles, parent, groups.get(parent or "", ()))
+            key = (roles, tuple(rules.items()), parent)
+            known = self._built.get(name)
+            built[name] = known if known and known[0] == key else (key, _build(name, roles, rules, parent))
+        for folder in snapshot.folders.values():
+            file = folder.files.get(loss_dat.FILE_NAME)
+            if snapshot.named_file and not folder.logs and loss_dat.is_loss_dat(snapshot.named_file):
+                file = snapshot.named_file
+            # Beside event files with curves of their own, loss.dat would only say the same again.
+            if file is not None and not (folder.name in built and built[folder.name][1].series):
+                known = self._built.get(folder.name)
+                fresh = known if known and known[0] == file else None
+                built[folder.name] = fresh or (
+                    file,
+                    loss_dat.read_loss_dat(folder, file, self._settings.loss_components),
+                )
+        self._built = built
+        experiments = {name: built[name][1] for name in sorted(built)}
+        problems = [problem for experiment in experiments.values() for problem in experiment.problems]
+        names = [*experiments, *snapshot.folders]
+        for glob, _ in self._settings.steps_per_epoch:
+            if glob is not None and names and not matches(glob, *names):
+                problems.append(
+                    Problem(glob, "steps per epoch is set for this name, but no run or experiment matches it")
+                )
+        return experiments, problems
+
+    def _rules(
+        self, name: str, roles: tuple[Role, ...], parent: str | None, search: tuple[Role, ...]
+    ) -> dict[str | None, Rules]:
+        settings = self._settings
+        rules = {}
+        for rank in dict.fromkeys(role.rank for role in roles):
+            names = [name, *(role.folder.name for role in roles if role.rank == rank), *filter(None, [parent])]
+            rules[rank] = Rules(settings.steps_for(*names), settings.append_restarts)
+        if parent is not None:  # A candidate begins in the middle of its search's counter.
+            first_step = _first_step([role.folder for role in search if role.split is None])
+            rules = {rank: replace(rule, first_step=first_step) for rank, rule in rules.items()}
+        return rules
+
+
+def _first_step(folders: list[Folder]) -> int | None:
+    steps = [int(points.steps[0]) for folder in folders for log in folder.logs for points in log.scalars.values()]
+    return int(min(steps) != 0) if steps else None
+
+
+def _build(name: str, roles: tuple[Role, ...], rules: dict[str | None, Rules], parent: str | None) -> Experiment:
+    try:
+        return build_experiment(name, roles, rules, parent)
+    except Exception as error:  # One run that we cannot make sense of must not take the others with it.
+        logging.getLogger(__name__).debug("building %s", name, exc_info=True)
+        message = (
+            f"its epochs could not be worked out, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
+        )
+        return Experiment(
+            name, tuple(role.folder for role in roles), parent, (), (), problems=(Problem(name, message),)
+        )

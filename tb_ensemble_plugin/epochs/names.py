@@ -1,0 +1,127 @@
+"""What a tag's spelling says: its metric, its split, and whether it is logged by batch or by epoch."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Split = Literal["train", "validation", "test"]
+Pace = Literal["batch", "epoch", "evaluation"]
+Goal = Literal["min", "max"]
+
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+SPLIT_WORDS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training", "trn"), "train"),
+    **dict.fromkeys(("val", "vali", "valid", "validate", "validation", "dev", "eval", "evaluation"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_PACE_WORDS: dict[str, Pace] = {
+    **dict.fromkeys(("batch", "batches", "step", "steps", "iter", "iteration", "minibatch"), "batch"),
+    **dict.fromkeys(("epoch", "epochs"), "epoch"),
+}
+# After one of these, `val` is a value, `dev` a deviation and `valid` an adjective.
+_NOT_A_SPLIT_AFTER = frozenset({"std", "standard", "abs", "max", "min", "p", "q", "n", "num", "is", "clip", "eigen"})
+# With one of these, `batch` or `epoch` is what is measured, not how often.
+_PACE_IS_THE_SUBJECT = frozenset(
+    {"size", "time", "duration", "sec", "second", "seconds", "idx", "index", "num", "global"}
+)
+_SYNONYMS = {"acc": "accuracy", "lr": "learning_rate", "gradient": "grad", "losses": "loss"}
+_ACCURACIES = re.compile(r"^(sparse_categorical|categorical|binary)_accuracy$")
+_EPOCH_COUNTER = re.compile(
+    r"^((trainer|misc|info|progress|stats|meta|global)/)?((current|cur)_)?epoch(_(num|idx|index|number))?$"
+)
+_KERAS_EVALUATION = re.compile(r"^evaluation_(.+)_vs_iterations$")
+_SPELLED_IN_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
+
+_LOWER_IS_BETTER = frozenset(
+    {"loss", "error", "err", "mse", "mae", "rmse", "mape", "msle", "nll", "perplexity", "ppl", "wer", "cer", "fid"}
+    | {"crossentropy", "cost", "ece", "brier", "bpc", "logloss"}
+)
+_HIGHER_IS_BETTER = frozenset(
+    {"accuracy", "auc", "auroc", "auprc", "f1", "f1score", "precision", "recall", "iou", "miou", "dice", "map", "ap"}
+    | {"bleu", "rouge", "rouge1", "rouge2", "rougel", "r2", "reward", "return", "psnr", "ssim", "score", "ndcg", "mrr"}
+    | {"top1", "top5", "acc1", "acc5", "map50", "mcc", "correlation", "pearson", "spearman", "likelihood", "match"}
+)
+_NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time"})
+
+
+@dataclass(frozen=True)
+class TagName:
+    metric: str
+    spelled: str
+    """The metric with nothing merged or dropped, for when two tags would otherwise be taken for one."""
+    split: Split | None
+    pace: Pace | None
+
+
+def words_of(text: str) -> list[str]:
+    return [word for word in re.split(r"[\s_\-:.()]+", _SPELLED_IN_CAMEL_CASE.sub("_", text).lower()) if word]
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def parse_tag(tag: str) -> TagName:
+    if evaluation := _KERAS_EVALUATION.match(tag):
+        inner = parse_tag(evaluation.group(1))
+        return TagName(inner.metric, inner.spelled, "validation", "evaluation")
+    # TensorFlow 1 writes a family twice, around the name scope: train/model/train/loss.
+    family, *rest = tag.split("/")
+    bare = [family, *rest[rest.index(family) + 1 :]] if family in rest[:-1] else [family, *rest]
+    parts, split, pace = _without_markings([words_of(part) for part in bare])
+    metric = _joined([[_SYNONYMS.get(word, word) for word in part] for part in parts])
+    spelled = _joined(_without_markings([words_of(part) for part in tag.split("/")])[0])
+    fallback = "value" if split else tag
+    return TagName(_ACCURACIES.sub("accuracy", metric) or fallback, spelled or fallback, split, pace)
+
+
+def _joined(parts: list[list[str]]) -> str:
+    return "/".join("_".join(part) for part in parts if part)
+
+
+def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | None, Pace | None]:
+    split: Split | None = None
+    kept: list[list[str]] = []
+    for part in parts:
+        kept.append([])
+        # Under `train/`, `val_loss` is still validation, but `valid_tokens` is not.
+        may_overrule = split is None or len(part) == 1 or goal_of("_".join(part)) is not None
+        for index, word in enumerate(part):
+            marks = word in SPLIT_WORDS and not (index and part[index - 1] in _NOT_A_SPLIT_AFTER)
+            if marks and (may_overrule or SPLIT_WORDS[word] == split):
+                split = SPLIT_WORDS[word]
+            else:
+                kept[-1].append(word)
+    words = [word for part in kept for word in part]
+    paces = [_PACE_WORDS[word] for word in words if word in _PACE_WORDS]
+    subject = [word for word in words if word not in _PACE_WORDS and word != "per"]
+    if not paces or not subject:
+        return kept, split, None
+    if not _PACE_IS_THE_SUBJECT.isdisjoint(subject) or _EPOCH_COUNTER.match(_joined(kept)) or len(paces) > 1:
+        if words[0] != "epoch" or len(paces) == 1:
+            return kept, split, None
+        first = next(part for part in kept if part)
+        del first[0]  # As in Keras's epoch_steps_per_second.
+        return kept, split, "epoch"
+    return [[word for word in part if word in subject] for part in kept], split, paces[0]
+
+
+def is_epoch_counter(name: TagName) -> bool:
+    return bool(_EPOCH_COUNTER.match(name.metric))
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def goal_of(metric: str) -> Goal | None:
+    """Whether lower or higher is better, as far as the name says."""
+    words = {_SYNONYMS.get(word, word) for word in re.split(r"[^a-z0-9]+", metric.lower())}
+    if words & _NEITHER_IS_BETTER:
+        return None
+    if words & _LOWER_IS_BETTER or {"negative", "likelihood"} <= words:
+        return "min"
+    return "max" if words & _HIGHER_IS_BETTER else None
+
+
+def metric_rank(metric: str) -> tuple[int, str]:
+    """Sorts the most telling metrics first."""
+    leading = ("loss", "accuracy")
+    return (leading.index(metric) if metric in leading else 2 if goal_of(metric) else 3, metric)

@@ -1,0 +1,94 @@
+"""Series whose every point is the mean of the epoch so far. Averaging them again would give a wrong number."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_ensemble_plugin.epochs.labels import Labelled
+from tb_ensemble_plugin.epochs.names import goal_of
+from tb_ensemble_plugin.epochs.producers import KERAS, KERAS_WITH_RAW_LOSS
+from tb_ensemble_plugin.epochs.timeline import Floats, Ints
+
+_EPOCHS_SAMPLED = 24
+_PLAIN_MEANS = ("loss", "accuracy", "mae", "mse", "mean_absolute_error", "mean_squared_error", "crossentropy")
+
+
+def resets_at(values: NDArray[Any], firsts: Ints) -> bool:
+    """Whether a calm series is jolted at these points: a running mean's n-th point moves 1/n as far as its first."""
+    firsts = firsts[(firsts >= 2) & (firsts + 1 < len(values))][:_EPOCHS_SAMPLED]
+    if len(firsts) < 2:
+        return False
+    with np.errstate(all="ignore"):
+        calm = np.abs(values[firsts - 1] - values[firsts - 2])
+        jolt = (np.abs(values[firsts] - values[firsts - 1]) + np.abs(values[firsts + 1] - values[firsts])) / 2
+        return bool(np.median(jolt) > 2.5 * np.median(calm) and np.mean(jolt > calm) >= 0.8)
+
+
+def is_running_mean(labelled: Labelled, figures: Labelled | None, producers: frozenset[str]) -> bool:
+    """`figures` is the framework's own figure for each epoch, if it logged one."""
+    trace = labelled.trace
+    named = trace.tag.startswith("batch_") and trace.name.metric not in (
+        "steps_per_second",
+        "batch_steps_per_second",
+        "batch_size",
+    )
+    if named and KERAS in producers:
+        is_loss = trace.name.metric.endswith("loss")
+        if is_loss and trace.stride == 1 and (ends := _ends_on_the_figures(labelled, figures)) is not None:
+            return ends
+        return not (is_loss and KERAS_WITH_RAW_LOSS in producers)
+    if goal_of(trace.name.metric) is None:
+        return False
+    if named and trace.run.rpartition("/")[2] == "train" and _ends_on_the_figures(labelled, figures):
+        return True
+    return _settles_within_each_epoch(labelled)
+
+
+def _ends_on_the_figures(labelled: Labelled, figures: Labelled | None) -> bool | None:
+    if figures is None:
+        return None
+    _, mine, theirs = np.intersect1d(labelled.epochs, figures.epochs, return_indices=True)
+    last, figure = labelled.trace.values[labelled.bounds[mine + 1] - 1], figures.trace.values[figures.bounds[theirs]]
+    finite = np.isfinite(last) & np.isfinite(figure)
+    return bool(np.isclose(last[finite], figure[finite], rtol=1e-4, atol=0).mean() > 0.5) if finite.any() else None
+
+
+def _settles_within_each_epoch(labelled: Labelled) -> bool:
+    """The first epoch is left out: there a plain loss also moves a lot at first and little later."""
+    long = np.flatnonzero(labelled.counts[1:_EPOCHS_SAMPLED] >= 12) + 1
+    if len(long) < 2:
+        return False
+    values, reach = labelled.trace.values, np.arange(5)
+    with np.errstate(all="ignore"):
+        early = np.abs(np.diff(values[labelled.bounds[long, None] + reach])).sum(axis=1)
+        late = np.abs(np.diff(values[labelled.bounds[long + 1, None] - 1 - reach])).sum(axis=1)
+        moving = (early > 0) & (late > 0)
+        calmer = late[moving] / early[moving]
+    if len(calmer) < 2:
+        return False
+    # Few epochs could calm down by chance, so they must do so all the more.
+    return bool(
+        np.mean(calmer < 0.5) >= 0.9
+        and np.median(calmer) < (0.3 if len(calmer) >= 5 else 0.1)
+        and resets_at(values, labelled.bounds[long])
+    )
+
+
+def single_batches(labelled: Labelled) -> Floats | None:
+    """Each batch's own value, from a plain mean logged at every batch. Batches are taken to be equal in size."""
+    trace = labelled.trace
+    position = np.arange(len(trace)) - np.repeat(labelled.bounds[:-1], labelled.counts)
+    if (
+        not trace.name.metric.endswith(_PLAIN_MEANS)
+        or (np.diff(trace.steps)[position[1:] > 0] != 1).any()
+        or trace.stride != 1
+    ):
+        return None
+    means = trace.values.astype(np.float64)
+    with np.errstate(all="ignore"):
+        batches: Floats = np.where(position > 0, means * (position + 1) - np.roll(means, 1) * position, means)
+        # Rounding in the logged float32 must not make a loss negative.
+        return np.maximum(batches, 0) if not (means < 0).any() else batches

@@ -1,0 +1,131 @@
+"""From a rank's history to its series, and from several ranks' series to pooled ones."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tb_ensemble_plugin.epochs.history import Entry, History
+from tb_ensemble_plugin.epochs.labels import Labelled
+from tb_ensemble_plugin.epochs.model import Kind, Series
+from tb_ensemble_plugin.epochs.running_means import is_running_mean
+from tb_ensemble_plugin.epochs.table import EMPTY, Table, pooled, tabulate
+from tb_ensemble_plugin.epochs.timeline import Trace
+
+REMEDY = "Set the steps per epoch, or log a scalar called `epoch` with each batch."
+
+
+def series_of(history: History) -> list[Series]:
+    figures = {
+        (entry.trace.name.metric, entry.trace.split): entry.labelled
+        for entry in history.entries.values()
+        if entry.labelled is not None and entry.trace.name.pace == "epoch"
+    }
+    return [
+        _series(entry, figures.get((entry.trace.name.metric, entry.trace.split)), history)
+        for entry in history.entries.values()
+    ]
+
+
+def unplaced(trace: Trace, reason: str) -> Series:
+    kind: Kind = "per_epoch" if trace.name.pace in ("epoch", "evaluation") else "per_batch"
+    named = (trace.run, (trace.run,), trace.tag, trace.name, trace.name.metric, trace.split)
+    return Series(*named, kind, "unknown", reason, EMPTY, (trace,), ())
+
+
+def _series(entry: Entry, figures: Labelled | None, history: History) -> Series:
+    trace, labelled, verdict = entry.trace, entry.labelled, entry.verdict
+    if verdict.boundaries == "unknown":
+        return unplaced(trace, f"{verdict.evidence} {REMEDY}")
+    if labelled is None or not len(labelled.trace):
+        return unplaced(trace, f"The logs do not show which epoch these points belong to. {REMEDY}")
+    table = tabulate(labelled, entry.open_epoch)
+    kind = _kind(labelled, figures, history)
+    if kind == "running_mean":
+        table = _with_final_means(table, labelled, figures)
+    elif kind == "per_batch" and trace.split != "train":
+        table = _with_unfinished_evaluation(table)
+    evidence = verdict.evidence
+    if left_out := len(trace) - len(labelled.trace):
+        evidence += f" {left_out:,} of the points were logged outside any epoch and are left out."
+    named = (trace.run, (trace.run,), trace.tag, trace.name, trace.name.metric, trace.split)
+    return Series(*named, kind, verdict.boundaries, evidence, table, (labelled.trace,), (labelled,))
+
+
+def _kind(labelled: Labelled, figures: Labelled | None, history: History) -> Kind:
+    trace = labelled.trace
+    if trace.name.pace != "batch" and len(trace) == len(labelled.epochs):
+        anchor = history.entries[history.anchor] if history.anchor else None
+        if trace.split != "train" or trace.name.pace is not None or anchor is None or anchor.labelled is None:
+            return "per_epoch"
+        # Batches that are logged less than once an epoch are still batches: they share their steps with those.
+        batches = anchor.labelled
+        sparse = batches.trace.name.pace == "batch" or batches.epochs[-1] - batches.epochs[0] >= len(batches.epochs)
+        gapped = labelled.epochs[-1] - labelled.epochs[0] >= len(trace)
+        if not (sparse and np.array_equal(trace.steps, batches.trace.steps)) and not (gapped and trace.stride > 1):
+            return "per_epoch"
+    return "running_mean" if is_running_mean(labelled, figures, history.producers) else "per_batch"
+
+
+def _with_final_means(table: Table, labelled: Labelled, figures: Labelled | None) -> Table:
+    mean = labelled.trace.values[labelled.bounds[1:] - 1].astype(np.float64)
+    if figures is not None:
+        _, mine, theirs = np.intersect1d(labelled.epochs, figures.epochs, return_indices=True)
+        mean[mine] = figures.trace.values[figures.bounds[theirs + 1] - 1]
+    finite = np.isfinite(mean)
+    return replace(table, mean=np.where(finite, mean, np.nan), weight=np.where(finite, table.weight, 0))
+
+
+def _with_unfinished_evaluation(table: Table) -> Table:
+    """The last validation is under way if it has fewer batches than every one before it."""
+    earlier = table.count[:-1]
+    if not len(earlier) or table.count[-1] >= earlier.min() or earlier.min() != earlier.max():
+        return table
+    return replace(table, partial=np.append(table.partial[:-1], True))
+
+
+def pool(parts: Sequence[Series], name: str) -> Series:
+    """One tag over several ranks. It goes by `name` if the ranks have runs of their own."""
+    if len(parts) == 1:
+        return parts[0]
+    runs = tuple(dict.fromkeys(part.run for part in parts))
+    lead = next((part for part in parts if part.boundaries == "unknown"), parts[0])
+    known = lead.boundaries != "unknown"
+    return replace(
+        lead,
+        run=runs[0] if len(runs) == 1 else name,
+        runs=runs,
+        table=pooled([part.table for part in parts]) if known else EMPTY,
+        traces=tuple(trace for part in parts for trace in part.traces),
+        labelled=tuple(labelled for part in parts for labelled in part.labelled) if known else (),
+    )
+
+
+def distinct_metrics(series: Sequence[Series]) -> Mapping[int, str]:
+    """By index, another name for each series that would be mistaken for a second account of the same curve."""
+
+    def slot(one: Series, metric: str) -> tuple[str, str, str]:
+        pace = (
+            one.name.pace
+            if one.name.pace in ("epoch", "evaluation")
+            else "epoch"
+            if one.kind == "per_epoch"
+            else "batch"
+        )
+        return metric, one.split, pace
+
+    slots = Counter(slot(one, one.metric) for one in series)
+    clashing = {metric for (metric, _, _), count in slots.items() if count > 1}
+    renamed: dict[int, str] = {}
+    taken: set[tuple[str, str, str]] = set()
+    contested = [(index, one) for index, one in enumerate(series) if one.metric in clashing]
+    for index, one in sorted(contested, key=lambda item: (-len(item[1].table), len(item[1].run), len(item[1].tag))):
+        folder = one.run.rpartition("/")[2]
+        same_tag = sum(other.tag == one.tag and other.split == one.split for _, other in contested) > 1
+        names = (one.name.spelled, f"{one.name.spelled} ({folder})" if same_tag else one.tag, f"{one.tag} ({one.run})")
+        renamed[index] = next((name for name in names if slot(one, name) not in taken), names[-1])
+        taken.add(slot(one, renamed[index]))
+    return renamed

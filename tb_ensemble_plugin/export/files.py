@@ -1,0 +1,28 @@
+"""Writing a result to a file."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+
+def write_whole(path: str | os.PathLike[str], text: str) -> None:
+    """Leaves either the whole text or whatever was there before."""
+    data = text.encode("utf-8", "backslashreplace")
+    if Path(path).exists() and not Path(path).is_file():  # A pipe or /dev/stdout must not be replaced.
+        Path(path).write_bytes(data)
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

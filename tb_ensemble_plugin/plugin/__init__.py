@@ -1,0 +1,1 @@
+"""TensorBoard's side: the loader, its flags and the routes."""

@@ -1,0 +1,107 @@
+"""The entry point. An error here would stop TensorBoard for everybody, so it imports and does as little as it can."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import threading
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from tensorboard.plugins import base_plugin
+
+from tb_ensemble_plugin.epochs.settings import Settings
+from tb_ensemble_plugin.payload import PLUGIN_NAME
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.plugin.routes import Routes
+
+Application = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
+
+_ROUTES = (
+    "index.js",
+    "summary",
+    "epochs",
+    "compare",
+    "internal/status",
+    "internal/overview",
+    "internal/curves",
+    "internal/batches",
+    "internal/ensemble",
+)
+_URL = re.compile(r"[a-zA-Z][\w.+-]*://")
+
+
+class EnsembleLoader(base_plugin.TBLoader):  # type: ignore[misc]
+    def define_flags(self, parser: argparse.ArgumentParser) -> None:
+        group = parser.add_argument_group("ensemble plugin")
+        group.add_argument(
+            "--ensemble_steps_per_epoch",
+            metavar="[GLOB=]N",
+            action="append",
+            help="Steps in an epoch, for logs that do not show them: for all runs, or those named. Repeatable.",
+        )
+        group.add_argument(
+            "--ensemble_loss_components", metavar="K", help="The number of loss terms in a DeepXDE loss.dat."
+        )
+
+    def fix_flags(self, flags: Any) -> None:
+        try:
+            _settings(flags)
+        except ValueError as error:
+            raise base_plugin.FlagsError(f"ensemble plugin: {error}") from None
+
+    def load(self, context: Any) -> EnsemblePlugin:
+        return EnsemblePlugin(context)
+
+
+def _settings(flags: Any) -> Settings:
+    return Settings.of(
+        getattr(flags, "ensemble_steps_per_epoch", None), getattr(flags, "ensemble_loss_components", None)
+    )
+
+
+def named_logdirs(spec: str) -> list[tuple[str, str]]:
+    """Reads --logdir_spec as TensorBoard does: `name:path` or a bare path, separated by commas."""
+    found = []
+    for item in filter(None, spec.split(",")):
+        name, colon, path = item.partition(":")
+        bare = not colon or _URL.match(item) or item.startswith("/") or re.match(r"[a-zA-Z]:\\", item)
+        found.append(("", item) if bare else (name, path))
+    return found
+
+
+class EnsemblePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
+    plugin_name = PLUGIN_NAME
+
+    def __init__(self, context: Any) -> None:
+        self._flags = context.flags
+        self._logdir = context.logdir or ""
+        self._spec = getattr(context.flags, "logdir_spec", "") or ""
+        self._routes: Routes | None = None
+        self._lock = threading.Lock()
+
+    def is_active(self) -> bool:
+        """With any logdir: an empty one is where the tab explains what to log."""
+        return bool(self._logdir or self._spec)
+
+    def frontend_metadata(self) -> Any:
+        return base_plugin.FrontendMetadata(es_module_path="/index.js", tab_name="Ensemble")
+
+    def get_plugin_apps(self) -> dict[str, Application]:
+        return {f"/{route}": self._application(route) for route in _ROUTES}
+
+    def _application(self, route: str) -> Application:
+        return lambda environ, start_response: self._started().answer(route, environ)(environ, start_response)  # type: ignore[no-any-return]
+
+    def _started(self) -> Routes:
+        """Reading begins with the first request, so whoever never opens the tab pays nothing for it."""
+        with self._lock:
+            if self._routes is None:
+                from tb_ensemble_plugin.plugin.follower import Follower
+                from tb_ensemble_plugin.plugin.routes import Routes
+
+                paths = [("", self._logdir)] if self._logdir else named_logdirs(self._spec)
+                follower = Follower(paths, _settings(self._flags), getattr(self._flags, "reload_interval", 5.0))
+                self._routes = Routes(follower, self._logdir or self._spec)
+            return self._routes

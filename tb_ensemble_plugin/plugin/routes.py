@@ -1,0 +1,107 @@
+"""The routes. None takes a path, so none can reach beyond what the reader found in the logdir."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+from werkzeug.wrappers import Request, Response
+
+from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.export.columns import Json
+from tb_ensemble_plugin.export.report import bundle
+from tb_ensemble_plugin.export.tab import curves, overview
+from tb_ensemble_plugin.plugin.follower import Follower, State
+from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters
+
+MAX_BATCH_POINTS = 100_000
+_PROGRAMS_WAIT_SECONDS = 60
+_TAB_WAITS_SECONDS = 0.4
+
+Answer = Callable[[Analysis, Parameters], Json]
+
+
+def _iteration(given: Parameters) -> int | None:
+    return given.integer("iteration", 0, 10**9)
+
+
+def _compare(analysis: Analysis, given: Parameters) -> Json:
+    goal = given.text("goal")
+    if goal is not None and goal != "min" and goal != "max":
+        raise BadRequest("goal must be min or max")
+    return queries.compare(analysis, given.text("metric"), given.glob("run"), goal).to_dict()  # type: ignore[arg-type]
+
+
+def _batches(analysis: Analysis, given: Parameters) -> Json:
+    low, high = given.number("from", -math.inf), given.number("to", math.inf)
+    return curves.batches(
+        analysis, given.required("id"), low, high, given.integer("limit", 8, MAX_BATCH_POINTS) or 2000
+    )
+
+
+_PUBLIC: dict[str, Answer] = {
+    "summary": lambda analysis, given: queries.ensembles(analysis, given.glob("run"), _iteration(given)).to_dict(),
+    "epochs": lambda analysis, given: queries.epochs(analysis, given.glob("tag"), given.glob("run")).to_dict(),
+    "compare": _compare,
+}
+_INTERNAL: dict[str, Answer] = {
+    "internal/curves": lambda analysis, given: curves.curves(analysis, given.required("metric")),
+    "internal/batches": _batches,
+    "internal/ensemble": lambda analysis, given: overview.ensemble_detail(
+        analysis.ensemble(given.required("run"), _iteration(given))
+    ),
+}
+
+
+class Routes:
+    def __init__(self, follower: Follower, logdir: str) -> None:
+        self._follower, self._logdir = follower, logdir
+
+    def answer(self, route: str, environ: dict[str, Any]) -> Response:
+        request = Request(environ)
+        if route == "index.js":
+            return _respond(request, bundle(route), "text/javascript")
+        try:
+            status, body = self._json(route, Parameters(request))
+        except (BadRequest, LookupError) as error:
+            status, body = 400, {"error": str(error)}
+        return _respond(request, json.dumps(body, separators=(",", ":"), allow_nan=False), "application/json", status)
+
+    def _json(self, route: str, given: Parameters) -> tuple[int, Json]:
+        follower = self._follower
+        settings = given.settings(follower.settings)
+        # A program cannot see a progress bar, so it gets the whole answer or none.
+        if route in _PUBLIC and not follower.catch_up(_PROGRAMS_WAIT_SECONDS) and follower.state.loading:
+            return 503, {"error": "the logdir is still loading; ask again"}
+        if route == "internal/status" and given.text("refresh"):
+            follower.catch_up(_TAB_WAITS_SECONDS)
+        state = follower.state
+        if route == "internal/status":
+            return 200, self._status(state)
+        analysis = follower.analysis(state, settings)
+        if route == "internal/overview":
+            # Until every folder is read, an AdaNet search could show another winner than its own.
+            return 200, {
+                **self._status(state),
+                **overview.overview(analysis, self._logdir, with_models=not state.loading),
+            }
+        return 200, (_PUBLIC | _INTERNAL)[route](analysis, given)
+
+    def _status(self, state: State) -> Json:
+        done, total = self._follower.progress()
+        return {
+            "version": state.version,
+            "loading": {"done_bytes": done, "total_bytes": total} if state.loading else None,
+        }
+
+
+def _respond(request: Request, text: str, content_type: str, status: int = 200) -> Response:
+    body = text.encode()
+    headers = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
+    if len(body) > 1000 and request.accept_encodings["gzip"]:
+        body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=1), "gzip"
+    return Response(body, status, headers, content_type=f"{content_type}; charset=utf-8")
