@@ -12,7 +12,13 @@ const cssAsText = {
   },
 };
 
-const shared = { bundle: true, minify: true, target: "es2022", outdir: "../tb_ensemble_plugin/static", plugins: [cssAsText] };
+const shared = {
+  bundle: true,
+  minify: true,
+  target: "es2022",
+  outdir: "../tb_ensemble_plugin/static",
+  plugins: [cssAsText],
+};
 
 await Promise.all([
   build({ ...shared, entryPoints: { index: "src/tab.tsx" }, format: "esm" }),

@@ -1,3 +1,12 @@
-import { render } from "preact";
+import { embeddedSource } from "./api/embedded";
+import { start } from "./app/start";
+import { standaloneHost } from "./host/standalone";
 
-render(<h1>Ensemble</h1>, document.body);
+function open(): void {
+  const data = document.getElementById("ensemble-data")?.textContent;
+  if (!data) throw new Error("This report has no #ensemble-data element. Write it again with `tb-ensemble report`.");
+  start(embeddedSource(JSON.parse(data)), standaloneHost());
+}
+
+if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", open);
+else open();

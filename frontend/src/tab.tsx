@@ -1,5 +1,8 @@
-import { render as renderInto } from "preact";
+import { serverSource } from "./api/server";
+import { start } from "./app/start";
+import { tensorBoardHost } from "./host/tensorboard";
 
+/** TensorBoard calls this in the tab's iframe. */
 export function render(): void {
-  renderInto(<h1>Ensemble</h1>, document.body);
+  start(serverSource, tensorBoardHost());
 }

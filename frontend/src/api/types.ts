@@ -4,7 +4,8 @@
 export type Split = "train" | "validation" | "test";
 export type Goal = "min" | "max";
 export type Kind = "per_batch" | "running_mean" | "per_epoch";
-export type Boundaries = "setting" | "marker" | "epoch_scalar" | "epoch_summaries" | "steps" | "alternation" | "unknown";
+export type Boundaries =
+  "setting" | "marker" | "epoch_scalar" | "epoch_summaries" | "steps" | "alternation" | "unknown";
 export type Column = (number | null)[];
 export type Setting = string | number | boolean | null;
 

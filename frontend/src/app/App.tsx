@@ -1,0 +1,91 @@
+import type { ComponentChildren } from "preact";
+import { useErrorBoundary, useState } from "preact/hooks";
+import type { Overview } from "../api/types";
+import { connectionError, isLive, loading, readOverview, retry } from "../state/data";
+import { view } from "../state/navigation";
+import { assignColors } from "../state/selection";
+import { Button } from "../ui/controls";
+import { ALL_RECIPES } from "../ui/recipes";
+import { Empty, Failure, Recipes } from "../ui/states";
+import { Problems, TopBar } from "./TopBar";
+import { VIEWS, type View } from "./views";
+
+function CrashGuard({ children }: { children: ComponentChildren }) {
+  const [error, reset] = useErrorBoundary((thrown) => console.error(thrown));
+  if (!error) return <>{children}</>;
+  return (
+    <main>
+      <Empty icon="warning" title="This view could not be drawn">
+        <p>{String(error)}</p>
+        <Button look="outlined" onClick={reset}>
+          Try again
+        </Button>
+      </Empty>
+    </main>
+  );
+}
+
+function NothingYet({ overview, error }: { overview?: Overview; error?: string }) {
+  if (error && !overview) {
+    return (
+      <Empty icon="warning" title="The logs could not be loaded">
+        <p role="alert">{error}</p>
+        <Button look="outlined" onClick={retry}>
+          Try again
+        </Button>
+      </Empty>
+    );
+  }
+  if (!overview || overview.loading) {
+    return (
+      <Empty icon="epochs" title="Reading the logs…">
+        <p>Each run appears as soon as it is read.</p>
+      </Empty>
+    );
+  }
+  return (
+    <Empty icon="architecture" title="No runs to show yet">
+      <p>
+        <code>{overview.logdir}</code> holds no scalars and no model.{" "}
+        {isLive() && "Log them in any of these ways, and they appear here on their own."}
+      </p>
+      <Recipes recipes={ALL_RECIPES} />
+    </Empty>
+  );
+}
+
+export function App() {
+  const { data: overview, error: overviewError } = readOverview();
+  const [problemsOpen, setProblemsOpen] = useState(false);
+  const error = connectionError.value ?? overviewError;
+  const first = overview && VIEWS.find((entry) => entry.hasContent(overview));
+  const current: View = VIEWS.find(({ id }) => id === view.value) ?? first ?? VIEWS[0];
+  const problems = overview?.problems ?? [];
+  if (overview) assignColors(overview.experiments);
+  return (
+    <div class="app">
+      <TopBar
+        current={current}
+        overview={overview}
+        loading={loading.value}
+        problemsOpen={problemsOpen}
+        onProblems={() => setProblemsOpen(!problemsOpen)}
+      />
+      {overview && error && (
+        <div class="banner">
+          <Failure error={`${error} What you see may be out of date.`} />
+        </div>
+      )}
+      {problems.length > 0 && (problemsOpen || !first) && <Problems problems={problems} />}
+      {overview && first ? (
+        <CrashGuard key={current.id}>
+          <current.Component overview={overview} />
+        </CrashGuard>
+      ) : (
+        <main>
+          <NothingYet overview={overview} error={error} />
+        </main>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,38 @@
+import { effect, untracked } from "@preact/signals";
+import { render } from "preact";
+import type { Source } from "../api/source";
+import { pinned } from "../epochs/state";
+import type { Host } from "../host/host";
+import { connectData, readOverview } from "../state/data";
+import { connectLink } from "../state/link";
+import { isStepsList, stepsPerEpoch } from "../state/reading";
+import { remember } from "../state/remember";
+import { isText, listOf } from "../state/shapes";
+import { setDarkMode } from "../ui/theme";
+import { App } from "./App";
+import styles from "./styles.css";
+
+/** Settings are remembered for each logdir, whose name comes with the first answer. */
+function rememberSettings(): void {
+  let done = false;
+  effect(() => {
+    const logdir = done ? undefined : readOverview().data?.logdir;
+    if (logdir === undefined) return;
+    done = true;
+    untracked(() => {
+      remember(`steps:${logdir}`, stepsPerEpoch, isStepsList);
+      remember(`pinned:${logdir}`, pinned, listOf(isText));
+    });
+  });
+}
+
+export function start(source: Source, host: Host): void {
+  document.documentElement.lang = "en";
+  document.title ||= "Ensemble";
+  document.head.appendChild(document.createElement("style")).textContent = styles;
+  host.watchDarkMode(setDarkMode);
+  connectLink(host.link);
+  connectData(source, host);
+  if (source.live) rememberSettings();
+  render(<App />, document.body.appendChild(document.createElement("div")));
+}

@@ -1,0 +1,88 @@
+import { useRef } from "preact/hooks";
+import type { Ensemble, EnsembleBrief, EnsembleDetail, Overview } from "../api/types";
+import { showCurvesOf } from "../epochs/state";
+import { readEnsemble } from "../state/data";
+import { formatBytes, plural } from "../text/format";
+import { Button } from "../ui/controls";
+import { Icon } from "../ui/Icon";
+import { Headline, ViewLayout } from "../ui/layout";
+import { MODEL_RECIPES } from "../ui/recipes";
+import { Empty, Failure, Note, Pending, Recipes } from "../ui/states";
+import { Diagram } from "./Diagram";
+import { LayerTree } from "./LayerTree";
+import { MembersCard } from "./MembersCard";
+import { ModelList, modelNames, SOURCE_NAMES } from "./ModelList";
+import { ensembleRun, iteration } from "./state";
+import { Timeline } from "./Timeline";
+
+function sizeOf({ members, params, at_least: atLeast }: Ensemble): string {
+  const size =
+    params === null ? "parameters not logged" : `${atLeast ? "at least " : ""}${plural(params, "parameter")}`;
+  return `${plural(members.length, "member")}, ${size}`;
+}
+
+function factsOf({ source, bytes, at_least: atLeast, combiner }: Ensemble): string[] {
+  const weight = bytes === null ? "" : `${atLeast ? "at least " : ""}${formatBytes(bytes)} of weights`;
+  return [SOURCE_NAMES[source], weight, combiner ? `joined by ${combiner}` : ""];
+}
+
+function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }) {
+  const wanted = brief.iterations.some((stage) => stage.iteration === iteration.value) ? iteration.value : null;
+  const { data, error } = readEnsemble(brief.run, wanted);
+  // While another iteration loads, the last one stays, under its own heading.
+  const last = useRef<{ detail: EnsembleDetail; at: number | null } | null>(null);
+  if (data) last.current = { detail: data, at: wanted };
+  const { detail, at } = last.current ?? {};
+  const name = modelNames(overview).get(brief.run) ?? brief.run;
+  const hasCurves = overview.experiments.some((other) => other.name === brief.experiment && other.metrics.length > 0);
+  const facts = [name, at == null ? "" : `as of iteration ${at}`, ...(detail ? factsOf(detail.ensemble) : [])];
+  return (
+    <div class="stack">
+      <Headline
+        title={detail ? sizeOf(detail.ensemble) : name}
+        aside={
+          hasCurves && (
+            <Button look="outlined" onClick={() => showCurvesOf([brief.experiment])}>
+              <Icon name="epochs" /> Show its curves
+            </Button>
+          )
+        }
+      >
+        {facts.filter(Boolean).join(" · ")}
+      </Headline>
+      {detail && <Failure error={error} />}
+      {detail?.ensemble.notes.map((note) => (
+        <Note key={note}>{note}</Note>
+      ))}
+      {brief.iterations.length > 0 && <Timeline run={brief.run} iterations={brief.iterations} shown={wanted} />}
+      {detail ? (
+        <>
+          <MembersCard ensemble={detail.ensemble} experiments={overview.experiments} />
+          <Diagram detail={detail} />
+          <LayerTree ensemble={detail.ensemble} />
+        </>
+      ) : (
+        <Pending error={error} height={320} />
+      )}
+    </div>
+  );
+}
+
+export function ArchitectureView({ overview }: { overview: Overview }) {
+  const brief = overview.ensembles.find(({ run }) => run === ensembleRun.value) ?? overview.ensembles[0];
+  if (!brief) {
+    return (
+      <main>
+        <Empty icon="architecture" title="These logs hold no model">
+          <p>Log one in any of these ways, and its members and layers appear here.</p>
+          <Recipes recipes={MODEL_RECIPES} />
+        </Empty>
+      </main>
+    );
+  }
+  return (
+    <ViewLayout sidebar={<ModelList overview={overview} current={brief.run} />}>
+      <Model key={brief.run} overview={overview} brief={brief} />
+    </ViewLayout>
+  );
+}

@@ -1,0 +1,145 @@
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Ensemble } from "../api/types";
+import { plural } from "../text/format";
+import { matcher } from "../text/match";
+import { Button, Search } from "../ui/controls";
+import { Card } from "../ui/layout";
+import { LayerRow } from "./LayerRow";
+import { layerSearch, revealed } from "./state";
+import { buildTree, flatten, isHit, levelsThatFit, memberId, search, type TreeNode, treeTable } from "./tree";
+
+const ROWS_AT_FIRST = 80;
+/** More rows than this are added on request, so that opening a huge model stays quick. */
+const PAGE = 400;
+
+/** The levels that are open (null: as many as fit), with the user's exceptions. */
+interface Folding {
+  levels: number | null;
+  byId: Record<string, boolean>;
+}
+
+/** The row that a key moves to, as in a file tree. */
+function destination(rows: TreeNode[], index: number, key: string, open: boolean): TreeNode | null | undefined {
+  const node = rows[index] as TreeNode;
+  const moves: Record<string, TreeNode | null | undefined> = {
+    ArrowDown: rows[index + 1],
+    ArrowUp: rows[index - 1],
+    Home: rows[0],
+    End: rows.at(-1),
+    ArrowLeft: node.parent,
+    ArrowRight: open ? node.children[0] : null,
+  };
+  return Object.hasOwn(moves, key) ? (moves[key] ?? null) : undefined;
+}
+
+export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
+  const body = useRef<HTMLTableSectionElement>(null);
+  const [folding, setFolding] = useState<Folding>({ levels: null, byId: {} });
+  const [focus, setFocus] = useState<{ id: string; block: ScrollLogicalPosition } | null>(null);
+  const [limit, setLimit] = useState(PAGE);
+  const query = layerSearch.value;
+  const matches = matcher(query);
+  const whole = useMemo(() => buildTree(ensemble), [ensemble]);
+  const roots = useMemo(() => (query ? search(whole, matches) : whole), [whole, query]);
+  const fitting = useMemo(() => levelsThatFit(whole, ROWS_AT_FIRST), [whole]);
+  const levels = folding.levels ?? (query ? Infinity : fitting);
+  const isOpen = (node: TreeNode) => node.children.length > 0 && (folding.byId[node.id] ?? node.depth < levels);
+  const setOpen = (id: string, open: boolean) => setFolding({ ...folding, byId: { ...folding.byId, [id]: open } });
+  const all = flatten(roots, isOpen);
+  const focused = all.findIndex(({ id }) => id === focus?.id);
+  const rows = all.slice(0, Math.max(limit, focused + ROWS_AT_FIRST));
+  const active = Math.max(0, focused);
+
+  useLayoutEffect(() => {
+    const row = body.current?.querySelector<HTMLElement>(`[data-node="${focus?.id}"]`);
+    row?.focus({ preventScroll: true });
+    row?.scrollIntoView({ block: focus?.block });
+  }, [focus]);
+
+  const request = revealed.value;
+  useEffect(() => {
+    if (!request) return;
+    revealed.value = null;
+    layerSearch.value = "";
+    setOpen(memberId(request.member), true);
+    setFocus({ id: memberId(request.member), block: "center" });
+  }, [request]);
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const node = rows[active];
+    if (!node || event.altKey || event.ctrlKey || event.metaKey) return;
+    const open = isOpen(node);
+    const toggles = [open ? "ArrowLeft" : "ArrowRight", "Enter", " "].includes(event.key) && node.children.length > 0;
+    const target = destination(all, active, event.key, open);
+    if (toggles) setOpen(node.id, !open);
+    else if (target) setFocus({ id: target.id, block: "nearest" });
+    if (toggles || target !== undefined) event.preventDefault();
+  };
+
+  const onSearch = (text: string) => {
+    layerSearch.value = text;
+    setFolding({ levels: null, byId: {} });
+  };
+  const scale = Math.max(1, ...whole.map(({ layer }) => layer.params ?? 0));
+  const hits = query ? flatten(roots).filter((node) => isHit(node, matches)).length : 0;
+  return (
+    <Card
+      title="Layers"
+      subtitle={query && <span role="status">{plural(hits, "match", "matches")}</span>}
+      download={{ title: `Layers of ${ensemble.run}`, table: () => treeTable(roots) }}
+      actions={
+        <>
+          <Search label="Search layers" value={query} onChange={onSearch} />
+          <Button onClick={() => setFolding({ levels: Infinity, byId: {} })}>Expand all</Button>
+          <Button onClick={() => setFolding({ levels: 0, byId: {} })}>Collapse all</Button>
+        </>
+      }
+    >
+      <div class="scroller">
+        {/* biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA builds a tree grid on a table. */}
+        <table class="data layer-tree" role="treegrid" aria-label="Layers" onKeyDown={onKeyDown}>
+          <thead>
+            <tr>
+              <th>Layer</th>
+              <th>Type</th>
+              <th class="number">Units</th>
+              <th>Activation</th>
+              <th>Output shape</th>
+              <th>Weights</th>
+              <th class="number">Parameters</th>
+              <th>
+                <span class="offscreen">Relative size</span>
+              </th>
+            </tr>
+          </thead>
+          <tbody ref={body}>
+            {rows.map((node, index) => (
+              <LayerRow
+                key={node.id}
+                node={node}
+                open={isOpen(node)}
+                hit={query !== "" && isHit(node, matches)}
+                active={index === active}
+                scale={scale}
+                onClick={() => {
+                  setOpen(node.id, !isOpen(node));
+                  setFocus({ id: node.id, block: "nearest" });
+                }}
+              />
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {query && rows.length === 0 && (
+        <p class="card-text muted">No layer's name, type or activation matches “{query}”.</p>
+      )}
+      {rows.length < all.length && (
+        <p class="card-text">
+          <Button look="link" onClick={() => setLimit(rows.length + PAGE)}>
+            Show more of the {all.length} rows
+          </Button>
+        </p>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,65 @@
+import type { EnsembleBrief, Overview, Source } from "../api/types";
+import { experimentColor } from "../state/selection";
+import { formatCompact, formatList, plural } from "../text/format";
+import { matcher } from "../text/match";
+import { bind, Search } from "../ui/controls";
+import { SidebarSection } from "../ui/layout";
+import { modelFilter, showEnsemble } from "./state";
+
+export const SOURCE_NAMES: Record<Source, string> = {
+  adanet: "AdaNet",
+  keras: "Keras",
+  pytorch: "PyTorch",
+  graph: "TensorFlow graph",
+  printout: "Printout",
+  writer: "Writer",
+};
+
+/** People know a model by its experiment; its run is needed only where an experiment has several. */
+export function modelNames({ ensembles }: Overview): Map<string, string> {
+  const counts = new Map<string, number>();
+  for (const { experiment } of ensembles) counts.set(experiment, (counts.get(experiment) ?? 0) + 1);
+  return new Map(ensembles.map(({ run, experiment }) => [run, counts.get(experiment) === 1 ? experiment : run]));
+}
+
+function describe({ source, members, params, at_least: atLeast }: EnsembleBrief): string {
+  const size = params !== null && `${atLeast ? "≥ " : ""}${formatCompact(params)} params`;
+  return [SOURCE_NAMES[source], plural(members, "member"), size].filter(Boolean).join(" · ");
+}
+
+export function ModelList({ overview, current }: { overview: Overview; current: string }) {
+  const names = modelNames(overview);
+  const matches = matcher(modelFilter.value);
+  const listed = overview.ensembles.filter(({ run }) => matches(names.get(run) ?? run));
+  const modelled = new Set(overview.ensembles.map(({ experiment }) => experiment));
+  const without = overview.experiments.filter(({ name, parent }) => parent === null && !modelled.has(name));
+  return (
+    <SidebarSection title="Models" grow>
+      <Search label="Filter models" {...bind(modelFilter)} />
+      <div class="run-list" role="radiogroup" aria-label="Models">
+        {listed.map((brief) => (
+          <label key={brief.run} class="model">
+            <input
+              type="radio"
+              name="model"
+              style={{ "--mark": experimentColor(brief.experiment) }}
+              checked={brief.run === current}
+              onChange={() => showEnsemble(brief.run)}
+            />
+            <span>
+              {names.get(brief.run)}
+              <small class="muted">{describe(brief)}</small>
+            </span>
+          </label>
+        ))}
+      </div>
+      {listed.length === 0 && <p class="muted">No model matches.</p>}
+      {without.length > 0 && (
+        <p class="muted fine-print">
+          No model was logged in {formatList(without.map(({ name }) => name))}. Keras's TensorBoard callback logs one,
+          and so does PyTorch's <code>add_graph</code>.
+        </p>
+      )}
+    </SidebarSection>
+  );
+}

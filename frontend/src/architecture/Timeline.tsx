@@ -1,0 +1,74 @@
+import type { Iteration } from "../api/types";
+import type { Table } from "../export/csv";
+import { formatCount, formatNumber } from "../text/format";
+import { Button } from "../ui/controls";
+import { Icon } from "../ui/Icon";
+import { Card } from "../ui/layout";
+import { iteration as chosen } from "./state";
+
+function growthTable(iterations: Iteration[]): Table {
+  return {
+    header: ["iteration", "candidate", "loss", "winner", "decided", "grew", "ensemble_params"],
+    rows: iterations.flatMap(({ iteration, candidates, losses, winner, decided, grew, params }) =>
+      candidates.map((name, index) => [iteration, name, losses[index], name === winner, decided, grew, params]),
+    ),
+  };
+}
+
+function outcome({ decided, grew }: Iteration): string | null {
+  if (!decided) return "undecided";
+  return grew === null ? null : grew ? "grew" : "did not grow";
+}
+
+function Stage({ stage, selected, onClick }: { stage: Iteration; selected: boolean; onClick(): void }) {
+  const { iteration, candidates, losses, winner, decided, grew, params, last_step: lastStep } = stage;
+  const facts = [
+    params !== null && `${formatCount(params)} parameters`,
+    lastStep !== null && `to step ${formatCount(lastStep)}`,
+  ];
+  return (
+    <button type="button" class="stage" aria-pressed={selected} onClick={onClick}>
+      <span class="stage-title">
+        <b>Iteration {iteration}</b>
+        {outcome(stage) && <span class={decided && grew ? "badge good" : "badge"}>{outcome(stage)}</span>}
+      </span>
+      {candidates.map((name, index) => (
+        <span key={index} class={name === winner ? "candidate winner" : "candidate"}>
+          <span class="twisty">{name === winner && <Icon name={decided ? "check" : "next"} />}</span>
+          <span class="candidate-name">
+            {name}
+            {name === winner && <span class="offscreen">{decided ? " (winner)" : " (leading)"}</span>}
+          </span>
+          <span class="number">{formatNumber(losses[index])}</span>
+        </span>
+      ))}
+      <span class="muted stage-facts">{facts.filter(Boolean).join(" · ")}</span>
+    </button>
+  );
+}
+
+export function Timeline({ run, iterations, shown }: { run: string; iterations: Iteration[]; shown: number | null }) {
+  const pick = (value: number | null) => () => {
+    chosen.value = value;
+  };
+  return (
+    <Card
+      title="Growth"
+      subtitle="each candidate's AdaNet loss; pick an iteration to see the ensemble as it was"
+      download={{ title: `Growth of ${run}`, table: () => growthTable(iterations) }}
+      actions={shown !== null && <Button onClick={pick(null)}>Back to the latest</Button>}
+    >
+      <ol class="timeline">
+        {iterations.map((stage) => (
+          <li key={stage.iteration}>
+            <Stage
+              stage={stage}
+              selected={stage.iteration === shown}
+              onClick={pick(stage.iteration === shown ? null : stage.iteration)}
+            />
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}

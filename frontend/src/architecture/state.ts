@@ -1,0 +1,22 @@
+import { batch, signal } from "@preact/signals";
+import { linked } from "../state/link";
+import { view } from "../state/navigation";
+import { isNumber, isText, orNull } from "../state/shapes";
+
+/** The run whose ensemble is shown; null for the first. */
+export const ensembleRun = linked("model", null, orNull(isText));
+/** Null shows the final ensemble. */
+export const iteration = linked("iteration", null, orNull(isNumber));
+export const layerSearch = linked("layers", "", isText);
+export const modelFilter = linked("modelFilter", "", isText);
+
+/** A member that the tree should open and focus. A new object each time, so the same one can be asked for again. */
+export const revealed = signal<{ member: number } | null>(null);
+
+export function showEnsemble(run: string, at: number | null = null): void {
+  batch(() => {
+    ensembleRun.value = run;
+    iteration.value = at;
+    view.value = "architecture";
+  });
+}

@@ -1,0 +1,71 @@
+import { element, label, paperColor, svgDocument, textWidth } from "../export/svg";
+import { INK } from "../ui/theme";
+import { type ChartModel, frameOf } from "./model";
+import { xRangeOf, yRangeOf } from "./ranges";
+import { DASHES, markerOutline, type Outline, pictureOf } from "./shapes";
+import { xTicks, yTicks } from "./ticks";
+
+const PLOT = { left: 72, top: 48, width: 720, height: 360 };
+const WIDTH = PLOT.left + PLOT.width + 28;
+const LEGEND_ROW = 20;
+
+function outlineSvg({ paths, stroke, fill, width, dash, opacity }: Outline): string {
+  const d = paths.map((path) => `M${path.map((value) => +value.toFixed(2)).join(" ")}${fill ? "Z" : ""}`).join("");
+  return element("path", {
+    d,
+    fill: fill ? paperColor(fill) : "none",
+    stroke: stroke && paperColor(stroke),
+    "stroke-width": width,
+    "stroke-dasharray": dash?.join(" ") || undefined,
+    "stroke-linejoin": "round",
+    opacity,
+  });
+}
+
+function legend(model: ChartModel, top: number): { parts: string[]; bottom: number } {
+  let [x, y] = [PLOT.left, top];
+  const parts = model.lines.flatMap(({ label: text, color, dash, scatter }) => {
+    const width = 42 + textWidth(text);
+    if (x > PLOT.left && x + width > WIDTH) [x, y] = [PLOT.left, y + LEGEND_ROW];
+    const sample = scatter
+      ? { ...markerOutline({ shape: "partial", color }, x + 14, y - 4), fill: color }
+      : { paths: [[x, y - 4, x + 22, y - 4]], stroke: color, width: 2, dash: DASHES[dash ?? "solid"] };
+    const entry = [outlineSvg(sample), label(text, x + 28, y)];
+    x += width;
+    return entry;
+  });
+  return { parts, bottom: y + LEGEND_ROW };
+}
+
+/** The chart as it is on screen, with a title and a legend, at a size that suits a page. */
+export function chartSvg(model: ChartModel): string {
+  const { width, height } = PLOT;
+  const xRange = xRangeOf(model);
+  const frame = frameOf(model, xRange, yRangeOf(model, xRange), width, height);
+  const picture = pictureOf(model, frame);
+  const muted = (anchor: string) => ({ fill: paperColor(INK.muted), "text-anchor": anchor });
+  const gridLine = (path: number[]) => outlineSvg({ paths: [path], stroke: INK.grid });
+  const plot = [
+    ...xTicks(model, xRange, width).flatMap(({ value, text }) => [
+      gridLine([frame.x(value), 0, frame.x(value), height]),
+      label(text, frame.x(value), height + 18, muted("middle")),
+    ]),
+    ...yTicks(model, frame.yRange, height / 1.4).flatMap(({ value, text }) => [
+      gridLine([0, frame.y(value), width, frame.y(value)]),
+      label(text, -8, frame.y(value) + 4, muted("end")),
+    ]),
+    label(model.xLabel, width / 2, height + 38, muted("middle")),
+    // A nested <svg> clips what is in it.
+    element("svg", { width, height }, picture.inside.map(outlineSvg).join("\n")),
+    ...picture.above.map(outlineSvg),
+    ...picture.captions.map(({ text, x, y, color, align }) =>
+      label(text, x, y, { fill: paperColor(color), "text-anchor": align, "font-size": 11 }),
+    ),
+  ];
+  const { parts, bottom } = legend(model, PLOT.top + height + 66);
+  return svgDocument(WIDTH, bottom, [
+    label(model.title, PLOT.left, 26, { "font-size": 15, "font-weight": 600 }),
+    element("g", { transform: `translate(${PLOT.left} ${PLOT.top})` }, plot.join("\n")),
+    ...parts,
+  ]);
+}

@@ -1,0 +1,71 @@
+import type { Column } from "../api/types";
+import type { ChartModel, Range } from "./model";
+
+/** A point is an outlier when it lies this many times the width of its line's bulk beyond that bulk. */
+const FENCE = 3;
+const MIN_POINTS_FOR_OUTLIERS = 5;
+/** How far bands may widen an axis that ignores outliers, as a share of its height. */
+const BAND_ALLOWANCE = 0.35;
+
+function extent(values: Iterable<number>): Range {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  return [low, high];
+}
+
+/** Judged line by line, so a run on another scale than the rest is never cut off whole. */
+function extentWithoutOutliers(values: number[]): Range {
+  if (values.length < MIN_POINTS_FOR_OUTLIERS) return extent(values);
+  const sorted = Float64Array.from(values).sort();
+  const tail = Math.ceil(0.05 * (sorted.length - 1));
+  const [low, high] = [sorted[tail] as number, sorted[sorted.length - 1 - tail] as number];
+  const reach = FENCE * (high - low || Math.abs(high) || Infinity);
+  return extent(sorted.filter((value) => low - reach <= value && value <= high + reach));
+}
+
+function padded([low, high]: Range, share: number, log: boolean): Range {
+  if (low > high) return log ? [1, 10] : [0, 1];
+  const flat = high - low <= 1e-10 * Math.abs(high);
+  const pad = flat ? (log ? 0.3 : Math.abs(high) * 0.1 || 1) : (high - low) * share;
+  return log ? [10 ** (low - pad), 10 ** (high + pad)] : [low - pad, high + pad];
+}
+
+export function xRangeOf(model: ChartModel): Range {
+  if (model.xRange) return model.xRange;
+  const log = model.xScale === "log";
+  const ends = [...model.lines.flatMap((line) => extent(line.x)), ...model.markers.map((marker) => marker.x)];
+  const range = extent((log ? ends.map(Math.log10) : ends).filter(Number.isFinite));
+  if (model.xScale === "whole" && range[0] === range[1]) return [range[0] - 1, range[1] + 1];
+  return padded(range, model.lines.some((line) => line.scatter) ? 0.08 : 0.02, log);
+}
+
+export function yRangeOf(model: ChartModel, [from, to]: Range): Range {
+  const inView = (x: number[], y: Column) => {
+    const values: number[] = [];
+    for (let index = 0; index < x.length; index++) {
+      const [position, value] = [x[index] as number, y[index]];
+      if (value == null || position < from || position > to || (model.logY && value <= 0)) continue;
+      values.push(model.logY ? Math.log10(value) : value);
+    }
+    return values;
+  };
+  const fit = model.ignoreOutliers ? extentWithoutOutliers : extent;
+  const ofLines = model.lines.flatMap((line) => [
+    ...fit(inView(line.x, line.y)),
+    // Zoomed in, a smoothed line may lag outside the raw points in view.
+    ...(line.smoothed && model.xRange ? fit(inView(line.x, line.smoothed)) : []),
+  ]);
+  const [low, high] = extent(ofLines.filter(Number.isFinite));
+  const extras = [
+    ...model.bands.flatMap((band) => [...fit(inView(band.x, band.low)), ...fit(inView(band.x, band.high))]),
+    ...model.markers.flatMap(({ shape, x, y }) => (shape === "spike" && model.ignoreOutliers ? [] : inView([x], [y]))),
+  ].filter(Number.isFinite);
+  const [lowest, highest] = extent([low, high, ...extras].filter(Number.isFinite));
+  const allowance = model.ignoreOutliers && low < high ? BAND_ALLOWANCE * (high - low) : Infinity;
+  const range: Range =
+    low > high ? [lowest, highest] : [Math.max(lowest, low - allowance), Math.min(highest, high + allowance)];
+  return padded(range, 0.07, model.logY);
+}

@@ -1,0 +1,195 @@
+// Turns a model into outlines and text, which a canvas or an SVG then only has to copy.
+import type { Column } from "../api/types";
+import { INK } from "../ui/theme";
+import { type Band, type ChartModel, clamp, type Dash, type Frame, type Line, type Marker } from "./model";
+
+export interface Outline {
+  /** Strokes of the pen, each as x, y, x, y, ... */
+  paths: number[][];
+  stroke?: string;
+  fill?: string;
+  width?: number;
+  dash?: number[];
+  opacity?: number;
+}
+
+export interface Caption {
+  text: string;
+  x: number;
+  y: number;
+  color: string;
+  align: "start" | "end";
+}
+
+/** `inside` is clipped to the plot; `above` may overhang its edge. */
+export interface Picture {
+  inside: Outline[];
+  above: Outline[];
+  captions: Caption[];
+}
+
+export const DASHES: Record<Dash, number[]> = { solid: [], dashed: [5, 3.5], dotted: [1.5, 3] };
+
+/** With more lines than this, they are drawn fine and without dots. */
+export const CROWD = 24;
+/** Single points get dots once they are this many pixels apart. */
+const DOT_SPACING = 22;
+/** Canvases misdraw lines that run to huge coordinates. */
+const FAR = 1e5;
+
+function polygon(x: number, y: number, radius: number, corners: number, turn = 0, dent = 1): number[] {
+  return Array.from({ length: corners }, (_, corner) => {
+    const angle = 2 * Math.PI * (corner / corners + turn);
+    const reach = corner % 2 ? radius * dent : radius;
+    return [x + reach * Math.sin(angle), y - reach * Math.cos(angle)];
+  }).flat();
+}
+
+const disc = (x: number, y: number, radius: number) => polygon(x, y, radius, radius > 3 ? 20 : 8);
+
+/** The stretches between missing values. */
+function strokes(x: number[], y: Column, frame: Frame): number[][] {
+  const paths: number[][] = [];
+  let path: number[] | null = null;
+  for (let index = 0; index < x.length; index++) {
+    const top = frame.y(y[index]);
+    if (Number.isNaN(top)) path = null;
+    else {
+      if (!path) {
+        path = [];
+        paths.push(path);
+      }
+      path.push(frame.x(x[index] as number), clamp(top, -FAR, FAR));
+    }
+  }
+  return paths;
+}
+
+function pointsInView(paths: number[][], frame: Frame, keep: (top: number) => boolean): [number, number][] {
+  const points: [number, number][] = [];
+  for (const path of paths) {
+    for (let index = 0; index < path.length; index += 2) {
+      const [left, top] = [path[index] as number, path[index + 1] as number];
+      if (left >= 0 && left <= frame.width && keep(top)) points.push([left, top]);
+    }
+  }
+  return points;
+}
+
+function bandOutline({ x, low, high, color }: Band, frame: Frame, opacity: number): Outline {
+  const drawable = x.map((_, index) => low[index] != null && !Number.isNaN(frame.y(high[index])));
+  const edge = (column: Column) =>
+    // On a log scale, a band that reaches zero runs off the bottom.
+    column.map((value, index) => (!drawable[index] ? null : Number.isNaN(frame.y(value)) ? frame.yRange[0] : value));
+  const lower = strokes(x.toReversed(), edge(low).reverse(), frame).reverse();
+  const paths = strokes(x, edge(high), frame).map((upper, index) => [...upper, ...(lower[index] ?? [])]);
+  return { paths, fill: color, opacity };
+}
+
+function addLine(picture: Picture, line: Line, frame: Frame, fine: boolean, opacity: number): void {
+  const { color } = line;
+  const raw = strokes(line.x, line.y, frame);
+  const inPlot = (top: number) => top >= 0 && top <= frame.height;
+  const arrows = pointsInView(raw, frame, (top) => !inPlot(top)).map(([left, top]) =>
+    top < 0 ? polygon(left, 3, 3.5, 3) : polygon(left, frame.height - 3, 3.5, 3, 0.5),
+  );
+  if (arrows.length) picture.above.push({ paths: arrows, fill: color, opacity: opacity * 0.8 });
+  if (line.scatter) {
+    const paths = pointsInView(raw, frame, inPlot).map(([left, top]) => disc(left, top, fine ? 3.5 : 5));
+    picture.above.push({ paths, fill: color, stroke: INK.surface, width: 1, opacity });
+    return;
+  }
+  const dash = DASHES[line.dash ?? "solid"];
+  const front = line.smoothed ? strokes(line.x, line.smoothed, frame) : raw;
+  if (line.smoothed && !fine)
+    picture.inside.push({ paths: raw, stroke: color, width: 1, dash, opacity: opacity * 0.3 });
+  const width = fine || line.thin ? 1 : line.dash === "dashed" ? 1.5 : 2;
+  picture.inside.push({ paths: front, stroke: color, width, dash, opacity });
+
+  const all = fine || !line.read ? [] : pointsInView(front, frame, inPlot);
+  const sparse = all.length > 0 && all.length * DOT_SPACING < (all.at(-1)?.[0] ?? 0) - (all[0]?.[0] ?? 0);
+  const lone = front.filter((path) => path.length === 2);
+  const dots = sparse ? all : pointsInView(lone, frame, inPlot);
+  if (dots.length) picture.above.push({ paths: dots.map(([left, top]) => disc(left, top, 2.4)), fill: color, opacity });
+}
+
+export function markerPosition(marker: Marker, frame: Frame): [number, number] | null {
+  const left = frame.x(marker.x);
+  const top = marker.y === null ? 0 : frame.y(marker.y);
+  return left >= 0 && left <= frame.width && !Number.isNaN(top) ? [left, clamp(top, 0, frame.height)] : null;
+}
+
+export function markerOutline({ shape, color }: Pick<Marker, "shape" | "color">, x: number, y: number): Outline {
+  switch (shape) {
+    case "best":
+      return { paths: [polygon(x, y, 8, 10, 0, 0.48)], fill: color, stroke: INK.surface, width: 1 };
+    case "spike":
+      return { paths: [polygon(x, y, 6.5, 4)], fill: color, stroke: INK.text, width: 1.25 };
+    case "partial":
+      return { paths: [disc(x, y, 3.5)], fill: INK.surface, stroke: color, width: 1.5 };
+    case "nonfinite":
+      return {
+        paths: [
+          [x - 4, y - 4, x + 4, y + 4],
+          [x - 4, y + 4, x + 4, y - 4],
+        ],
+        stroke: color,
+        width: 2,
+      };
+  }
+}
+
+/** Puts text beside a point, unless it would cover other text. */
+function addCaption(picture: Picture, frame: Frame, text: string, x: number, y: number, gap: number, color: string) {
+  const reach = (caption: Caption) => {
+    const length = caption.text.length * 5.8;
+    return caption.align === "start" ? [caption.x, caption.x + length] : [caption.x - length, caption.x];
+  };
+  const fitsRight = x + gap + text.length * 5.8 < frame.width;
+  const caption: Caption = { text, y, color, x: fitsRight ? x + gap : x - gap, align: fitsRight ? "start" : "end" };
+  const [from = 0, to = 0] = reach(caption);
+  const collides = picture.captions.some((other) => {
+    const [otherFrom = 0, otherTo = 0] = reach(other);
+    return Math.abs(other.y - y) < 12 && from < otherTo && otherFrom < to;
+  });
+  if (text && !collides) picture.captions.push(caption);
+}
+
+export function pictureOf(model: ChartModel, frame: Frame, highlighted: string | null = null): Picture {
+  const picture: Picture = { inside: [], above: [], captions: [] };
+  const crowded = model.lines.length > CROWD;
+  const anyLit = model.lines.some((line) => line.owner === highlighted);
+  const isLit = (mark: { owner?: string }) => anyLit && mark.owner === highlighted;
+  const strength = (mark: { owner?: string }) => (anyLit && !isLit(mark) ? 0.15 : 1);
+
+  for (const { from, to, color, label } of model.spans) {
+    const [left, right] = [clamp(frame.x(from), 0, frame.width), clamp(frame.x(to), 0, frame.width)];
+    if (left === right) continue;
+    picture.inside.push({
+      paths: [[left, 0, right, 0, right, frame.height, left, frame.height]],
+      fill: color,
+      opacity: 0.12,
+    });
+    addCaption(picture, frame, label ?? "", left, frame.height - 6, 4, INK.muted);
+  }
+  const bandOpacity = model.bands.length > 4 ? 0.07 : 0.14;
+  for (const band of model.bands)
+    picture.inside.push(bandOutline(band, frame, strength(band) * (isLit(band) ? 0.2 : bandOpacity)));
+  for (const { x, color, label } of model.rules) {
+    const left = frame.x(x);
+    if (left < 0 || left > frame.width) continue;
+    picture.inside.push({ paths: [[left, 0, left, frame.height]], stroke: color, width: 1, dash: [2, 3] });
+    addCaption(picture, frame, label, left, 12, 4, INK.muted);
+  }
+  for (const line of model.lines.toSorted((a, b) => Number(isLit(a)) - Number(isLit(b)))) {
+    const fine = crowded && !isLit(line);
+    addLine(picture, line, frame, fine, strength(line) * (fine ? 0.7 : 1));
+  }
+  for (const marker of model.markers) {
+    const position = markerPosition(marker, frame);
+    if (!position) continue;
+    picture.above.push({ ...markerOutline(marker, ...position), opacity: strength(marker) });
+    addCaption(picture, frame, marker.caption ?? "", position[0], position[1] + 4, 10, INK.text);
+  }
+  return picture;
+}

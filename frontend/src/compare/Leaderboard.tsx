@@ -1,0 +1,120 @@
+import { useMemo, useState } from "preact/hooks";
+import { present, toggled } from "../collections";
+import { AskForSteps } from "../epochs/StepsForm";
+import { readCurves } from "../state/data";
+import { formatCount } from "../text/format";
+import { Button, bind, Checkbox, Search } from "../ui/controls";
+import { Card } from "../ui/layout";
+import { Failure } from "../ui/states";
+import { boardColumns, boardRows, boardTable, sortRows } from "./columns";
+import { type Group, groupEntries } from "./groups";
+import { LeaderboardRow } from "./LeaderboardRow";
+import type { Ranking } from "./ranking";
+import * as state from "./state";
+
+const FIRST_ROWS = 15;
+const MORE_ROWS = 50;
+
+interface Props {
+  ranking: Ranking;
+  groups: Group[];
+  extraMetrics: string[];
+  picked: string[];
+}
+
+function SortHeader(props: {
+  id: string;
+  title: string;
+  help?: string;
+  sort: { column: string; descending: boolean };
+}) {
+  const { id, title, help, sort } = props;
+  const active = sort.column === id;
+  const onClick = () => {
+    state.sort.value = { column: id, descending: active && !sort.descending };
+  };
+  return (
+    <th
+      class={id === "name" ? undefined : "number"}
+      aria-sort={active ? (sort.descending ? "descending" : "ascending") : undefined}
+    >
+      <button type="button" class="sort" title={help} onClick={onClick}>
+        {title}
+      </button>
+    </th>
+  );
+}
+
+export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
+  const [limit, setLimit] = useState(FIRST_ROWS);
+  const folded = state.folded.value;
+  const extras = extraMetrics.map(readCurves);
+  const columns = boardColumns(ranking, extras.map(({ data }) => data).filter(present));
+  const units = useMemo(
+    () => (folded ? groups : groupEntries(ranking.entries, ({ name }) => name, ranking.goal)),
+    [folded, groups, ranking],
+  );
+  const sort = state.sort.value ?? { column: "best", descending: ranking.goal === "max" };
+  const rows = sortRows(boardRows(units, columns), columns, sort);
+  const unknown = ranking.entries.filter(({ curve }) => curve?.boundaries === "unknown");
+  const title = `Leaderboard of ${ranking.split} ${ranking.metric}`;
+  return (
+    <Card
+      title="Leaderboard"
+      subtitle={`${ranking.split} ${ranking.metric}${folded ? ", mean ± standard deviation" : ""}`}
+      class="full-row"
+      download={{ title, table: () => boardTable(rows, columns, folded) }}
+      actions={
+        <>
+          <Checkbox label="One row for each group" {...bind(state.folded)} />
+          <Search label="Filter runs" {...bind(state.filter)} />
+        </>
+      }
+    >
+      <Failure error={extras.find(({ error }) => error)?.error} />
+      <div class="scroller">
+        <table class="data leaderboard">
+          <thead>
+            <tr>
+              <th class="tight" title="Show in Differences">
+                Diff
+              </th>
+              <th class="number tight">#</th>
+              <SortHeader id="name" title={folded ? "Group" : "Run"} sort={sort} />
+              {folded && <th class="number">n</th>}
+              {columns.map(({ id, title, help }) => (
+                <SortHeader key={id} id={id} title={title} help={help} sort={sort} />
+              ))}
+              <th>Curve</th>
+            </tr>
+          </thead>
+          <tbody>
+            {rows.slice(0, limit).map((row) => {
+              const leader = row.entries[0]?.experiment.name ?? row.name;
+              const onPick = () => {
+                state.picked.value = toggled(picked, leader);
+              };
+              return (
+                <LeaderboardRow
+                  key={row.name}
+                  {...{ row, columns, ranking, folded, onPick }}
+                  picked={picked.includes(leader)}
+                />
+              );
+            })}
+          </tbody>
+        </table>
+      </div>
+      {rows.length === 0 && <p class="card-text muted">No run matches “{state.filter.value}”.</p>}
+      {rows.length > FIRST_ROWS && (
+        <p class="card-text muted">
+          {Math.min(limit, rows.length)} of {formatCount(rows.length)} rows; downloads have them all.{" "}
+          <Button look="link" onClick={() => setLimit(limit < rows.length ? limit + MORE_ROWS : FIRST_ROWS)}>
+            {limit < rows.length ? "Show more" : "Show fewer"}
+          </Button>
+        </p>
+      )}
+      <AskForSteps names={unknown.map(({ experiment }) => experiment.name)} />
+    </Card>
+  );
+}

@@ -1,0 +1,81 @@
+import { showCurvesOf } from "../epochs/state";
+import { formatNumber, MISSING } from "../text/format";
+import { highlighting } from "../ui/Swatch";
+import { groupColor } from "./colors";
+import type { BoardColumn, BoardRow } from "./columns";
+import { groupEpochs } from "./groups";
+import { type Entry, type Ranking, whyUnranked } from "./ranking";
+import { Sparkline } from "./Sparkline";
+
+interface Props {
+  row: BoardRow;
+  columns: BoardColumn[];
+  ranking: Ranking;
+  folded: boolean;
+  picked: boolean;
+  onPick(): void;
+}
+
+/** The columns that need a best value, over which the reason for its absence is written. */
+const BEST_COLUMNS = 2;
+
+function Figure({ row, column, index }: { row: BoardRow; column: BoardColumn; index: number }) {
+  const cell = row.cells[index];
+  if (!cell) return <td class="number muted">{MISSING}</td>;
+  const short = row.best !== null && cell.n < row.best.n;
+  return (
+    <td class={column.id === "best" ? "number strong" : "number"}>
+      {row.entries.some((entry) => column.atLeast?.(entry)) && "≥ "}
+      {column.format(cell.mean)}
+      {Boolean(cell.std) && <span class="muted spread"> ± {formatNumber(cell.std, 2)}</span>}
+      {short && <span class="muted spread"> (n = {cell.n})</span>}
+    </td>
+  );
+}
+
+export function LeaderboardRow({ row, columns, ranking, folded, picked, onPick }: Props) {
+  const { name, entries, best, place } = row;
+  const leader = entries[0] as Entry;
+  const color = groupColor(row);
+  const values = entries.length > 1 ? groupEpochs(entries).map(({ mean }) => mean) : (leader.curve?.value ?? []);
+  return (
+    <tr {...highlighting(name)}>
+      <td class="tight">
+        <input
+          type="checkbox"
+          style={{ "--mark": color }}
+          aria-label={`Show the differences of ${leader.experiment.name}`}
+          title="Show in Differences"
+          checked={picked}
+          onChange={onPick}
+        />
+      </td>
+      <td class="number muted tight">{place}</td>
+      <th scope="row">
+        <button
+          type="button"
+          class="name-button"
+          title={`Show the curves of ${name}`}
+          onClick={() => showCurvesOf(entries.map(({ experiment }) => experiment.name))}
+        >
+          <span class="truncate">{name}</span>
+        </button>
+      </th>
+      {folded && (
+        <td class="number">{best && best.n < entries.length ? `${best.n} of ${entries.length}` : (best?.n ?? 0)}</td>
+      )}
+      {!best && (
+        <td class="number muted" colSpan={BEST_COLUMNS}>
+          {whyUnranked(leader, ranking)}
+        </td>
+      )}
+      {columns.map(
+        (column, index) =>
+          (best || index >= BEST_COLUMNS) && <Figure key={column.id} row={row} column={column} index={index} />,
+      )}
+      <td>
+        <Sparkline values={values} color={color} />
+      </td>
+    </tr>
+  );
+}

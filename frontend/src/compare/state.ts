@@ -1,0 +1,29 @@
+import { linked } from "../state/link";
+import { isFlag, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
+
+// Null leaves the choice to the view.
+export const metric = linked("metric", null, orNull(isText));
+export const goal = linked("goal", null, orNull(oneOf("min", "max")));
+/** Further metrics, shown at each row's best epoch. */
+export const extraMetrics = linked("columns", null, orNull(listOf(isText)));
+/** The experiments in Differences; the first is the baseline. */
+export const picked = linked("diff", null, orNull(listOf(isText)));
+/** The two groups whose difference is tested. */
+export const pair = linked("pair", null, orNull(listOf(isText)));
+
+export const filter = linked("filter", "", isText);
+export const sort = linked(
+  "sort",
+  null,
+  orNull(shaped<{ column: string; descending: boolean }>({ column: isText, descending: isFlag })),
+);
+export const folded = linked("fold", false, isFlag);
+
+/** `seed`, `pattern`, or `hparam:NAME`. */
+export const groupBy = linked("group", "seed", isText);
+export const pattern = linked("pattern", "", isText);
+export const band = linked("band", "std", oneOf("std", "interval", "range"));
+export const logScale = linked("logY", false, isFlag);
+export const onlyDifferences = linked("changedOnly", false, isFlag);
+export const groupsZoom = linked("groupsZoom", null, orNull(isRange));
+export const sizeZoom = linked("sizeZoom", null, orNull(isRange));

@@ -1,0 +1,122 @@
+import { useMemo } from "preact/hooks";
+import type { Curve, Experiment, Findings } from "../api/types";
+import { Chart } from "../chart/Chart";
+import { chartSvg } from "../chart/chartSvg";
+import { type ChartModel, mergeMarks, type Range } from "../chart/model";
+import { toggled, unique } from "../collections";
+import { formatList } from "../text/format";
+import { Button, IconButton } from "../ui/controls";
+import { Card } from "../ui/layout";
+import { Note } from "../ui/states";
+import { curveTable } from "./curveTable";
+import { Evidence } from "./Evidence";
+import { FindingsList } from "./FindingsList";
+import { inspectRange } from "./inspect";
+import { type ChartContext, OVERLAYS } from "./overlays";
+import { AXIS_LABELS, hasEpochs, plot, valuesOf } from "./plotted";
+import { AskForSteps } from "./StepsForm";
+import * as state from "./state";
+
+interface Props {
+  metric: string;
+  axis: state.Axis;
+  curves: Curve[];
+  experiments: Map<string, Experiment>;
+  findings: Map<string, Findings>;
+}
+
+const X_SCALES = { epoch: "whole", step: "whole", time: "seconds" } as const;
+
+const namesOf = (curves: Curve[]) => unique(curves.map((curve) => curve.experiment));
+
+function Toggles({ metric }: { metric: string }) {
+  const toggle = (list: typeof state.pinned) => ({
+    pressed: list.value.includes(metric),
+    onClick() {
+      list.value = toggled(list.value, metric);
+    },
+  });
+  return (
+    <>
+      <Button label="Log scale" {...toggle(state.logScaled)}>
+        log
+      </Button>
+      <IconButton icon="pin" label="Pin to the top" {...toggle(state.pinned)} />
+      <IconButton icon="widen" label="Full width" {...toggle(state.widened)} />
+    </>
+  );
+}
+
+export function CurveCard({ metric, axis, curves, experiments, findings }: Props) {
+  const [smoothing, showBands, ignoreOutliers] = [
+    state.smoothing.value,
+    state.showBands.value,
+    state.ignoreOutliers.value,
+  ];
+  const logY = state.logScaled.value.includes(metric);
+  const wide = state.widened.value.includes(metric);
+  const xRange = state.zoomOf(metric, axis);
+  const title = `${metric} by ${AXIS_LABELS[axis].toLowerCase()}`;
+
+  const context = useMemo<ChartContext>(
+    () => ({
+      metric,
+      axis,
+      smoothing,
+      showBands,
+      experiments,
+      findings,
+      plotted: curves.map((curve) => plot(curve, axis)),
+    }),
+    [metric, axis, smoothing, showBands, experiments, findings, curves],
+  );
+  const model = useMemo<ChartModel>(
+    () => ({
+      ...mergeMarks(OVERLAYS.map((overlay) => overlay(context))),
+      ...{ title, xLabel: AXIS_LABELS[axis], xScale: X_SCALES[axis], logY, ignoreOutliers, xRange },
+    }),
+    [context, logY, ignoreOutliers, xRange],
+  );
+
+  const onZoom = (range: Range | null) => {
+    state.setZoom(metric, axis, range);
+    if (range) inspectRange(metric, curves, axis, range);
+  };
+  const unknown = namesOf(curves.filter((curve) => !hasEpochs(curve)));
+  const placeless = namesOf(
+    context.plotted.filter(({ x, curve }) => !x.length && valuesOf(curve).length).map(({ curve }) => curve),
+  );
+  const dropsValues = logY && curves.some((curve) => valuesOf(curve).some((value) => value !== null && value <= 0));
+  return (
+    <Card
+      title={metric}
+      subtitle={`by ${AXIS_LABELS[axis].toLowerCase()}`}
+      class="curve-card"
+      download={{ title, svg: () => chartSvg(model), table: () => curveTable(curves) }}
+      actions={
+        <>
+          {xRange && <Button onClick={() => onZoom(null)}>Reset zoom</Button>}
+          <Toggles metric={metric} />
+        </>
+      }
+    >
+      <Chart
+        model={model}
+        height={wide ? 400 : 260}
+        syncKey={axis}
+        onZoom={onZoom}
+        openHint="Click to see the batches"
+      />
+      <FindingsList context={context} />
+      {dropsValues && <Note>A log scale has no place for zero or less, so those points are left out.</Note>}
+      {placeless.length > 0 && (
+        <Note>
+          The logs of {formatList(placeless)} give no {AXIS_LABELS[axis].toLowerCase()} for some curves. The epoch axis
+          shows them.
+        </Note>
+      )}
+      <AskForSteps names={unknown} />
+      <Evidence curves={curves} />
+    </Card>
+  );
+}

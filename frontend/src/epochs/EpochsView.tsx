@@ -1,0 +1,74 @@
+import { useMemo } from "preact/hooks";
+import type { Overview } from "../api/types";
+import { selectedExperiments, selectionKey } from "../state/selection";
+import { plural } from "../text/format";
+import { matcher } from "../text/match";
+import { bind, Search } from "../ui/controls";
+import { Headline, ViewLayout } from "../ui/layout";
+import { CURVE_RECIPES } from "../ui/recipes";
+import { Empty, Recipes } from "../ui/states";
+import { EpochSettings } from "./EpochSettings";
+import { Key } from "./Key";
+import { MetricCards } from "./MetricCards";
+import { RunSelector } from "./RunSelector";
+import { metricFilter, pinned } from "./state";
+
+export function EpochsView({ overview }: { overview: Overview }) {
+  const all = useMemo(() => overview.experiments.filter(({ metrics }) => metrics.length > 0), [overview]);
+  const experiments = useMemo(
+    () => new Map(selectedExperiments(all).map((experiment) => [experiment.name, experiment])),
+    [all, selectionKey.value],
+  );
+  if (overview.metrics.length === 0) {
+    return (
+      <main>
+        <Empty icon="epochs" title="These logs hold no scalars">
+          <p>Log a loss at each batch or each epoch, and its curve appears here.</p>
+          <Recipes recipes={CURVE_RECIPES} />
+        </Empty>
+      </main>
+    );
+  }
+
+  const selected = [...experiments.values()];
+  const logged = new Set(selected.flatMap(({ metrics }) => metrics));
+  const matches = matcher(metricFilter.value);
+  const isPinned = (name: string) => pinned.value.includes(name);
+  const metrics = overview.metrics
+    .filter(({ name }) => logged.has(name) && (isPinned(name) || matches(name)))
+    .sort((a, b) => Number(isPinned(b.name)) - Number(isPinned(a.name)));
+  const total = all.filter(({ name, parent }) => parent === null || experiments.has(name)).length;
+  const runs = selected.length === total ? plural(total, "run") : `${selected.length} of ${plural(total, "run")}`;
+
+  const sidebar = (
+    <>
+      <RunSelector experiments={all} selected={experiments} />
+      <EpochSettings selected={selected} />
+    </>
+  );
+  return (
+    <ViewLayout sidebar={sidebar}>
+      {selected.length === 0 ? (
+        <Empty icon="epochs" title="No run is selected">
+          <p>Tick one or more in the side bar to overlay their curves.</p>
+        </Empty>
+      ) : (
+        <>
+          <Headline
+            title={`${plural(logged.size, "metric")} in ${selected.length === 1 ? selected[0]?.name : runs}`}
+            aside={<Search label="Filter metrics" {...bind(metricFilter)} />}
+          >
+            Click an epoch to see its batches, or drag over several to zoom in.
+          </Headline>
+          <Key />
+          <div class="metric-grid">
+            {metrics.map(({ name, goal }) => (
+              <MetricCards key={name} metric={name} goal={goal} experiments={experiments} />
+            ))}
+          </div>
+          {metrics.length === 0 && <p class="muted">No metric matches “{metricFilter.value}”.</p>}
+        </>
+      )}
+    </ViewLayout>
+  );
+}

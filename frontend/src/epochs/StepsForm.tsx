@@ -1,0 +1,94 @@
+import { batch } from "@preact/signals";
+import { useState } from "preact/hooks";
+import { isLive } from "../state/data";
+import { setStepsPerEpoch, stepsPerEpoch } from "../state/reading";
+import { isCount } from "../state/shapes";
+import { formatCount, formatList } from "../text/format";
+import { IconButton, Select } from "../ui/controls";
+import { Note } from "../ui/states";
+
+export interface Target {
+  label: string;
+  /** Null stands for every experiment, later ones too. */
+  experiments: (string | null)[];
+}
+
+export function StepsForm({ targets }: { targets: Target[] }) {
+  const [text, setText] = useState("");
+  const [chosen, setChosen] = useState("0");
+  const target = targets[Number(chosen)] ?? targets[0];
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const steps = Number(text);
+    if (!isCount(steps)) return;
+    batch(() => {
+      for (const experiment of target?.experiments ?? []) setStepsPerEpoch(experiment, steps);
+    });
+    setText("");
+  };
+  return (
+    <form class="steps-form" onSubmit={submit}>
+      <input
+        type="number"
+        min={1}
+        step={1}
+        required
+        aria-label="Steps per epoch"
+        placeholder="Steps"
+        value={text}
+        onInput={(event) => setText(event.currentTarget.value)}
+      />
+      {targets.length > 1 && (
+        <Select
+          bare
+          label="For which runs"
+          value={chosen}
+          onChange={setChosen}
+          options={targets.map(({ label }, index) => [String(index), label])}
+        />
+      )}
+      <button type="submit" class="outlined">
+        Set
+      </button>
+    </form>
+  );
+}
+
+export function StepsSettings() {
+  return (
+    <ul class="steps-settings">
+      {stepsPerEpoch.value.map(({ experiment, steps }) => (
+        <li key={experiment}>
+          <span class="truncate">{experiment ?? "All runs"}</span>
+          <b>{formatCount(steps)}</b>
+          <IconButton
+            icon="close"
+            label={`Forget the steps per epoch of ${experiment ?? "all runs"}`}
+            onClick={() => setStepsPerEpoch(experiment, null)}
+          />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** For experiments whose epochs are unknown. */
+export function AskForSteps({ names }: { names: string[] }) {
+  if (names.length === 0) return null;
+  const each = names.map((name) => ({ label: name, experiments: [name] }));
+  return (
+    <Note>
+      The logs of {formatList(names, 2)} do not show where epochs end.{" "}
+      {isLive() ? (
+        <>
+          How many steps make one?
+          <StepsForm
+            targets={names.length > 1 ? [{ label: `These ${names.length} runs`, experiments: names }, ...each] : each}
+          />
+        </>
+      ) : (
+        "Write the report again with --steps-per-epoch."
+      )}
+    </Note>
+  );
+}

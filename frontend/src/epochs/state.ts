@@ -1,0 +1,78 @@
+import { batch } from "@preact/signals";
+import type { Split } from "../api/types";
+import type { Range } from "../chart/model";
+import { linked } from "../state/link";
+import { view } from "../state/navigation";
+import { selectOnly } from "../state/selection";
+import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
+
+export type Axis = "epoch" | "step" | "time";
+
+export const axis = linked("axis", "epoch", oneOf<Axis>("epoch", "step", "time"));
+export const smoothing = linked("smoothing", 0, (value): value is number => isNumber(value) && value >= 0 && value < 1);
+export const ignoreOutliers = linked("robust", true, isFlag);
+export const showBands = linked("bands", true, isFlag);
+export const showRanks = linked("ranks", false, isFlag);
+export const showReplaced = linked("replaced", false, isFlag);
+export const runFilter = linked("runFilter", "", isText);
+export const metricFilter = linked("metrics", "", isText);
+
+// Lists of metrics.
+export const pinned = linked("pinned", [], listOf(isText));
+export const logScaled = linked("log", [], listOf(isText));
+export const widened = linked("wide", [], listOf(isText));
+
+interface Zoom {
+  metric: string;
+  axis: string;
+  range: Range;
+}
+
+const zooms = linked("zoom", [], listOf(shaped<Zoom>({ metric: isText, axis: isText, range: isRange })));
+
+export const zoomOf = (metric: string, on: Axis) =>
+  zooms.value.find((zoom) => zoom.metric === metric && zoom.axis === on)?.range ?? null;
+
+export function setZoom(metric: string, on: Axis, range: Range | null): void {
+  const others = zooms.value.filter((zoom) => zoom.metric !== metric || zoom.axis !== on);
+  zooms.value = range ? [...others, { metric, axis: on, range }] : others;
+}
+
+/** The curve whose batches are open. */
+export interface Inspection {
+  metric: string;
+  experiment: string;
+  split: Split;
+  /** The rank or replaced attempt; null for the curve itself. */
+  label: string | null;
+  /** In the batches' `x`, up to but not including its end; null for all of them. */
+  range: Range | null;
+  /** A batch to point out. */
+  step: number | null;
+}
+
+export const inspection = linked(
+  "batches",
+  null,
+  orNull(
+    shaped<Inspection>({
+      metric: isText,
+      experiment: isText,
+      split: oneOf("train", "validation", "test"),
+      label: orNull(isText),
+      range: orNull(isRange),
+      step: orNull(isNumber),
+    }),
+  ),
+);
+
+/** Goes to the Epochs view, with only these experiments. */
+export function showCurvesOf(experiments: string[]): void {
+  batch(() => {
+    selectOnly(experiments);
+    runFilter.value = "";
+    metricFilter.value = "";
+    inspection.value = null;
+    view.value = "epochs";
+  });
+}

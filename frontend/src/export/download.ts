@@ -1,0 +1,42 @@
+import { type Table, toCsv } from "./csv";
+import { tableSvg } from "./tableSvg";
+
+export type Format = "svg" | "png" | "csv";
+
+/** Something on the page that can be saved. Without `svg`, its picture is that of its table. */
+export interface Downloadable {
+  title: string;
+  table(): Table;
+  svg?(): string;
+}
+
+/** Browsers refuse a canvas with a longer side. */
+const MAX_PIXELS = 16_000;
+
+async function toPng(svg: string): Promise<Blob> {
+  const image = new Image();
+  image.src = `data:image/svg+xml,${encodeURIComponent(svg)}`;
+  await image.decode();
+  const scale = Math.min(2, MAX_PIXELS / Math.max(image.width, image.height));
+  const canvas = new OffscreenCanvas(Math.round(image.width * scale), Math.round(image.height * scale));
+  const context = canvas.getContext("2d") as OffscreenCanvasRenderingContext2D;
+  context.fillStyle = "#fff";
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.drawImage(image, 0, 0, canvas.width, canvas.height);
+  return canvas.convertToBlob();
+}
+
+async function contents(item: Downloadable, format: Format): Promise<Blob> {
+  if (format === "csv") return new Blob([toCsv(item.table())], { type: "text/csv" });
+  const svg = item.svg?.() ?? tableSvg(item.title, item.table());
+  return format === "svg" ? new Blob([svg], { type: "image/svg+xml" }) : toPng(svg);
+}
+
+export async function download(item: Downloadable, format: Format): Promise<void> {
+  const anchor = document.createElement("a");
+  anchor.href = URL.createObjectURL(await contents(item, format));
+  const words = item.title.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? ["ensemble"];
+  anchor.download = `${words.join("-").slice(0, 100)}.${format}`;
+  anchor.click();
+  setTimeout(() => URL.revokeObjectURL(anchor.href), 10_000);
+}

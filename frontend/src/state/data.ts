@@ -1,0 +1,70 @@
+// The views' door to the logs. Call a `read...` function while rendering: the component follows its answer.
+import { batch, computed, signal } from "@preact/signals";
+import type { BatchRequest, Source } from "../api/source";
+import type { Overview, Status } from "../api/types";
+import type { Host } from "../host/host";
+import { reading } from "./reading";
+import { type Resource, ResourceCache } from "./resource";
+
+const POLL_MS = 3000;
+const EAGER_POLL_MS = 300;
+/** After the reload button, the reader needs a moment; look this many times at the eager rate. */
+const EAGER_POLLS = 5;
+
+const cache = new ResourceCache(128);
+const version = signal<number | null>(null);
+const retries = signal(0);
+const logStamp = computed(() => `${version.value} ${retries.value}`);
+const epochStamp = computed(() => `${logStamp.value} ${JSON.stringify(reading.value)}`);
+let source: Source;
+
+export const loading = signal<Status["loading"]>(null);
+export const connectionError = signal<string | null>(null);
+export const isLive = () => source.live;
+
+export function retry(): void {
+  retries.value++;
+}
+
+export const readOverview = (): Resource<Overview> =>
+  version.value === null ? {} : cache.read("overview", epochStamp.value, () => source.overview(reading.value));
+
+export const readCurves = (metric: string) =>
+  cache.read(`curves ${metric}`, epochStamp.value, () => source.curves(metric, reading.value));
+
+export const readBatches = (request: BatchRequest) =>
+  cache.read(`batches ${JSON.stringify(request)}`, epochStamp.value, () => source.batches(request, reading.value));
+
+export const readEnsemble = (run: string, iteration: number | null) =>
+  cache.read(`ensemble ${iteration} ${run}`, logStamp.value, () => source.ensemble(run, iteration));
+
+async function checkStatus(refresh: boolean): Promise<void> {
+  try {
+    const status = await source.status(refresh);
+    batch(() => {
+      // A server that was restarted counts its versions anew.
+      if (connectionError.value) retry();
+      connectionError.value = null;
+      version.value = status.version;
+      loading.value = status.loading;
+    });
+  } catch (error) {
+    connectionError.value = (error as Error).message;
+  }
+}
+
+export function connectData(chosen: Source, host: Host): void {
+  source = chosen;
+  let timer: number | undefined;
+  let eager = 0;
+  const poll = async (refresh: boolean) => {
+    if (refresh || version.value === null || host.isShown()) await checkStatus(refresh);
+    clearTimeout(timer);
+    if (source.live) timer = setTimeout(() => poll(false), loading.value || eager-- > 0 ? EAGER_POLL_MS : POLL_MS);
+  };
+  host.onReload(() => {
+    eager = EAGER_POLLS;
+    poll(true);
+  });
+  poll(false);
+}

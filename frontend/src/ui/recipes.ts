@@ -1,0 +1,16 @@
+// What to log, for the empty states.
+
+type Recipe = [framework: string, code: string];
+
+const KERAS: Recipe = [
+  "Keras",
+  'model.fit(..., callbacks=[keras.callbacks.TensorBoard("logs/run", update_freq="batch")])',
+];
+const ADANET: Recipe = ["AdaNet", "tensorboard --logdir MODEL_DIR"];
+const GRAPH = "writer.add_graph(model, example_batch)";
+const SCALARS =
+  'writer.add_scalar("train/loss", loss, step)\nwriter.add_scalar("val/loss", val_loss, step)\nwriter.add_scalar("epoch", epoch, step)';
+
+export const MODEL_RECIPES: Recipe[] = [KERAS, ["PyTorch", GRAPH], ADANET];
+export const CURVE_RECIPES: Recipe[] = [KERAS, ["PyTorch", SCALARS]];
+export const ALL_RECIPES: Recipe[] = [KERAS, ["PyTorch", `${GRAPH}\n${SCALARS}`], ADANET];
