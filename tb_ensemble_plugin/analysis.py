@@ -39,7 +39,7 @@ class Analyst:
 
     def analyse(self, snapshot: Snapshot, settings: Settings) -> Analysis:
         with self._lock:
-            finder, analysis = self._latest.pop(settings, None) or (ExperimentFinder(settings), None)
+            finder, analysis = self._latest.pop(settings, (ExperimentFinder(settings), None))
             if analysis is None or analysis.snapshot is not snapshot:
                 analysis = Analysis(self, snapshot, lambda: finder.find(snapshot))
             self._latest[settings] = finder, analysis

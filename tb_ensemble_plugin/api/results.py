@@ -119,7 +119,7 @@ class EnsembleResult(Result):
     def _rows(self) -> Iterator[Json]:
         def leaves(layers: list[Json], path: str) -> Iterator[Json]:
             for layer in layers:
-                inner = layer.get("layers")
+                inner = layer.get("layers") or []
                 yield from (
                     leaves(inner, f"{path}{layer['name']}/") if inner else [{**layer, "layer": path + layer["name"]}]
                 )

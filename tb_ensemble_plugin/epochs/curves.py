@@ -33,7 +33,7 @@ class Curve:
     @property
     def sound(self) -> NDArray[np.bool_]:
         """The epochs that are finished and have only finite points."""
-        return ~self.table.partial & (self.table.nonfinite == 0) & np.isfinite(self.table.mean)
+        return np.asarray(~self.table.partial & (self.table.nonfinite == 0) & np.isfinite(self.table.mean))
 
     def best_row(self, goal: Goal) -> int | None:
         rows = np.flatnonzero(self.sound)

@@ -140,7 +140,7 @@ def _borrowed(timeline: Timeline, leader: History) -> Verdict | None:
     def epoch_at(indices: Ints) -> Ints:
         return np.where(indices < shared, theirs.at(indices), -1)
 
-    def label(trace: Trace) -> Labelled:
+    def label(trace: Trace) -> Labelled | None:
         if len(trace) == len(anchor) and trace.split == "train" and on_training_counter(trace, anchor):
             return by_point(trace, epoch_at(np.arange(len(trace))))
         return by_training_before(trace, anchor, epoch_at)

@@ -13,6 +13,8 @@ from tb_ensemble_plugin.epochs.timeline import Ints, Orders, Trace, on_training_
 Boundaries = Literal["setting", "marker", "epoch_scalar", "epoch_summaries", "steps", "alternation", "unknown"]
 
 NO_EPOCH = -1
+FEW_POINTS = 3
+"""With no more training points than this in an epoch, another may have none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +87,24 @@ def by_cuts(trace: Trace, epochs: Ints, cuts: Orders) -> Labelled:
     return by_bounds(trace, epochs, np.concatenate([[0], trace.before(cuts), [len(trace)]]))
 
 
-def by_training_before(trace: Trace, anchor: Trace, epoch_at: Callable[[Ints], Ints]) -> Labelled:
-    """Each point takes the epoch of the training point before it, or after it if the trace opens its epochs."""
+def some_are_doubled(sizes: Ints) -> bool:
+    """Whether some stretch of evaluation is as long as two others. The last may be unfinished."""
+    return len(sizes) > 1 and bool(sizes.max() >= 2 * sizes[:-1].min())
+
+
+def by_training_before(trace: Trace, anchor: Trace, epoch_at: Callable[[Ints], Ints]) -> Labelled | None:
+    """Each point takes the epoch of the training point before it, or after it if the trace opens its epochs.
+
+    None if some epoch has no training point, for then that point may be of an earlier one.
+    """
+    first, last = epoch_at(np.array([0, len(anchor) - 1])).tolist()
+    if last - first >= len(anchor) or (len(anchor) == 1 and first > 0):
+        return None
     following = anchor.before(trace.order)
+    if anchor.stride > 1 and trace.split != "train":
+        places, sizes = np.unique(following, return_counts=True)
+        if np.diff(places, prepend=0).min() <= FEW_POINTS and some_are_doubled(sizes):
+            return None
     if trace.split == "train" and following[0] == 0:
         return by_point(trace, epoch_at(np.minimum(following, len(anchor) - 1)))
     return by_point(trace, np.where(following > 0, epoch_at(np.maximum(following - 1, 0)), NO_EPOCH))
@@ -106,12 +123,14 @@ class EvenEpochs:
     def of(self, steps: Ints) -> Ints:
         return (steps - self.first_step) // self.length + self.first_epoch
 
-    def label(self, trace: Trace) -> Labelled:
+    def label(self, trace: Trace) -> Labelled | None:
         anchor = self.anchor
         if anchor is None or self.evaluated_at_checkpoints:
             done = trace.split != "train" and self.first_step == 0 and self.evaluated_at_checkpoints
             return by_point(trace, self.of(trace.steps - done))
         if not on_training_counter(trace, anchor):
+            if anchor.stride > self.length:
+                return None
             return by_training_before(trace, anchor, lambda indices: self.of(anchor.steps[indices]))
         if trace.split == "train" and trace.name.pace != "epoch" and trace.stride != self.length:
             return by_point(trace, self.of(trace.steps))
@@ -121,7 +140,9 @@ class EvenEpochs:
             return by_point(trace, self.of(trace.steps))
         ahead = (following == 0) | (trace.steps > anchor.steps[following - 1])
         if self.first_step == 1 and anchor.stride > 1:
-            ahead = np.zeros(len(trace), bool)
+            # The batch before may have gone unlogged, so only the pattern of all the steps can tell.
+            within = trace.steps % self.length
+            ahead &= (within == 1) & (np.count_nonzero(within == 1) > 2 * np.count_nonzero(within == 0) + 1)
         return by_point(trace, self.of(trace.steps - ahead))
 
     def open_epoch(self) -> int | None:

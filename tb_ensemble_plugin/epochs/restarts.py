@@ -15,9 +15,8 @@ from itertools import pairwise
 import numpy as np
 
 from tb_ensemble_plugin.epochs.names import goal_of
-from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace
+from tb_ensemble_plugin.epochs.timeline import LAST_ORDER, Ints, Timeline, Trace
 
-_END = 2**32 - 1
 _MOST_REWINDS = 200
 """More than this in one file are points written out of order, not restarts."""
 _REPLACED_ATTEMPTS_KEPT = 4
@@ -42,7 +41,7 @@ def legs_of(timeline: Timeline, append: bool) -> list[Leg]:
     begins = _attempt_begins(timeline)
     if not begins:
         return [Leg(timeline)]
-    attempts = [timeline.between(begin, end) for begin, end in pairwise([0, *begins, _END])]
+    attempts = [timeline.between(begin, end) for begin, end in pairwise([0, *begins, LAST_ORDER])]
     legs = [Leg(attempts[0])]
     for begin, attempt in zip(begins, attempts[1:], strict=True):
         leg = legs[-1]
@@ -153,12 +152,14 @@ def _not_epochs(timeline: Timeline, anchor: Trace, resets: Ints) -> Ints:
         middles = anchor.order[(edges[:-1] + edges[1:]) // 2]
         epochs = counter.values.take(counter.before(middles) - 1, mode="clip")
         per_cycle = np.diff(counter.before(anchor.order.take(edges, mode="clip")))
-        return resets[
-            (epochs[1:] < epochs[:-1]) | ((epochs[1:] == epochs[:-1]) & (per_cycle[:-1] > 1) & (per_cycle[1:] > 1))
-        ]
-    if timeline.marker is not None:
-        ends = np.diff(timeline.marker.before(anchor.order[edges[:-1]]))
-        return resets[ends != 1]
+        again = (epochs[1:] == epochs[:-1]) & (per_cycle[:-1] > 1) & (per_cycle[1:] > 1)
+        return resets.compress((epochs[1:] < epochs[:-1]) | again)
+    summary = timeline.marker or next(
+        (t for t in timeline.measures if t.name.pace == "epoch" and t is not anchor), None
+    )
+    if summary is not None:
+        ends = np.diff(summary.before(anchor.order[edges[:-1]]))
+        return resets.compress(ends > 1)
     if len(resets) > _MOST_REWINDS:
         return resets[:0]
     if _starts_untrained_again(anchor, edges) or lengths[-1] > 4 * lengths[:-1].max():
@@ -185,7 +186,8 @@ def _starts_untrained_again(anchor: Trace, edges: Ints) -> bool:
 def _stitch(leg: Leg, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin: int) -> None:
     """Drops what the attempt replaces. That is found by order, since other traces may be on counters of their own."""
     old = leg.timeline
-    step = last_kept = first_dropped = second = None
+    step = last_kept = first_dropped = None
+    resumed: list[int] = []
     if pair is not None:
         earlier, later = pair
         step = int(later.steps[0])
@@ -196,15 +198,16 @@ def _stitch(leg: Leg, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin
         stays = np.flatnonzero(earlier.steps < step)
         kept = int(stays[-1]) + 1 if len(stays) else 0
         last_kept = int(earlier.order[kept - 1]) if kept else 0
-        first_dropped = int(earlier.order[kept]) if kept < len(earlier) else _END
-        second = int(later.order[1]) if len(later) > 1 else _END
+        first_dropped = int(earlier.order[kept]) if kept < len(earlier) else LAST_ORDER
+        resumed = later.order[:2].tolist()
 
     def joined(before: Trace | None, after: Trace | None) -> Trace | None:
         if before is None:
             return after
         # Points between the last batch kept and the first dropped stay, unless the attempt logs them again.
-        low, high = before.before([last_kept or 0, first_dropped or _END]).tolist()
-        if after is not None and low < high and after.order[0] < (second or _END):
+        low, high = before.before([last_kept or 0, first_dropped or LAST_ORDER]).tolist()
+        in_time = [*resumed, LAST_ORDER, LAST_ORDER][before.split == "train"]
+        if after is not None and low < high and after.order[0] < in_time:
             doubtful = before.steps[low:high]
             if after.steps[0] >= doubtful.min() or pair is None:
                 high = low + int(np.argmax(np.append(doubtful >= after.steps[0], True)))

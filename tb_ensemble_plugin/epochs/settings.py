@@ -38,7 +38,7 @@ class Settings:
     def steps_for(self, *names: str) -> int | None:
         specific = [steps for glob, steps in self.steps_per_epoch if glob is not None and matches(glob, *names)]
         general = [steps for glob, steps in self.steps_per_epoch if glob is None]
-        return (specific or general or [None])[-1]
+        return next(reversed(specific or general), None)
 
 
 def _rules(given: StepsPerEpoch) -> tuple[tuple[str | None, int], ...]:

@@ -77,6 +77,6 @@ def spike_indices(all_values: Floats) -> Ints:
     bars = np.repeat(np.maximum(linear, logarithmic), np.diff(begins, append=len(values)))
     above = np.flatnonzero(values[begins[0] :] > bars) + begins[0]
     if not len(above):
-        return above
+        return places[:0]
     bursts = np.split(above, np.flatnonzero(np.diff(above) > _AFTERSHOCKS) + 1)
-    return places[np.array([burst[np.argmax(values[burst])] for burst in bursts])]
+    return places.take([int(burst[np.argmax(values[burst])]) for burst in bursts])

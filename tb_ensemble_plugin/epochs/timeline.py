@@ -16,6 +16,8 @@ Ints = NDArray[np.int64]
 Orders = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 
+LAST_ORDER = 2**32 - 1
+
 _SAMPLES = 64
 
 
@@ -48,7 +50,7 @@ class Trace:
             np.concatenate([getattr(self, name), getattr(later, name)])
             for name in ("steps", "wall_times", "values", "order")
         )
-        return Trace(self.run, self.tag, self.name, self.split, *joined, sizes)  # type: ignore[call-arg, arg-type]
+        return Trace(self.run, self.tag, self.name, self.split, *joined, sizes)  # type: ignore[call-arg]
 
     @property
     def key(self) -> tuple[str, str, Split]:
@@ -102,6 +104,7 @@ class Timeline:
     def anchor(self) -> Trace | None:
         """The trace that stands for training: the one logged most often, and the loss if it is among those."""
         training = [trace for trace in self.measures if trace.split == "train"]
+        training = [trace for trace in training if trace.name.pace != "epoch"] or training
         most = max(map(len, training), default=0)
         return max(
             (trace for trace in training if len(trace) >= 0.9 * most),
@@ -137,5 +140,6 @@ def on_training_counter(trace: Trace, anchor: Trace) -> bool:
     low = np.where(following > 0, anchor.steps[following - 1], min(int(anchor.steps[0]), 0))
     reach = min(int(anchor.steps[-1]) + anchor.stride + 1, np.iinfo(np.int64).max)
     high = np.where(following < len(anchor), anchor.steps.take(following, mode="clip"), reach)
+    high = np.where(high < low, low + anchor.stride, high)  # Where the counter begins again.
     slack = 1 if anchor.stride else 0
     return bool(np.count_nonzero((steps - low >= -slack) & (high - steps >= -slack)) >= 0.9 * len(steps))

@@ -99,7 +99,7 @@ def _hand_out_points(decoded: Decoded, files: Sequence[EventFile], first_records
     changes = decoded.key_ids[1:] != decoded.key_ids[:-1]
     shifts = np.array([file.records for file in files]) - first_records[:-1]
     if len(files) == 1:
-        owners, places = np.zeros(len(decoded.records), np.uint8), decoded.records + shifts[0]
+        owners, places = np.zeros(len(decoded.records), np.int64), decoded.records + shifts[0]
     else:
         owners = np.repeat(np.arange(len(files)), np.diff(first_records))[decoded.records]
         places = decoded.records + shifts[owners]

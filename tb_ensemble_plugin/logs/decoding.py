@@ -37,7 +37,7 @@ class Decoded:
     """Points sorted by key, and within a key by record."""
 
     keys: list[Key]
-    key_ids: NDArray[np.unsignedinteger[Any]]
+    key_ids: NDArray[Any]
     records: Indices
     steps: NDArray[np.int64]
     wall_times: NDArray[np.float64]

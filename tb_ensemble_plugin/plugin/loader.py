@@ -92,7 +92,7 @@ class EnsemblePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return {f"/{route}": self._application(route) for route in _ROUTES}
 
     def _application(self, route: str) -> Application:
-        return lambda environ, start_response: self._started().answer(route, environ)(environ, start_response)  # type: ignore[no-any-return]
+        return lambda environ, start_response: self._started().answer(route, environ)(environ, start_response)
 
     def _started(self) -> Routes:
         """Reading begins with the first request, so whoever never opens the tab pays nothing for it."""

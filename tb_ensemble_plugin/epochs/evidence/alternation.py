@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks, first_number, last_is_short
+from tb_ensemble_plugin.epochs.evidence.gaps import last_is_short
+from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks, first_number
 from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_point, unknown
 from tb_ensemble_plugin.epochs.producers import ESTIMATOR
 from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace, middle, on_training_counter

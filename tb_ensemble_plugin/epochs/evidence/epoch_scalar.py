@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tb_ensemble_plugin.epochs.evidence.marks import Gaps, Past, by_marks, first_number, last_is_short
+from tb_ensemble_plugin.epochs.evidence.gaps import Gaps, last_is_short
+from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks, first_number
 from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_cuts, by_point, unknown
 from tb_ensemble_plugin.epochs.producers import LIGHTNING
 from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace
@@ -46,6 +47,8 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
         anchor.before(counter.order[changes if in_rows or counter.order[0] < anchor.order[0] else lasts]),
         past,
     )
+    if in_rows and past.counts_from is None and len(counter) > 1 and _first_row_comes_late(counter, numbers):
+        base = 0
     epochs = numbers[firsts] - base
     if epochs[0] < 0:
         epochs, base = epochs + 1, 0
@@ -62,6 +65,11 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
             timeline, "epoch_scalar", evidence, marks, epochs, opening=marks[0] <= anchor.order[0], counts_from=base
         )
     return _by_changes(timeline, counter, anchor, changes, epochs, evidence, base)
+
+
+def _first_row_comes_late(counter: Trace, numbers: Ints) -> bool:
+    """Whether rows are further apart than epochs are long, so that a first `epoch` of 1 follows an unlogged 0."""
+    return 1 < counter.steps[0] <= counter.stride and numbers[-1] - numbers[0] >= len(numbers)
 
 
 def _by_changes(
@@ -87,7 +95,7 @@ def _by_changes(
             return by_point(trace, numbers[row])
         return None if sparse else gaps.label(trace)
 
-    short = not one_batch_each and last_is_short(timeline, gaps.label(anchor))
+    short = not one_batch_each and last_is_short(timeline, gaps.labelled_anchor())
     return Verdict("epoch_scalar", evidence, label, int(epochs[-1]) if short else None, base)
 
 

@@ -29,11 +29,13 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
 
     def epoch_at(wanted: Ints) -> Ints:
         done = np.round(_at(wanted, steps, progress), 9).clip(-1, 2**53)
-        return (np.floor(done) if begins_at_whole else np.ceil(done) - 1).astype(np.int64) - origin
+        return np.asarray(np.floor(done) if begins_at_whole else np.ceil(done) - 1, np.int64) - origin
 
-    def label(trace: Trace) -> Labelled:
+    def label(trace: Trace) -> Labelled | None:
         if trainer or anchor is None or (trace.split == "train" and on_training_counter(trace, anchor)):
             return by_point(trace, epoch_at(trace.steps))
+        if _at(anchor.steps[:1] + anchor.stride, steps, progress) - _at(anchor.steps[:1], steps, progress) > 1:
+            return None
         return by_training_before(trace, anchor, lambda indices: epoch_at(anchor.steps[indices]))
 
     last = max(int(steps[-1]), int(anchor.steps[-1]) if anchor else 0)

@@ -9,7 +9,7 @@ import numpy as np
 from tb_ensemble_plugin.epochs.evidence.marks import Past
 from tb_ensemble_plugin.epochs.labels import EvenEpochs, Labelled, Verdict
 from tb_ensemble_plugin.epochs.producers import ESTIMATOR, LIGHTNING
-from tb_ensemble_plugin.epochs.timeline import Timeline, Trace, middle
+from tb_ensemble_plugin.epochs.timeline import Timeline, Trace, middle, on_training_counter
 
 
 def apply(timeline: Timeline, past: Past, length: int, logged: Verdict) -> tuple[Verdict, str | None]:
@@ -22,8 +22,9 @@ def apply(timeline: Timeline, past: Past, length: int, logged: Verdict) -> tuple
     estimator = ESTIMATOR in timeline.producers
     first_step = past.first_step
     if first_step is None:
-        training = [int(trace.steps[0]) for trace in timeline.measures if trace.split == "train"]
-        first_step = 0 if LIGHTNING in timeline.producers or min(training, default=1) == 0 else 1
+        from_zero = (trace for trace in timeline.measures if trace.split == "train" and trace.steps[0] == 0)
+        seen_at_zero = anchor is not None and any(on_training_counter(trace, anchor) for trace in from_zero)
+        first_step = 0 if LIGHTNING in timeline.producers or seen_at_zero else 1
     even = EvenEpochs(anchor, length, first_step, evaluated_at_checkpoints=estimator)
     if as_logged is None or anchor is None or not len(as_logged.epochs):
         return Verdict("setting", evidence, even.label, even.open_epoch()), None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from tb_ensemble_plugin.epochs.evidence.marks import Gaps, Past, last_is_short
+from tb_ensemble_plugin.epochs.evidence.gaps import Gaps, last_is_short
+from tb_ensemble_plugin.epochs.evidence.marks import Past
 from tb_ensemble_plugin.epochs.labels import Verdict, unknown
 from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace, middle
 
@@ -62,5 +63,5 @@ def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | Non
 
 
 def _verdict(timeline: Timeline, gaps: Gaps, evidence: str, base: int | None) -> Verdict:
-    short = last_is_short(timeline, gaps.label(gaps.anchor))
+    short = last_is_short(timeline, gaps.labelled_anchor())
     return Verdict("steps", evidence, gaps.label, int(gaps.epochs[-1]) if short else None, base)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +24,8 @@ _STRONGEST_FIRST = (marker, fractional_scalar, epoch_scalar, keras, summaries, s
 
 
 def strongest(timeline: Timeline, past: Past) -> Verdict:
-    verdicts = (verdict for kind in _STRONGEST_FIRST if (verdict := kind.read(timeline, past)) is not None)
-    verdict: Verdict = next(verdicts, unknown("Nothing in these logs marks the end of an epoch."))
+    verdicts: Iterator[Verdict] = filter(None, (kind.read(timeline, past) for kind in _STRONGEST_FIRST))
+    verdict = next(verdicts, unknown("Nothing in these logs marks the end of an epoch."))
     if verdict.evidence == epoch_scalar.TOO_SPARSE:
         # Weaker evidence may place the boundaries that a sparse scalar only brackets.
         weaker = next(verdicts, None)

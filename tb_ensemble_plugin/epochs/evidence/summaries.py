@@ -6,6 +6,7 @@ import numpy as np
 
 from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks, first_number
 from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_point, by_training_before
+from tb_ensemble_plugin.epochs.names import goal_of
 from tb_ensemble_plugin.epochs.timeline import Timeline, Trace, on_training_counter
 
 
@@ -19,9 +20,9 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
         return None
     summary = max(summaries, key=lambda trace: (trace.name.pace == "epoch", trace.split == "train", len(trace)))
     evidence = f"Epochs come from `{summary.tag}`, which is logged once an epoch."
-    opening = (
-        summary.split == "train" and summary.order[0] < anchor.order[0] and anchor.steps[0] <= max(anchor.stride, 1)
-    )
+    # A loss cannot be known before its epoch, so if it comes first, that epoch's batches went unlogged.
+    may_open = summary.split == "train" and (anchor.steps[0] <= 1 or goal_of(summary.name.metric) is None)
+    opening = may_open and summary.order[0] < anchor.order[0]
     if on_training_counter(summary, anchor) or (summary.steps[1:] <= summary.steps[:-1]).any():
         numbers, base = np.arange(len(summary)), None
     else:
@@ -38,7 +39,7 @@ def _is_summary(trace: Trace, anchor: Trace) -> bool:
         return False
     if trace.name.pace == "epoch":
         # A sparse validation figure is named for epochs too, so it must show its index.
-        return len(trace) < len(anchor) and (trace.split == "train" or not on_training_counter(trace, anchor))
+        return trace.split == "train" or not on_training_counter(trace, anchor)
     if trace.split != "train" or not 1 < len(trace) <= len(anchor) // 2 or not trace.counts_by_one:
         return False
     batches_before = anchor.before(trace.order)
@@ -50,7 +51,7 @@ def _alone(summary: Trace, past: Past) -> Verdict:
     indexed = summary.stride == 1 and summary.steps.min() >= 0
     base = past.counts_from if past.counts_from is not None else int(summary.steps[0] == 1)
 
-    def label(trace: Trace) -> Labelled:
+    def label(trace: Trace) -> Labelled | None:
         if indexed and trace.steps.max() <= int(summary.steps.max()) + 1:
             return by_point(trace, trace.steps - base)
         return by_training_before(trace, summary, lambda indices: summary.steps[indices] - base if indexed else indices)
