@@ -70,6 +70,15 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
 
 export function ArchitectureView({ overview }: { overview: Overview }) {
   const brief = overview.ensembles.find(({ run }) => run === ensembleRun.value) ?? overview.ensembles[0];
+  if (!brief && overview.loading) {
+    return (
+      <main>
+        <Empty icon="architecture" title="Reading the logs…">
+          <p>Models appear once every run is read.</p>
+        </Empty>
+      </main>
+    );
+  }
   if (!brief) {
     return (
       <main>

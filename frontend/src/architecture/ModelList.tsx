@@ -10,7 +10,7 @@ export const SOURCE_NAMES: Record<Source, string> = {
   adanet: "AdaNet",
   keras: "Keras",
   pytorch: "PyTorch",
-  graph: "TensorFlow graph",
+  graph: "TensorFlow",
   printout: "Printout",
   writer: "Writer",
 };
@@ -23,7 +23,7 @@ export function modelNames({ ensembles }: Overview): Map<string, string> {
 }
 
 function describe({ source, members, params, at_least: atLeast }: EnsembleBrief): string {
-  const size = params !== null && `${atLeast ? "≥ " : ""}${formatCompact(params)} params`;
+  const size = params !== null && `${atLeast ? "≥ " : ""}${formatCompact(params)}`;
   return [SOURCE_NAMES[source], plural(members, "member"), size].filter(Boolean).join(" · ");
 }
 

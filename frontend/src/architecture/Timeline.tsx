@@ -20,12 +20,33 @@ function outcome({ decided, grew }: Iteration): string | null {
   return grew === null ? null : grew ? "grew" : "did not grow";
 }
 
-function Stage({ stage, selected, onClick }: { stage: Iteration; selected: boolean; onClick(): void }) {
+/** AdaNet ends each candidate's name with its strategy and ensembler. Where all agree, that says nothing. */
+function sharedEnding(iterations: Iteration[]): string {
+  const names = iterations.flatMap(({ candidates }) => candidates);
+  const endings = [/_(grow|solo|all)_(complexity_regularized|mean)$/, /_(complexity_regularized|mean)$/].map(
+    (pattern) => pattern.exec(names[0] ?? "")?.[0],
+  );
+  return endings.find((ending) => ending && names.every((name) => name.endsWith(ending))) ?? "";
+}
+
+function Stage({
+  stage,
+  ending,
+  selected,
+  onClick,
+}: {
+  stage: Iteration;
+  ending: string;
+  selected: boolean;
+  onClick(): void;
+}) {
   const { iteration, candidates, losses, winner, decided, grew, params, last_step: lastStep } = stage;
   const facts = [
     params !== null && `${formatCount(params)} parameters`,
     lastStep !== null && `to step ${formatCount(lastStep)}`,
   ];
+  const winningLoss = losses[candidates.indexOf(winner ?? "")];
+  const upset = winningLoss != null && losses.some((loss) => loss !== null && loss < winningLoss);
   return (
     <button type="button" class="stage" aria-pressed={selected} onClick={onClick}>
       <span class="stage-title">
@@ -35,19 +56,21 @@ function Stage({ stage, selected, onClick }: { stage: Iteration; selected: boole
       {candidates.map((name, index) => (
         <span key={index} class={name === winner ? "candidate winner" : "candidate"}>
           <span class="twisty">{name === winner && <Icon name={decided ? "check" : "next"} />}</span>
-          <span class="candidate-name">
-            {name}
+          <span class="candidate-name" title={name}>
+            {name.slice(0, name.length - ending.length)}
             {name === winner && <span class="offscreen">{decided ? " (winner)" : " (leading)"}</span>}
           </span>
           <span class="number">{formatNumber(losses[index])}</span>
         </span>
       ))}
+      {upset && <small class="muted">Not the lowest loss shown: force_grow or an evaluator can decide.</small>}
       <span class="muted stage-facts">{facts.filter(Boolean).join(" · ")}</span>
     </button>
   );
 }
 
 export function Timeline({ run, iterations, shown }: { run: string; iterations: Iteration[]; shown: number | null }) {
+  const ending = sharedEnding(iterations);
   const pick = (value: number | null) => () => {
     chosen.value = value;
   };
@@ -63,6 +86,7 @@ export function Timeline({ run, iterations, shown }: { run: string; iterations: 
           <li key={stage.iteration}>
             <Stage
               stage={stage}
+              ending={ending}
               selected={stage.iteration === shown}
               onClick={pick(stage.iteration === shown ? null : stage.iteration)}
             />

@@ -4,7 +4,7 @@ import { highlighted } from "../state/selection";
 import { useWidth } from "../ui/hooks";
 import { darkMode } from "../ui/theme";
 import { type Hover, hoverAt, hoverOn, moveByKey } from "./hover";
-import type { ChartModel, Range } from "./model";
+import { type ChartModel, clamp, type Range } from "./model";
 import { Plot } from "./Plot";
 import { enqueue } from "./queue";
 import { CROWD } from "./shapes";
@@ -12,7 +12,8 @@ import { type Pointing, Tooltip } from "./Tooltip";
 
 interface Props {
   model: ChartModel;
-  height: number;
+  /** Without it, the height follows the width. */
+  height?: number;
   /** Charts with one key share their cursor. */
   syncKey?: string;
   /** Null asks for the whole range again. */
@@ -28,13 +29,14 @@ function opener({ marker, point }: Hover): (() => void) | undefined {
   return marker ? marker.open : point?.line.open?.bind(null, point.index);
 }
 
-export function Chart({ model, height, syncKey, onZoom, openHint }: Props) {
+export function Chart({ model, height: fixedHeight, syncKey, onZoom, openHint }: Props) {
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<Plot | null>(null);
   const gesture = useRef({ downAt: 0, timer: 0, onZoom });
   gesture.current.onZoom = onZoom;
   const pointing = useSignal<Pointing | null>(null);
   const width = useWidth(holder);
+  const height = fixedHeight ?? clamp(Math.round(width * 0.36), 260, 400);
   const dark = darkMode.value;
   const lit = highlighted.value;
 

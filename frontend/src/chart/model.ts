@@ -111,7 +111,8 @@ export interface Frame {
 export function frameOf(model: ChartModel, xRange: Range, yRange: Range, width: number, height: number): Frame {
   const share = ([from, to]: Range, log: boolean) => {
     if (!log) return (value: number) => (value - from) / (to - from);
-    return (value: number) => (value > 0 ? Math.log(value / from) / Math.log(to / from) : Number.NaN);
+    const [low, high] = [Math.log(from), Math.log(to)];
+    return (value: number) => (value > 0 ? (Math.log(value) - low) / (high - low) : Number.NaN);
   };
   const [across, up] = [share(xRange, model.xScale === "log"), share(yRange, model.logY)];
   return {

@@ -6,6 +6,8 @@ const FENCE = 3;
 const MIN_POINTS_FOR_OUTLIERS = 5;
 /** How far bands may widen an axis that ignores outliers, as a share of its height. */
 const BAND_ALLOWANCE = 0.35;
+/** A diverged loss can come close to the largest number there is. */
+const MAX_DECADE = 305;
 
 function extent(values: Iterable<number>): Range {
   let [low, high] = [Infinity, -Infinity];
@@ -30,7 +32,9 @@ function padded([low, high]: Range, share: number, log: boolean): Range {
   if (low > high) return log ? [1, 10] : [0, 1];
   const flat = high - low <= 1e-10 * Math.abs(high);
   const pad = flat ? (log ? 0.3 : Math.abs(high) * 0.1 || 1) : (high - low) * share;
-  return log ? [10 ** (low - pad), 10 ** (high + pad)] : [low - pad, high + pad];
+  return log
+    ? [10 ** Math.max(low - pad, -MAX_DECADE), 10 ** Math.min(high + pad, MAX_DECADE)]
+    : [low - pad, high + pad];
 }
 
 export function xRangeOf(model: ChartModel): Range {

@@ -189,7 +189,15 @@ export function pictureOf(model: ChartModel, frame: Frame, highlighted: string |
     const position = markerPosition(marker, frame);
     if (!position) continue;
     picture.above.push({ ...markerOutline(marker, ...position), opacity: strength(marker) });
-    addCaption(picture, frame, marker.caption ?? "", position[0], position[1] + 4, 10, INK.text);
+    addCaption(
+      picture,
+      frame,
+      marker.caption ?? "",
+      position[0],
+      position[1] + (position[1] > frame.height - 18 ? -7 : 15),
+      8,
+      INK.text,
+    );
   }
   return picture;
 }

@@ -4,9 +4,9 @@ import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks } from "../chart/model";
 import { Button, bind } from "../ui/controls";
 import { Card } from "../ui/layout";
-import { highlighting, Swatch } from "../ui/Swatch";
+import { highlighting, LineSample } from "../ui/Swatch";
 import { groupColor } from "./colors";
-import { BAND_NAMES, groupMarks, groupTable } from "./groupChart";
+import { BAND_NAMES, dashOf, groupMarks, groupTable } from "./groupChart";
 import type { Group } from "./groups";
 import type { Ranking } from "./ranking";
 import * as state from "./state";
@@ -29,7 +29,7 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
   const drawn = groups.filter((group, index) => index < MAX_GROUPS || tested.includes(group));
   const model = useMemo<ChartModel>(
     () => ({
-      ...mergeMarks(drawn.map((group) => groupMarks(group, band))),
+      ...mergeMarks(drawn.map((group) => groupMarks(group, band, dashOf(group, drawn)))),
       ...{ title, xLabel: "Epoch", xScale: "whole", logY, ignoreOutliers: true, xRange: zoom.value },
     }),
     [groups, tested[0], tested[1], band, logY, zoom.value],
@@ -52,7 +52,7 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
       <ul class="key card-text">
         {drawn.map((group) => (
           <li key={group.name} {...highlighting(group.name)}>
-            <Swatch color={groupColor(group)} />
+            <LineSample color={groupColor(group)} dash={dashOf(group, drawn)} />
             <span class="truncate group-name">{group.name}</span> n = {group.best?.n}
           </li>
         ))}

@@ -1,4 +1,4 @@
-import type { Marks, Range, Rule } from "../chart/model";
+import type { Dash, Marks, Range, Rule } from "../chart/model";
 import type { Table } from "../export/csv";
 import { formatNumber } from "../text/format";
 import { groupColor } from "./colors";
@@ -28,7 +28,13 @@ function changesOfN(epochs: GroupEpoch[], color: string): Rule[] {
   );
 }
 
-export function groupMarks(group: Group, kind: BandKind): Partial<Marks> {
+/** There are more runs than colours, so groups that share a colour differ in their dashes. */
+export function dashOf(group: Group, drawn: Group[]): Dash {
+  const alike = drawn.filter((other) => groupColor(other) === groupColor(group));
+  return (["solid", "dashed"] as const)[alike.indexOf(group)] ?? "dotted";
+}
+
+export function groupMarks(group: Group, kind: BandKind, dash: Dash): Partial<Marks> {
   const epochs = groupEpochs(group.entries);
   const bands = epochs.map((epoch) => bandOf(epoch, kind));
   const look = { color: groupColor(group), owner: group.name, x: epochs.map(({ epoch }) => epoch) };
@@ -38,7 +44,7 @@ export function groupMarks(group: Group, kind: BandKind): Partial<Marks> {
     return { place: `Epoch ${epoch}`, value: formatNumber(mean), note: `n = ${n}${spread}` };
   };
   return {
-    lines: [{ ...look, label: group.name, y: epochs.map(({ mean }) => mean), read }],
+    lines: [{ ...look, dash, label: group.name, y: epochs.map(({ mean }) => mean), read }],
     bands: bands.some(Boolean)
       ? [{ ...look, low: bands.map((band) => band?.[0] ?? null), high: bands.map((band) => band?.[1] ?? null) }]
       : [],

@@ -25,7 +25,9 @@ function lastPointIn(curve: Curve, after: number, until: number): { step: number
 export function sizedPoints({ experiment, ensemble, curve, best }: Entry): SizedPoint[] {
   if (!ensemble || !curve) return [];
   const common = { experiment: experiment.name, run: ensemble.run, atLeast: ensemble.at_least };
-  const stages = ensemble.iterations.flatMap(({ iteration, decided, params, last_step: until }, index) => {
+  const stages = ensemble.iterations.flatMap(({ iteration, decided, params, last_step: end }, index) => {
+    // No later iteration marks the end of the last one.
+    const until = end ?? (index === ensemble.iterations.length - 1 ? Infinity : null);
     const after = index === 0 ? -Infinity : ensemble.iterations[index - 1]?.last_step;
     const point = decided && until !== null && after != null ? lastPointIn(curve, after, until) : null;
     return point && params ? [{ ...common, stage: { iteration, step: point.step }, params, value: point.value }] : [];

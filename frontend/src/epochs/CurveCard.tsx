@@ -54,7 +54,7 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
     state.ignoreOutliers.value,
   ];
   const logY = state.logScaled.value.includes(metric);
-  const wide = state.widened.value.includes(metric);
+
   const xRange = state.zoomOf(metric, axis);
   const title = `${metric} by ${AXIS_LABELS[axis].toLowerCase()}`;
 
@@ -100,13 +100,7 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
         </>
       }
     >
-      <Chart
-        model={model}
-        height={wide ? 400 : 260}
-        syncKey={axis}
-        onZoom={onZoom}
-        openHint="Click to see the batches"
-      />
+      <Chart model={model} syncKey={axis} onZoom={onZoom} openHint="Click to see the batches" />
       <FindingsList context={context} />
       {dropsValues && <Note>A log scale has no place for zero or less, so those points are left out.</Note>}
       {placeless.length > 0 && (

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Experiment } from "../api/types";
-import { groupBy, toggled } from "../collections";
+import { groupBy } from "../collections";
 import { experimentColor, selectOnly, setSelected } from "../state/selection";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
@@ -40,14 +40,19 @@ function Row({ experiment, experiments, selected, nested }: Props & { experiment
 
 export function RunSelector(props: Props) {
   const { experiments, selected } = props;
-  const [flipped, setFlipped] = useState<string[]>([]);
+  const [opened, setOpened] = useState(new Map<string, boolean>());
   const [showAll, setShowAll] = useState(false);
   const matches = matcher(runFilter.value);
   const matching = experiments.filter(({ name }) => matches(name));
   // A filter flattens the list, so that it never hides a match inside a closed search.
-  const partsOf = groupBy(matching, ({ parent }) => (runFilter.value ? null : parent));
+  const listable = new Set(experiments.map(({ name }) => name));
+  const partsOf = groupBy(matching, ({ parent }) =>
+    !runFilter.value && parent !== null && listable.has(parent) ? parent : null,
+  );
   const top = partsOf.get(null) ?? [];
-  const listed = showAll ? top : top.filter(({ name }, index) => index < FIRST_ROWS || selected.has(name));
+  const listed = showAll
+    ? top
+    : top.filter(({ name }, index) => index < FIRST_ROWS || (selected.size < FIRST_ROWS && selected.has(name)));
   const names = (list: Experiment[]) => list.map(({ name }) => name);
   const actions = (
     <span>
@@ -65,7 +70,7 @@ export function RunSelector(props: Props) {
       <ul class="run-list">
         {listed.map((experiment) => {
           const parts = partsOf.get(experiment.name) ?? [];
-          const open = parts.some(({ name }) => selected.has(name)) || flipped.includes(experiment.name);
+          const open = opened.get(experiment.name) ?? parts.some(({ name }) => selected.has(name));
           return (
             <li key={experiment.name}>
               <Row experiment={experiment} {...props} />
@@ -74,7 +79,7 @@ export function RunSelector(props: Props) {
                   type="button"
                   class="quiet parts"
                   aria-expanded={open}
-                  onClick={() => setFlipped(toggled(flipped, experiment.name))}
+                  onClick={() => setOpened(new Map(opened).set(experiment.name, !open))}
                 >
                   <Icon name="next" />
                   {plural(parts.length, "part")} of the search

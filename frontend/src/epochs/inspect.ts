@@ -24,9 +24,21 @@ export function inspectBatch(metric: string, curve: Curve, { epoch, step }: { ep
   inspect(metric, curve, epoch === null ? stepsAround(curve, step) : [epoch, epoch + 1], step);
 }
 
-export function inspectRow(metric: string, curve: Curve, row: number): void {
+/** A validation curve often has no batches of its own; a click on it opens those of its experiment's training. */
+export function batchesBehind(curve: Curve, curves: Curve[]): Curve | undefined {
+  const isSibling = (other: Curve) =>
+    other.experiment === curve.experiment && other.label === curve.label && hasEpochs(other) === hasEpochs(curve);
+  return curve.batches ? curve : curves.find((other) => other.batches && isSibling(other));
+}
+
+/** Opens `target`'s batches at the place of one of `curve`'s rows. */
+export function inspectRow(metric: string, curve: Curve, row: number, target = curve): void {
   const epoch = curve.epoch[row];
-  inspect(metric, curve, epoch === undefined ? stepsAround(curve, curve.by_step?.step[row] ?? 0) : [epoch, epoch + 1]);
+  inspect(
+    metric,
+    target,
+    epoch === undefined ? stepsAround(target, curve.by_step?.step[row] ?? 0) : [epoch, epoch + 1],
+  );
 }
 
 /** Opens the batches under a dragged range: of the curve that is open already, or else of the first that has any. */

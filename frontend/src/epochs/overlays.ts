@@ -3,11 +3,11 @@ import type { Curve, Experiment, Findings } from "../api/types";
 import type { Line, Marker, Marks, Rule } from "../chart/model";
 import { CROWD } from "../chart/shapes";
 import { smooth } from "../chart/smoothing";
-import { present } from "../collections";
+import { groupBy, present } from "../collections";
 import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber } from "../text/format";
 import { INK } from "../ui/theme";
-import { inspectBatch, inspectRow } from "./inspect";
+import { batchesBehind, inspectBatch, inspectRow } from "./inspect";
 import { curveLabel, hasEpochs, type Plotted, placeMoment, readRow, SPLIT_DASHES, valuesOf } from "./plotted";
 import type { Axis } from "./state";
 
@@ -34,10 +34,15 @@ const identity = (curve: Curve) => ({
 const mainOf = (plotted: Plotted[]) => plotted.filter(({ curve }) => curve.role === "main");
 const isCrowded = ({ plotted }: ChartContext) => plotted.length > CROWD;
 
-const lines: Overlay = ({ metric, axis, smoothing, plotted }) => ({
-  lines: plotted.map(({ curve, x, rows, pick }): Line => {
+const lines: Overlay = ({ metric, axis, smoothing, plotted }) => {
+  const siblings = groupBy(
+    plotted.map(({ curve }) => curve),
+    (curve) => curve.experiment,
+  );
+  const lineOf = ({ curve, x, rows, pick }: Plotted): Line => {
     const y = pick(valuesOf(curve));
     const smoothed = smoothing > 0 ? smooth(y, smoothing) : undefined;
+    const target = batchesBehind(curve, siblings.get(curve.experiment) ?? []);
     return {
       ...identity(curve),
       x,
@@ -47,10 +52,11 @@ const lines: Overlay = ({ metric, axis, smoothing, plotted }) => ({
       thin: curve.role !== "main",
       ...(curve.role === "replaced" && { color: INK.muted }),
       read: (index) => readRow(curve, rows[index] as number, axis, smoothed?.[index]),
-      open: curve.batches ? (index) => inspectRow(metric, curve, rows[index] as number) : undefined,
+      open: target && ((index) => inspectRow(metric, curve, rows[index] as number, target)),
     };
-  }),
-});
+  };
+  return { lines: plotted.map(lineOf) };
+};
 
 const bands: Overlay = (context) => ({
   bands: mainOf(context.showBands && !isCrowded(context) ? context.plotted : [])
@@ -108,8 +114,8 @@ const moments: Overlay = (context) => {
     if (!experiment || done.has(experiment.name)) continue;
     done.add(experiment.name);
     const labelled = [
-      ...experiment.restarts.map((restart) => ({ ...restart, label: "restart" })),
       ...experiment.iterations.map((start) => ({ ...start, label: `iteration ${start.iteration}` })),
+      ...experiment.restarts.map((restart) => ({ ...restart, label: "restart" })),
     ];
     for (const moment of labelled) {
       const x = placeMoment(curve, context.axis, moment);

@@ -13,7 +13,7 @@ export function formatNumber(value: Maybe, digits = 4): string {
   if (value == null) return MISSING;
   const size = Math.abs(value);
   if (size === 0) return "0";
-  if (size < 1e-3 || size >= 1e7) return value.toExponential(digits - 1).replace("e+", "e");
+  if (size < 1e-4 || size >= 1e7) return value.toExponential(digits - 1).replace("e+", "e");
   return size >= 10 ** (digits - 1) ? grouped.format(value) : value.toPrecision(digits);
 }
 
