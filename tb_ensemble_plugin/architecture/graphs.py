@@ -73,7 +73,6 @@ def _required(reading: Reading | None) -> Reading:
 
 
 def _read(nodes: Sequence[Node]) -> Reading | None:
-    nodes = nodes[:]  # A list, as protobuf makes a new object at each access.
     names = [node.name for node in nodes]
     if is_trace(nodes):
         return modules.read(nodes, names)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import takewhile
 from operator import or_
 
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, walk
@@ -66,10 +66,14 @@ def subset(layers: Sequence[Layer], places: Sequence[int]) -> tuple[Layer, ...]:
     return tuple(kept)
 
 
+def common_start(paths: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    return tuple(parts[0] for parts in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False)))
+
+
 def branch_name(layers: Sequence[Layer]) -> str:
     """What the names of its weighted layers start with, or else the last one's name."""
     weighted = [layer for layer in layers if has_weights(layer)]
-    words = os.path.commonprefix([re.split(r"[_./-]", layer.name) for layer in weighted])
+    words = common_start([re.split(r"[_./-]", layer.name) for layer in weighted])
     stem = "_".join(words)
     automatic = stem.replace("_", "") in {(layer.type or "").lower() for layer in weighted}
     return stem if stem and len(weighted) > 1 and not automatic else weighted[-1].name

@@ -59,6 +59,7 @@ class Member:
     mixture_weight: Numbers | None = None
     run: str | None = None
     """The run that holds this member's own curves."""
+    feeds_combiner: bool = True
 
 
 @dataclass(frozen=True)

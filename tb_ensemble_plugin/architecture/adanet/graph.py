@@ -63,7 +63,7 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Graph | None:
             candidates[int(found[1])].append(found[2])
     if not candidates:
         return None
-    places = dict(zip(names, range(len(names)), strict=True))
+    places = {name: place for place, name in enumerate(names)}
     inside = areas["subnetwork"]
     flow = trace(
         [nodes[place] for place in inside],
@@ -71,13 +71,13 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Graph | None:
         lambda name: nodes[places[name]] if name in places else None,
     )
     every = {name for listed in candidates.values() for name in listed}
-    tensors, weighted = _combined_tensors([(names[place], nodes[place]) for place in areas["ensemble"]], every, flow)
+    tensors, weighted = _combined_tensors(nodes, {names[place]: place for place in areas["ensemble"]}, every, flow)
     outputs = {tensor for slots in tensors.values() for slot in slots for tensor in slot}
     counters = {names[place].removesuffix("/step") for place in inside if names[place].endswith("/step")}
     parts: dict[tuple[Subnetwork, str], list[Step]] = defaultdict(list)
     owners: dict[str, Subnetwork] = {}
     for steps in _connected(flow):
-        if owner := _owner(steps, every, counters):
+        if owner := _owner(steps, candidates, counters):
             parts[owner] += steps
             owners.update((step.name, owner[0]) for step in steps)
     finder = Layers(flow)
@@ -101,7 +101,7 @@ def _areas(names: Sequence[str]) -> dict[str, list[int]]:
     prefix, area = "\n", []  # Neighbours share a scope, so few names need the pattern.
     for place, name in enumerate(names):
         if not name.startswith(prefix):
-            found = _AREA.match(name)
+            found = _AREA.match(name) if name.startswith(("adanet/", "iteration_")) else None
             if not found:
                 continue
             prefix, area = found.group(), areas[found[2]]
@@ -113,18 +113,18 @@ def _areas(names: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _combined_tensors(
-    nodes: Sequence[tuple[str, Node]], candidates: set[str], flow: Flow
+    nodes: Sequence[Node], places: Mapping[str, int], candidates: set[str], flow: Flow
 ) -> tuple[dict[str, list[list[str]]], frozenset[str]]:
     """For each candidate, the tensors that it takes from each member; and the candidates that have mixture weights."""
     slots: dict[str, dict[int, list[str]]] = defaultdict(dict)
-    for name, node in nodes:
+    for name, place in places.items():
         found = _WEIGHTED.match(name) if "/weighted_subnetwork_" in name else None
         if found and found[2] in candidates and _PRODUCT.fullmatch(name, found.end()):
-            slots[found[2]].setdefault(int(found[3]), []).extend(node.input[:1])
+            slots[found[2]].setdefault(int(found[3]), []).extend(nodes[place].input[:1])
     tensors = {name: [slot[place] for place in sorted(slot)] for name, slot in slots.items()}
     for candidate in candidates - tensors.keys():
         scope = f"iteration_{born(candidate)}/ensemble_{candidate}/"
-        own = [node for name, node in nodes if scope in name and not is_backward(name)]
+        own = [nodes[place] for name, place in places.items() if scope in name and not is_backward(name)]
         tensors[candidate] = [[tensor] for node in own for tensor in node.input if producer(tensor) in flow.steps]
     return tensors, frozenset(slots)
 
@@ -150,7 +150,9 @@ def _connected(flow: Flow) -> Iterator[list[Step]]:
     yield from parts.values()
 
 
-def _owner(steps: Sequence[Step], candidates: set[str], counters: set[str]) -> tuple[Subnetwork, str] | None:
+def _owner(
+    steps: Sequence[Step], candidates: Mapping[int, list[str]], counters: set[str]
+) -> tuple[Subnetwork, str] | None:
     """Whose steps these are, and the scope of its variables."""
     if old := _OLD_ROOT.match(steps[0].name):
         return Subnetwork(int(old[1]), old[2]), old.group()
@@ -162,10 +164,11 @@ def _owner(steps: Sequence[Step], candidates: set[str], counters: set[str]) -> t
     own = [name for name in variables if name.startswith(start.group())] or [steps[0].name]
     words = own[0][start.end() :].split("/")[:-1]
     builders = ["/".join(words[:length]) for length in range(len(words), 0, -1)]
+    rivals = candidates.get(int(start[1]), ())
     for builder in builders:
         root = start.group() + builder
         named = (f"t{start[1]}_{builder}_{strategy}_" for strategy in ("grow", "solo"))
-        known = root in counters or any(name.startswith(prefix) for prefix in named for name in candidates)
+        known = root in counters or any(name.startswith(prefix) for prefix in named for name in rivals)
         if (known and all(name.startswith(root + "/") for name in own)) or builder == builders[-1]:
             return Subnetwork(int(start[1]), builder), root
     return None

@@ -79,6 +79,8 @@ def _layers(evidence: Evidence, subnetwork: Subnetwork) -> tuple[Layer, ...]:
 
 def _ensemble(evidence: Evidence, history: History, winner: str) -> Ensemble:
     scope = f"adanet/iteration_{born(winner)}/ensemble_{winner}"
+    graph = history.graph_of(winner)
+    read = graph.inputs[winner] if graph and winner not in graph.weighted else ()
     members = []
     for place, subnetwork in enumerate(history.members(winner) or ()):
         name = f"t{subnetwork.iteration}_{subnetwork.builder}"
@@ -87,9 +89,15 @@ def _ensemble(evidence: Evidence, history: History, winner: str) -> Ensemble:
         layers = _layers(evidence, subnetwork)
         run = own.name if own else None
         members.append(
-            Member(subnetwork.builder, layers, iteration=subnetwork.iteration, mixture_weight=weight, run=run)
+            Member(
+                subnetwork.builder,
+                layers,
+                iteration=subnetwork.iteration,
+                mixture_weight=weight,
+                run=run,
+                feeds_combiner=not read or subnetwork in read,
+            )
         )
-    graph = history.graph_of(winner)
     weighted = any(member.mixture_weight is not None for member in members) or bool(graph and winner in graph.weighted)
     ensemble = Ensemble(
         evidence.run,
@@ -98,16 +106,15 @@ def _ensemble(evidence: Evidence, history: History, winner: str) -> Ensemble:
         combiner="weighted sum" if weighted else "mean" if winner.endswith("_mean") else None,
         bias=_by_head(evidence, f"{scope}/bias", ""),
     )
-    read = len(graph.inputs[winner]) if graph and not weighted else 0
-    return counted(replace(ensemble, notes=tuple(_notes(evidence, ensemble, born(winner), read))))
+    return counted(replace(ensemble, notes=tuple(_notes(evidence, ensemble, born(winner)))))
 
 
-def _notes(evidence: Evidence, ensemble: Ensemble, iteration: int, members_read: int) -> Iterator[str]:
+def _notes(evidence: Evidence, ensemble: Ensemble, iteration: int) -> Iterator[str]:
     if missing := [member.name for member in ensemble.members if not member.layers]:
         yield _NO_GRAPH.format("the members" if len(missing) == len(ensemble.members) else ", ".join(missing))
     if ensemble.combiner == "weighted sum" and any(member.mixture_weight is None for member in ensemble.members):
         yield _NO_WEIGHTS.format("the folder `variables`" if evidence.exported else "model.ckpt-*.index and .data-*")
-    if 0 < members_read < len(ensemble.members):
+    if not all(member.feeds_combiner for member in ensemble.members):
         yield _ONLY_NEWEST.format(iteration)
 
 

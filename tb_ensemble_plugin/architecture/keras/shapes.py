@@ -43,6 +43,10 @@ def attention_output(call: Call) -> Shape:
     return tuple(listed(call.config.get("output_shape") or call.attended()[0][-1]))
 
 
+def frequency_bins(call: Call) -> int:
+    return int(call.config.get("fft_length") or 1 << (call.config["frame_length"] - 1).bit_length()) // 2 + 1
+
+
 def _einsum(call: Call) -> Shape:
     _, letters, sizes = einsum_sizes(call)
     given = call.config["equation"].partition(",")[0]
@@ -182,6 +186,14 @@ def _embedding(call: Call) -> Shape:
     return (*call.shape(), call.config["output_dim"])
 
 
+def _spectrogram(call: Call) -> Shape:
+    if call.channels_first or call.config.get("expand_dims"):
+        raise Unknown
+    window = {"kernel_size": call.config["frame_length"], "strides": call.config["frame_step"]}
+    (frames,) = _windows(Call("1D", {**call.config, **window}, call.inputs), "kernel_size")
+    return (call.shape()[0], frames, frequency_bins(call) * call.size(-1))
+
+
 _RULES: dict[str, Callable[[Call], Shape | list[Shape]]] = {
     "Dense|TernaryDense": lambda call: (*call.shape()[:-1], call.config["units"]),
     _UNCHANGED: Call.shape,
@@ -202,6 +214,7 @@ _RULES: dict[str, Callable[[Call], Shape | list[Shape]]] = {
     r"(ops\.)?Concatenate": _concatenate,
     r"ops\.(Mean|Sum|Max|Min)": _reduction,
     "Dot": _dot,
+    "STFTSpectrogram": _spectrogram,
     "EinsumDense": _einsum,
     "(Reversible)?Embedding": _embedding,
     "LSTM|GRU|SimpleRNN|RNN": _recurrent,

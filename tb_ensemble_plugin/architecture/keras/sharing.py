@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from tb_ensemble_plugin.architecture.members import has_weights
 from tb_ensemble_plugin.architecture.model import Layer, walk
 
-_ORIGINALS_TRIED = 8
+_ORIGINALS_TRIED = 32
 _SHOWN = 3
 Path = tuple[Layer, ...]
 
@@ -28,7 +28,8 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, spec: Mapping[str, Any]) -> Identity:
-        return cls(hash(json.dumps([spec["class_name"], spec["config"]])), spec.get("shared_object_id"))
+        config = re.sub(r', "shared_object_id": \d+', "", json.dumps([spec["class_name"], spec["config"]]))
+        return cls(hash(config), spec.get("shared_object_id"))
 
 
 class Sharing:
@@ -36,6 +37,8 @@ class Sharing:
         """`exact` says that the config marks every shared layer."""
         self._identities = identities
         self._exact = exact or any(identity.object_id for identity in identities.values())
+        self._marks = {key: identity.object_id for key, identity in identities.items()}
+        self._taken: set[Any] = set()
         self._seen: dict[object, list[tuple[Path, Layer]]] = {}
         self._names: dict[str | None, dict[str, object]] = {}
         self._guessed: dict[bool, dict[str, None]] = {True: {}, False: {}}
@@ -47,7 +50,7 @@ class Sharing:
         for layer in layers:
             path = (*above, layer)
             earlier = self._seen.setdefault(self._signature(layer), [])
-            original = next((one for its, one in earlier[-_ORIGINALS_TRIED:] if self._same(its, path, first)), None)
+            original = next((one for its, one in earlier[:_ORIGINALS_TRIED] if self._same(its, path, first)), None)
             if original is None:
                 original = replace(layer, layers=self.unify(layer.layers, path))
                 earlier.append((path, original))
@@ -69,14 +72,14 @@ class Sharing:
 
     def _signature(self, layer: Layer) -> object:
         identity = self._identities[layer.key or ""]
-        if self._exact:
-            return identity.object_id or layer.key
         return layer.name, identity.config, tuple(weight.shape for weight in layer.weights or ())
 
     def _same(self, one: Path, other: Path, first: bool) -> bool:
         layer = other[-1]
-        if self._exact or one[-1].key == layer.key:
+        if one[-1].key == layer.key:
             return True
+        if self._exact:
+            return self._is_marked_as(one[-1].key or "", self._identities[layer.key or ""].object_id)
         ours, theirs = next((a, b) for a, b in zip(one, other, strict=False) if a.key != b.key)
         names, others = self._weighted_names(ours), self._weighted_names(theirs)
         if not has_weights(layer) or any(others.get(name, signature) != signature for name, signature in names.items()):
@@ -88,6 +91,16 @@ class Sharing:
         shared = not alike and (first or "shared" in layer.name.lower())
         self._guessed[shared][layer.name] = None
         return shared
+
+    def _is_marked_as(self, original: str, mark: Any) -> bool:
+        """Keras may leave the mark off a layer's first appearance, which then takes that of its second."""
+        if mark is None or self._marks.get(original) not in (None, mark):
+            return False
+        if self._marks.get(original) is None and mark in self._taken:
+            return False
+        self._marks[original] = mark
+        self._taken.add(mark)
+        return True
 
     def _weighted_names(self, model: Layer) -> dict[str, object]:
         if model.key not in self._names:

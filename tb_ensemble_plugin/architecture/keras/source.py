@@ -24,10 +24,8 @@ from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.storage import File
 
 PLUGIN = "graph_keras_model"
-_SUBCLASSED = (
-    "This model is a subclass of keras.Model, and its config lists no layers. Writer.add_ensemble records them."
-)
-_UNKNOWN = "The config does not determine the weights of: {}. Writer.add_ensemble records them from the model itself."
+_SUBCLASSED = "This model is a subclass of keras.Model, and its config lists no layers. Build it as a Functional model to see them."
+_UNKNOWN = "The config does not determine the weights of: {}. model.summary() counts them."
 
 
 def find(folder: Folder, context: Context) -> Found | None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from tb_ensemble_plugin.architecture.keras.call import Call, Unknown, known, listed
-from tb_ensemble_plugin.architecture.keras.shapes import attention_output, einsum_sizes, outputs
+from tb_ensemble_plugin.architecture.keras.shapes import attention_output, einsum_sizes, frequency_bins, outputs
 
 Shapes = list[tuple[int, ...]]
 
@@ -167,9 +167,9 @@ def _dot_attention(call: Call) -> Shapes:
 
 
 def _spectrogram(call: Call) -> Shapes:
-    length = call.config["frame_length"]
-    bins = (call.config.get("fft_length") or 1 << (length - 1).bit_length()) // 2 + 1
-    return [(length, 1, bins)] * (1 if call.config.get("mode") in ("real", "imag") else 2)
+    return [(call.config["frame_length"], 1, frequency_bins(call))] * (
+        1 if call.config.get("mode") in ("real", "imag") else 2
+    )
 
 
 def _lookup(call: Call) -> Shapes:

@@ -90,7 +90,8 @@ def _continues(call: _Call, op: Value, owners: Mapping[Value, _Call]) -> bool:
         if theirs != ours:
             return False
     first = call.ops[0]
-    repeats = len(call.ops) == 1 and (first.op, first.parameters) == (op.op, op.parameters)
+    whole = all(one.op == "prim::GetAttr" for one in op.inputs if one.parameters and not one.is_data)
+    repeats = whole and len(call.ops) == 1 and (first.op, first.parameters) == (op.op, op.parameters)
     return not (repeats and op.op != "aten::transpose" and all(owners.get(one) is not call for one in op.sources))
 
 
@@ -153,7 +154,7 @@ def _layer(
         output_shape=(recurrent or results[0]).shape,
         weights=weights if all(one in shapes for one in own) else None,
         inputs=inputs,
-        key=dotted(own[0]) if own else None,
+        key=" ".join(map(dotted, own)) or None,
     )
 
 

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from tb_ensemble_plugin.architecture.counting import counted
-from tb_ensemble_plugin.architecture.members import Split, branch_name, has_weights, split, subset
+from tb_ensemble_plugin.architecture.members import Split, branch_name, common_start, has_weights, split, subset
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member
 from tb_ensemble_plugin.architecture.pytorch.calls import dotted, layers_of, module_parts
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, values
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 
 _LISTS = ("ModuleList", "ModuleDict")
-_TRACE = "A trace has no data types, and shows only the modules that ran. Writer.add_ensemble records the whole model."
+_TRACE = "A trace has no data types, so bytes are unknown, and shows only the modules that ran."
 _UNKNOWN = (
     "The trace does not determine the weights of: {}. It hides an embedding's rows, the kernel of a strided or "
     "same-padded convolution, and whether a bare tensor is a parameter."
@@ -65,6 +64,9 @@ class _Model:
             layers = self.tree(own, root)
             is_its_own = sum(other[: len(root)] == root for other in roots) == 1
             members.append(Member(dotted(root) if is_its_own else branch_name(layers), layers))
+        if len({member.name for member in members}) < len(members):
+            ends = ([place for place in branch if has_weights(self._layers[place])][-1] for branch in found.branches)
+            members = [replace(one, name=dotted(self._path(end))) for one, end in zip(members, ends, strict=True)]
         trunk, between = self.tree(found.trunk, ()), self.tree(sorted(joint), ())
         return Ensemble(
             ".",
@@ -104,7 +106,8 @@ class _Model:
     @staticmethod
     def _modules(places: list[int], homes: dict[int, Path], depth: int) -> Iterator[tuple[str | None, list[int]]]:
         for part, run in groupby(places, lambda place: homes[place][depth] if len(homes[place]) > depth else None):
-            yield from [(None, [place]) for place in run] if part is None else [(part, list(run))]
+            inside = list(run)
+            yield from [(None, [place]) for place in inside] if part is None else [(part, inside)]
 
     def _path(self, place: int) -> Path:
         layer = self._layers[place]
@@ -118,7 +121,7 @@ class _Model:
         for branch in branches:
             weighted = [place for place in branch if has_weights(self._layers[place])]
             own = [place for place in weighted if uses[self._layers[place].key] == 1] or weighted or branch
-            roots.append(tuple(os.path.commonprefix([self._path(place) for place in own])))
+            roots.append(common_start([self._path(place) for place in own]))
         return _widened(roots)
 
 

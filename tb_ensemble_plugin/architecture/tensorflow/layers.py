@@ -6,12 +6,12 @@ written as raw ops are followed along the data: a product, then its bias, then i
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, at_most
+from tb_ensemble_plugin.architecture.members import common_start
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape
 from tb_ensemble_plugin.architecture.tensorflow import ops
 from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step, ancestors
@@ -128,7 +128,7 @@ class Layers:
             return
         name = group.name
         if group.raw:
-            shared = os.path.commonprefix([name.split("/")[:-1] for name in group.variables])
+            shared = common_start([name.split("/")[:-1] for name in group.variables])
             name = "/".join(shared) if len("/".join(shared)) > len(root) else name
         yield self._weighted(_relative(name, root), group.steps, names, shape, inputs)
 
@@ -167,7 +167,7 @@ def _layer_objects(users: Sequence[Step], root: str) -> tuple[dict[str, _Group],
             continue
         stem = _COPY_NUMBER.sub("", scope.rpartition("/")[2])
         calls = [s for s in _scopes(step.name) if _COPY_NUMBER.sub("", s.rpartition("/")[2]) == stem]
-        call = calls[-1] if calls else scope
+        call = next((s for s in calls if s.count("/") >= scope.count("/")), calls[-1] if calls else scope)
         group = groups.setdefault((scope, "" if whole else call), _Group(scope))
         by_step[step.name] = by_scope[call] = group
         by_scope.setdefault(scope, group)

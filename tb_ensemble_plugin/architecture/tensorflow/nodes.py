@@ -124,6 +124,7 @@ def output_shape(node: Node, port: int = 0) -> Shape | None:
     return tuple(dim.size if dim.size >= 0 else None for dim in shapes[port].dim)
 
 
+@lru_cache(maxsize=256)
 def dtype_name(number: int) -> str | None:
     if number not in types_pb2.DataType.values():
         return None

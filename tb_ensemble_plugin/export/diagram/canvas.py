@@ -69,7 +69,7 @@ class Canvas:
         if arrow:
             self._add("path", colour, d=f"M{x:g} {y:g}l-3.5 -6h7z")
 
-    def _add(self, tag: str, fill: Colour | None = None, stroke: Colour | None = None, **more: object) -> Element:
+    def _add(self, tag: str, fill: Colour | None = None, stroke: Colour | None = None, /, **more: object) -> Element:
         attributes = {name.replace("_", "-"): f"{v:g}" if isinstance(v, float) else str(v) for name, v in more.items()}
         colours = {name: colour for name, colour in (("fill", fill), ("stroke", stroke)) if colour}
         if colours:  # The plain attributes are for programs that do not know CSS variables.

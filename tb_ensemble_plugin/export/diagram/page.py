@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, tostring
 
-from tb_ensemble_plugin.architecture.model import Ensemble, Numbers
+from tb_ensemble_plugin.architecture.model import Ensemble, Member, Numbers
 from tb_ensemble_plugin.export.diagram.canvas import (
     BACKGROUND,
     LINE,
@@ -41,7 +41,7 @@ def ensemble_svg(ensemble: Ensemble) -> str:
     page = _Page(canvas, width)
     page.pill("Input", _input_shape(ensemble))
     page.chain(parts.trunk)
-    page.members(parts.rows, [member.mixture_weight for member in ensemble.members])
+    page.members(parts.rows, ensemble.members)
     if len(ensemble.members) > 1 or ensemble.combiner:
         bias = "" if ensemble.bias is None else f"+ bias {numbers_text(ensemble.bias, 3)}"
         name = ensemble.combiner or "combiner unknown"
@@ -84,7 +84,9 @@ class _Page:
         width = min(max(text_width(title, 13), text_width(detail, 10.5)) + 44, self._width - 2 * _MARGIN)
         height = _PILL + 14 * bool(detail)
         canvas = self._canvas.group(f"{title} {detail}".strip())
-        canvas.rectangle((self._middle - width / 2, self.y), (width, height), SURFACE, TEXT if strong else LINE, height / 2)
+        canvas.rectangle(
+            (self._middle - width / 2, self.y), (width, height), SURFACE, TEXT if strong else LINE, height / 2
+        )
         canvas.text((self._middle, self.y + 18.5), title, width - 24, 13, font_weight=600, text_anchor="middle")
         if detail:
             canvas.text((self._middle, self.y + 33), detail, width - 24, 10.5, MUTED, text_anchor="middle")
@@ -96,7 +98,7 @@ class _Page:
             panel.draw(self._canvas, self._middle - panel.width / 2, self.y)
             self.y += panel.height
 
-    def members(self, rows: Sequence[Row], weights: Sequence[Numbers | None]) -> None:
+    def members(self, rows: Sequence[Row], members: Sequence[Member]) -> None:
         """Later rows are fed down the left side, and earlier ones drain down the right."""
         fork = self.y + _DROP * 0.75
         feed: list[Point] = [(self._middle, self.y), (self._middle, fork)]
@@ -105,13 +107,13 @@ class _Page:
             if row is not rows[0]:
                 self.y += _DROP / 4
                 feed = [*feed[:2], (_MARGIN, fork), (_MARGIN, self.y + _DROP * 0.75)]
-            drains += [(points, row is rows[-1]) for points in self._row(row, feed, weights)]
+            drains += [(points, row is rows[-1]) for points in self._row(row, feed, members)]
         for points, is_last in drains:
             around = [] if is_last else [(self._width - _MARGIN, points[-1][1]), (self._width - _MARGIN, self.y)]
             self._wires.wire([*points, *around, (self._middle, self.y), (self._middle, self.y + 8)], arrow=False)
         self.y += 4 * bool(rows)
 
-    def _row(self, row: Row, feed: list[Point], weights: Sequence[Numbers | None]) -> list[list[Point]]:
+    def _row(self, row: Row, feed: list[Point], members: Sequence[Member]) -> list[list[Point]]:
         """Returns the wire out of each member, as far as the foot of the row."""
         columns = _columns(row)
         left = self._middle - sum(columns) / 2
@@ -127,15 +129,18 @@ class _Page:
             panel.draw(self._canvas, x - panel.width / 2, bus + _DROP)
             feeds.update(dict.fromkeys(places, [(x, bus + _DROP + panel.height), (x, top - _DROP + 2 - 8 * lane)]))
         bottom = top + max(panel.height for panel in row.members.values())
-        self.y = bottom + (_DROP * 2.5 if any(weights[place] is not None for place in row.members) else _DROP * 0.75)
+        self.y = bottom + (
+            _DROP * 2.5 if any(members[place].mixture_weight is not None for place in row.members) else _DROP * 0.75
+        )
         drains = []
         for place, panel in row.members.items():
-            x, weight = centres[place], weights[place]
+            x, weight = centres[place], members[place].mixture_weight
             self._wires.wire([*feeds[place], (x, feeds[place][-1][1]), (x, top)])
             panel.draw(self._canvas, x - panel.width / 2, top, data_member=place)
             if weight is not None:
                 self._weight((x, bottom + 12), weight, member_colour(place), panel.width)
-            drains.append([(x, top + panel.height), (x, self.y)])
+            if members[place].feeds_combiner:
+                drains.append([(x, top + panel.height), (x, self.y)])
         return drains
 
     def _weight(self, at: Point, weight: Numbers, colour: Colour, room: float) -> None:

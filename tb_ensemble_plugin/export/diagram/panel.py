@@ -77,7 +77,9 @@ class Panel:
             return
         lane = (self.width + self._inner) / 2 + (self._lanes[source, target] + 1) * _LANE
         to_x += 24
-        canvas.wire([(x, y), (x, y + 7), (lane, y + 7), (lane, to_y - 11), (to_x, to_y - 11), (to_x, to_y)], self._colour)
+        canvas.wire(
+            [(x, y), (x, y + 7), (lane, y + 7), (lane, to_y - 11), (to_x, to_y - 11), (to_x, to_y)], self._colour
+        )
 
     def _draw_box(self, canvas: Canvas, place: int, box: Box) -> None:
         centre, top = self._top_centre(place)
@@ -87,9 +89,11 @@ class Panel:
         names = box.layers[0].name if len(box.layers) == 1 else f"{box.layers[0].name} to {box.layers[-1].name}"
         canvas = canvas.group(f"{names}: {box.title} {box.shape}".strip())
         dashes = {"stroke_dasharray": "4 3"} if box.echo else {}
-        canvas.rectangle((left - 8, top), (_BOX_WIDTH, _BOX_HEIGHT), BACKGROUND, LINE, stroke_width=0.75, **dashes)
+        canvas.rectangle((left - 8, top), (_BOX_WIDTH, _BOX_HEIGHT), BACKGROUND, LINE, 6, stroke_width=0.75, **dashes)
         room = right - left - 4
-        canvas.text((left, top + 16), box.title, room - text_width(count, 10.5), 11.5, font_weight=600 if count else 400)
+        canvas.text(
+            (left, top + 16), box.title, room - text_width(count, 10.5), 11.5, font_weight=600 if count else 400
+        )
         shape = "" if box.echo else box.shape.replace("None", "?").replace(" ", "")
         shape_room = min(text_width(shape, 10), room * 0.7)
         canvas.text((left, top + 30), box.name.rpartition("/")[2], room - shape_room, 10, MUTED)

@@ -1,0 +1,122 @@
+"""Which layers of a Keras model are members, and which are shared."""
+
+import keras
+import numpy as np
+import pytest
+import tf_keras
+
+from tb_ensemble_plugin.architecture.keras.source import from_json
+from tests.architecture.support import names, only
+
+pytestmark = pytest.mark.parametrize("k", [keras, tf_keras], ids=["keras3", "keras2"])
+
+
+def read(model):
+    ensemble = from_json(model.to_json().encode())
+    assert (ensemble.params, ensemble.at_least) == (model.count_params(), False)
+    return ensemble
+
+
+def mlp(k, name, *layers):
+    return k.Sequential([k.Input((8,)), *layers], name=name)
+
+
+def averaged(k, *members):
+    x = k.Input((8,), name="x")
+    return k.Model(x, k.layers.Average()([member(x) for member in members]))
+
+
+def test_the_callbacks_logs_give_nested_members_in_the_order_of_the_merge(k, tmp_path):
+    first, second = mlp(k, "b", k.layers.Dense(5), k.layers.Dense(2)), mlp(k, "a", k.layers.Dense(2))
+    first.trainable = False
+    model = averaged(k, first, second)
+    model.compile("sgd", "mse")
+    model.fit(np.ones((4, 8)), np.ones((4, 2)), callbacks=[k.callbacks.TensorBoard(str(tmp_path))], verbose=0)
+    model.save(tmp_path / "checkpoint.keras")
+    ensemble = only(tmp_path)
+    assert (ensemble.run, ensemble.source, ensemble.combiner) == ("train", "keras", "Average")
+    assert [(member.name, member.params) for member in ensemble.members] == [("b", 57), ("a", 18)]
+    assert [layer.frozen for member in ensemble.members for layer in member.layers] == [True, True, False]
+
+
+def test_parallel_branches_lie_between_a_trunk_and_a_stacking_head(k):
+    x = k.Input((8,), name="x")
+    trunk = k.layers.Dense(6, name="trunk")(x)
+    deep = k.layers.Dense(2, name="deep_out")(k.layers.Dense(4, name="deep_hidden")(trunk))
+    joined = k.layers.Concatenate(name="join")([k.layers.Dense(2, name="wide")(trunk), deep])
+    ensemble = read(k.Model(x, k.layers.Dense(1, name="stacker")(joined)))
+    assert names(ensemble.members) == ["wide", "deep"]
+    assert names(ensemble.layers) == ["x", "trunk", "join", "stacker"]
+    assert (ensemble.trunk_end, ensemble.head_start) == (2, 3)
+
+
+def test_a_sum_of_scaled_outputs_has_a_member_for_each_term(k):
+    x = k.Input((8,))
+    a, b, c = (mlp(k, name, k.layers.Dense(2))(x) for name in "abc")
+    assert names(read(k.Model(x, 0.2 * a + 0.3 * b + 0.5 * c)).members) == ["a", "b", "c"]
+
+
+def test_an_ensemble_nested_behind_preprocessing_still_has_its_members(k):
+    inner = averaged(k, mlp(k, "a", k.layers.Dense(2)), mlp(k, "b", k.layers.Dense(2)))
+    assert names(read(mlp(k, "outer", k.layers.BatchNormalization(), inner)).members) == ["a", "b"]
+
+
+@pytest.mark.parametrize("projected", [False, True])
+def test_a_residual_network_is_one_member(k, projected):
+    x = k.Input((8,))
+    stem = k.layers.Dense(4)(x)
+    shortcut = k.layers.Dense(4)(stem) if projected else stem
+    block = k.layers.Add()([shortcut, k.layers.Dense(4)(k.layers.Dense(4)(stem))])
+    assert len(read(k.Model(x, k.layers.Dense(1)(block))).members) == 1
+
+
+def test_an_encoder_and_its_decoder_are_one_member(k):
+    source, target = k.Input((5,)), k.Input((5,))
+    _, *state = k.layers.LSTM(3, return_state=True)(k.layers.Embedding(9, 2)(source))
+    decoded = k.layers.LSTM(3)(k.layers.Embedding(9, 2)(target), initial_state=state)
+    assert len(read(k.Model([source, target], decoded)).members) == 1
+
+
+def test_a_tower_called_on_two_inputs_is_listed_and_counted_once(k):
+    tower = mlp(k, "tower", k.layers.Dense(3))
+    left, right = k.Input((8,), name="left"), k.Input((8,), name="right")
+    (member,) = read(k.Model([left, right], k.layers.Subtract(name="gap")([tower(left), tower(right)]))).members
+    assert names(member.layers) == ["left", "right", "tower", "gap"]
+    assert member.layers[2].shared
+
+
+@pytest.mark.parametrize("name", [None, "stem"])
+def test_a_layer_inside_two_members_appears_in_each_and_counts_once(k, name):
+    stem = k.layers.Dense(4, name=name)
+    ensemble = read(averaged(k, mlp(k, "a", stem, k.layers.Dense(2)), mlp(k, "b", stem, k.layers.Dense(2))))
+    assert [[layer.shared for layer in member.layers] for member in ensemble.members] == [[True, False]] * 2
+    assert bool(ensemble.notes) == bool(name)
+
+
+def test_copies_and_layers_that_merely_have_one_name_count_in_each_member(k):
+    def twin(name):
+        return mlp(k, name, k.layers.Dense(4, name="dense"), k.layers.Dense(2, name="dense_1"))
+
+    def cousin(name):
+        return mlp(k, name, k.layers.Dense(4), k.layers.Dense(2, name="out"))
+
+    for build in (twin, cousin):
+        assert "in each" in read(averaged(k, build("a"), build("b"))).notes[0]
+
+
+def test_a_keras_file_settles_what_is_shared(k, tmp_path):
+    out = k.layers.Dense(2, name="out")
+    members = [mlp(k, name, k.layers.Dense(4, name="hidden"), out) for name in "ab"]
+    model = averaged(k, *members)
+    model.save(tmp_path / "model.keras")
+    ensemble = only(tmp_path / "model.keras")
+    assert (ensemble.params, ensemble.notes) == (model.count_params(), ())
+
+
+def test_nothing_in_a_keras_file_is_run(k, tmp_path):
+    mark = str(tmp_path / "ran")
+    model = mlp(k, "m", k.layers.Lambda(lambda x, mark=mark: open(mark, "w").close() or x), k.layers.Dense(2))
+    model.save(tmp_path / "model.keras")
+    (tmp_path / "ran").unlink()
+    assert only(tmp_path / "model.keras").params == 18
+    assert not (tmp_path / "ran").exists()

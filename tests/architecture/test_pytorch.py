@@ -1,0 +1,184 @@
+"""Counts and members against real modules, logged with add_graph."""
+
+import pytest
+import torch
+from torch import nn
+from torch.utils.tensorboard import SummaryWriter
+
+from tb_ensemble_plugin.architecture.model import walk
+from tests.architecture.support import names, only
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+class Net(nn.Module):
+    def __init__(self, compute, **parts):
+        super().__init__()
+        self.compute = compute
+        for name, part in parts.items():
+            setattr(self, name, part)
+
+    def forward(self, x):
+        return self.compute(self, x)
+
+
+def size(module):
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+def mlp(width):
+    return nn.Sequential(nn.Linear(6, width), nn.ReLU(), nn.Linear(width, 6))
+
+
+def first(module):
+    return Net(lambda net, x: net.inner(x)[0], inner=module)
+
+
+@pytest.fixture
+def traced(tmp_path):
+    def trace(model, shape=(2, 6)):
+        with SummaryWriter(tmp_path) as writer:
+            writer.add_graph(model, torch.zeros(shape))
+        return only(tmp_path)
+
+    return trace
+
+
+ROWS, IMAGE = (2, 9, 6), (2, 6, 9, 8)
+DETERMINED = {
+    "linear": (nn.Linear(6, 3, bias=False), ROWS),
+    "bilinear": (Net(lambda net, x: net.f(x, x[:, :4]), f=nn.Bilinear(6, 4, 3)), (2, 6)),
+    "grouped": (nn.Conv2d(6, 4, (3, 2), padding=1, groups=2), IMAGE),
+    "dilated and strided": (nn.Conv1d(9, 4, 2, stride=2, dilation=2), ROWS),
+    "valid": (nn.Conv2d(6, 4, 3, padding="valid"), IMAGE),
+    "reflected": (nn.Conv2d(6, 4, 3, padding=1, padding_mode="reflect"), IMAGE),
+    "unbatched": (nn.Conv2d(2, 4, 3), ROWS),
+    "volume": (nn.Conv3d(2, 4, 2), (1, *IMAGE)),
+    "transposed": (nn.ConvTranspose2d(6, 4, 3, stride=2, padding=1, output_padding=1, groups=2, dilation=2), IMAGE),
+    "batch norm": (nn.Sequential(nn.BatchNorm2d(6), nn.BatchNorm2d(6, affine=False)), IMAGE),
+    "other norms": (nn.Sequential(nn.GroupNorm(2, 6), nn.InstanceNorm2d(6, affine=True), nn.RMSNorm(8)), IMAGE),
+    "layer norm": (nn.Sequential(nn.LayerNorm([9, 6]), nn.LayerNorm(6, bias=False)), ROWS),
+    "lstm": (first(nn.LSTM(6, 5, 2, bidirectional=True, proj_size=3)), ROWS),
+    "gru": (first(nn.GRU(6, 5, 2, bias=False, batch_first=True)), ROWS),
+    "rnn": (first(nn.RNN(6, 5, nonlinearity="relu")), ROWS),
+    "cells": (nn.Sequential(nn.GRUCell(6, 4), nn.RNNCell(4, 3), first(nn.LSTMCell(3, 5))), (2, 6)),
+    "self-attention": (Net(lambda net, x: net.f(x, x, x)[0], f=nn.MultiheadAttention(6, 2, add_bias_kv=True)), ROWS),
+    "cross-attention": (
+        Net(lambda net, x: net.f(x, x[..., :4], x[..., :3])[0], f=nn.MultiheadAttention(6, 2, kdim=4, vdim=3)),
+        ROWS,
+    ),
+    "transformer": (Net(lambda net, x: net.f(x, x + 1), f=nn.Transformer(6, 2, 2, 1, 8)), ROWS),
+    "called twice": (Net(lambda net, x: net.f(net.f(x)), f=nn.Linear(6, 6)), ROWS),
+    "functional": (Net(lambda net, x: x @ net.w, w=nn.Parameter(torch.ones(6, 3))), (2, 6)),
+}
+HIDDEN = {
+    "embedding": (Net(lambda net, x: net.f(x.long()), f=nn.Embedding(10, 6)), (2, 6)),
+    "positions": (Net(lambda net, x: x + net.f(torch.arange(9)), f=nn.Embedding(10, 6)), ROWS),
+    "strided": (nn.Conv2d(6, 4, 3, stride=2), (2, 6, 13, 13)),
+    "same": (nn.Conv1d(9, 4, 3, padding="same"), ROWS),
+    "prelu": (nn.PReLU(), ROWS),
+    "bare tensor": (Net(lambda net, x: x * net.w, w=nn.Parameter(torch.ones(6))), ROWS),
+    "weight norm": (nn.utils.parametrizations.weight_norm(nn.Linear(6, 6, bias=False)), ROWS),
+}
+
+
+@pytest.mark.parametrize("case", DETERMINED)
+def test_weights_that_the_trace_determines_are_those_of_the_module(case, traced):
+    module, shape = DETERMINED[case]
+    ensemble = traced(nn.Sequential(module), shape)
+    (member,) = ensemble.members
+    found = {weight.key: weight.shape for layer in walk(member.layers) for weight in layer.weights}
+    assert found == {f"0.{name}": tuple(parameter.shape) for name, parameter in module.named_parameters()}
+    assert (ensemble.params, ensemble.at_least) == (size(module), False)
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_weights_that_the_trace_hides_make_the_total_a_lower_bound(case, traced):
+    module, shape = HIDDEN[case]
+    ensemble = traced(nn.Sequential(module, nn.Linear(6, 2)), shape)
+    assert (ensemble.params, ensemble.at_least) == (14, True)
+    assert "does not determine" in ensemble.notes[0]
+
+
+def test_an_embedding_tied_to_the_output_is_known_and_counts_once(traced):
+    model = Net(lambda net, x: net.out(net.table(x.long())), table=nn.Embedding(10, 6), out=nn.Linear(6, 10))
+    model.out.weight = model.table.weight
+    ensemble = traced(model)
+    assert (ensemble.params, ensemble.at_least) == (size(model), False)
+
+
+@pytest.mark.parametrize(
+    "combine",
+    [
+        lambda outputs: torch.stack(outputs).mean(0),
+        lambda outputs: sum(outputs) / 3,
+        lambda outputs: torch.cat([output.softmax(1) for output in outputs], 1),
+        tuple,
+    ],
+    ids=["stack", "sum", "cat", "tuple"],
+)
+def test_the_items_of_a_module_list_are_members_however_they_are_combined(combine, traced):
+    members = nn.ModuleList([mlp(3), nn.Linear(6, 6), nn.Sequential(nn.Flatten(), mlp(5))])
+    inner = Net(lambda net, x: combine([member(x) for member in net.members]), members=members)
+    ensemble = traced(Net(lambda net, x: net.model(x), model=inner))
+    assert [(one.name, one.params) for one in ensemble.members] == [
+        (f"model.members.{place}", size(member)) for place, member in enumerate(members)
+    ]
+    assert names(ensemble.members[0].layers) == ["0", "1", "2"]
+
+
+def test_a_module_dict_between_a_trunk_and_a_head_gives_named_members(traced):
+    def compute(net, x):
+        x = net.trunk(x)
+        return net.head(torch.cat([expert(x) for expert in net.experts.values()], 1))
+
+    experts = nn.ModuleDict({"small": mlp(2), "large": mlp(9)})
+    model = Net(compute, trunk=nn.Linear(6, 6), experts=experts, head=nn.Linear(12, 1))
+    ensemble = traced(model)
+    assert names(ensemble.members) == ["experts.small", "experts.large"]
+    assert (names(ensemble.layers), ensemble.params) == (["trunk", "cat", "head"], size(model))
+
+
+def test_attributes_are_members_and_a_module_in_both_counts_once(traced):
+    stem = nn.Linear(6, 6)
+    model = Net(lambda net, x: net.a(x) + net.b(x), a=nn.Sequential(stem, mlp(2)), b=nn.Sequential(stem, mlp(3)))
+    ensemble = traced(model)
+    assert [(one.name, one.params) for one in ensemble.members] == [("a", size(model.a)), ("b", size(model.b))]
+    assert (ensemble.params, [one.layers[0].shared for one in ensemble.members]) == (size(model), [True, True])
+
+
+def test_learned_mixture_weights_belong_to_no_member(traced):
+    def compute(net, x):
+        return sum(net.mix[place] * member(x) for place, member in enumerate(net.members))
+
+    model = Net(compute, members=nn.ModuleList([mlp(2), mlp(3), mlp(4)]), mix=nn.Parameter(torch.ones(3)))
+    ensemble = traced(model)
+    assert [(one.params, one.at_least) for one in ensemble.members] == [(size(one), False) for one in model.members]
+    assert ensemble.at_least
+
+
+def test_items_of_two_lists_with_the_same_index_stay_apart(traced):
+    def compute(net, x):
+        return torch.stack([head(body(x)) for body, head in zip(net.bodies, net.heads, strict=True)])
+
+    bodies, heads = (nn.ModuleList([nn.Linear(6, width) for _ in range(2)]) for width in (6, 1))
+    ensemble = traced(Net(compute, bodies=bodies, heads=heads))
+    assert [[layer.params for layer in member.layers] for member in ensemble.members] == [[42, 7]] * 2
+    assert len(set(names(ensemble.members))) == 2
+
+
+@pytest.mark.parametrize("projected", [False, True])
+def test_a_residual_network_is_one_member(projected, traced):
+    def block():
+        shortcut = nn.Linear(6, 6) if projected else nn.Identity()
+        return Net(lambda net, x: torch.relu(net.body(x) + net.shortcut(x)), body=mlp(4), shortcut=shortcut)
+
+    model = nn.Sequential(block(), block(), nn.Linear(6, 2))
+    (member,) = traced(model).members
+    assert (member.name, names(member.layers), member.params) == ("Sequential", ["0", "1", "2"], size(model))
+
+
+def test_two_heads_of_one_body_are_one_member(traced):
+    model = Net(lambda net, x: (net.a(y := net.body(x)), net.b(y)), body=mlp(3), a=nn.Linear(6, 1), b=nn.Linear(6, 2))
+    (member,) = traced(model).members
+    assert names(member.layers) == ["body", "a", "b"]
