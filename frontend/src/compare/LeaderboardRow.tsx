@@ -1,5 +1,5 @@
 import { showCurvesOf } from "../epochs/state";
-import { formatNumber, MISSING } from "../text/format";
+import { formatDuration, formatNumber, MISSING } from "../text/format";
 import { highlighting } from "../ui/Swatch";
 import { groupColor } from "./colors";
 import type { BoardColumn, BoardRow } from "./columns";
@@ -21,13 +21,20 @@ const BEST_COLUMNS = 2;
 
 function Figure({ row, column, index }: { row: BoardRow; column: BoardColumn; index: number }) {
   const cell = row.cells[index];
+  if (!cell && row.entries.some((entry) => column.notFinite?.(entry)))
+    return <td class="number caution">not finite</td>;
   if (!cell) return <td class="number muted">{MISSING}</td>;
   const short = row.best !== null && cell.n < row.best.n;
   return (
     <td class={column.id === "best" ? "number strong" : "number"}>
       {row.entries.some((entry) => column.atLeast?.(entry)) && "≥ "}
       {column.format(cell.mean)}
-      {Boolean(cell.std) && <span class="muted spread"> ± {formatNumber(cell.std, 2)}</span>}
+      {Boolean(cell.std) && (
+        <span class="muted spread">
+          {" "}
+          ± {column.id === "seconds" ? formatDuration(cell.std) : formatNumber(cell.std, 2)}
+        </span>
+      )}
       {short && <span class="muted spread"> (n = {cell.n})</span>}
     </td>
   );

@@ -17,6 +17,8 @@ export interface BoardColumn {
   format(value: number): string;
   /** Whether the value is only a lower bound. */
   atLeast?(entry: Entry): boolean;
+  /** Whether a missing value was logged, as NaN or infinity. */
+  notFinite?(entry: Entry): boolean;
 }
 
 export interface BoardRow extends Group {
@@ -32,7 +34,13 @@ const formatTally = (value: number) =>
 const SCORE_COLUMNS: BoardColumn[] = [
   { id: "best", title: "Best", value: (entry) => entry.best, format: formatNumber },
   { id: "best_epoch", title: "At epoch", value: (entry) => entry.bestEpoch, format: formatTally },
-  { id: "last", title: "Last", value: (entry) => entry.last, format: formatNumber },
+  {
+    id: "last",
+    title: "Last",
+    value: (entry) => entry.last,
+    format: formatNumber,
+    notFinite: (entry) => entry.curve?.value.at(-1) === null,
+  },
   {
     id: "gap",
     title: "Gap",

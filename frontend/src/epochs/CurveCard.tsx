@@ -56,7 +56,8 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
   const logY = state.logScaled.value.includes(metric);
 
   const xRange = state.zoomOf(metric, axis);
-  const title = `${metric} by ${AXIS_LABELS[axis].toLowerCase()}`;
+  const subtitle = `by ${AXIS_LABELS[axis].toLowerCase()}${smoothing > 0 ? `, smoothing ${smoothing}` : ""}`;
+  const title = `${metric} ${subtitle}`;
 
   const context = useMemo<ChartContext>(
     () => ({
@@ -90,9 +91,9 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
   return (
     <Card
       title={metric}
-      subtitle={`by ${AXIS_LABELS[axis].toLowerCase()}`}
+      subtitle={subtitle}
       class="curve-card"
-      download={{ title, svg: () => chartSvg(model), table: () => curveTable(curves) }}
+      download={{ title: `${metric} by ${axis}`, svg: () => chartSvg(model), table: () => curveTable(curves) }}
       actions={
         <>
           {xRange && <Button onClick={() => onZoom(null)}>Reset zoom</Button>}

@@ -80,9 +80,7 @@ export function FindingsList({ context }: { context: ChartContext }) {
         <li key={name} {...highlighting(name)}>
           <span class="finding-name">
             <Swatch color={experimentColor(name)} />
-            <span class="truncate" title={name}>
-              {name}
-            </span>
+            {name}
           </span>
           <span class="remarks">
             {remarks(context.metric, curves, context.experiments.get(name), context.findings.get(name))}

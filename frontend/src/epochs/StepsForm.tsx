@@ -6,6 +6,15 @@ import { isCount } from "../state/shapes";
 import { formatCount, formatList } from "../text/format";
 import { IconButton, Select } from "../ui/controls";
 import { Note } from "../ui/states";
+import { inspection } from "./state";
+
+/** Open batches are closed, since their range was counted in the old epochs. */
+function changeSteps(experiments: (string | null)[], steps: number | null): void {
+  batch(() => {
+    inspection.value = null;
+    for (const experiment of experiments) setStepsPerEpoch(experiment, steps);
+  });
+}
 
 export interface Target {
   label: string;
@@ -21,9 +30,7 @@ export function StepsForm({ targets }: { targets: Target[] }) {
     event.preventDefault();
     const steps = Number(text);
     if (!isCount(steps)) return;
-    batch(() => {
-      for (const experiment of target?.experiments ?? []) setStepsPerEpoch(experiment, steps);
-    });
+    changeSteps(target?.experiments ?? [], steps);
     setText("");
   };
   return (
@@ -64,7 +71,7 @@ export function StepsSettings() {
           <IconButton
             icon="close"
             label={`Forget the steps per epoch of ${experiment ?? "all runs"}`}
-            onClick={() => setStepsPerEpoch(experiment, null)}
+            onClick={() => changeSteps([experiment], null)}
           />
         </li>
       ))}

@@ -1,0 +1,150 @@
+import io
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from scipy import stats
+
+from tests.browser.harness import DEMO_LOGS
+from tests.browser.tab import Tab, command
+
+NOISE = "Is it more than noise?"
+
+
+@pytest.fixture(scope="module")
+def printed():
+    return json.loads(command("compare", DEMO_LOGS, "--format", "json"))
+
+
+def number(text):
+    return float(text) if text else None
+
+
+def bests(printed, prefix):
+    return [row["best"] for row in printed["rows"] if row["experiment"].startswith(prefix)]
+
+
+def assert_same_rows(shown, printed):
+    keys = ("best", "best_epoch", "last", "params")
+    assert [(row["experiment"], *(number(row[key]) for key in keys)) for row in shown] == [
+        (row["experiment"], *(row[key] for key in keys)) for row in printed["rows"]
+    ]
+
+
+def test_the_leaderboard_equals_the_commands_for_either_goal(open_tab, demo, printed):
+    tab = open_tab(demo, view="compare")
+    expect(tab.headline).to_contain_text(f"{printed['rows'][0]['experiment']} leads with a validation loss")
+    assert_same_rows(tab.rows(tab.card("Leaderboard")), printed)
+    tab.field("Metric").select_option("accuracy")
+    expect(tab.root.locator(".headline")).to_contain_text(re.compile("validation accuracy.*higher is better"))
+    by_accuracy = json.loads(command("compare", DEMO_LOGS, "--format", "json", "--metric", "accuracy"))
+    assert_same_rows(tab.rows(tab.card("Leaderboard")), by_accuracy)
+
+
+def test_group_curves_equal_the_commands_and_their_intervals_scipys(open_tab, demo, printed):
+    tab = open_tab(demo, view="compare")
+    shown = {(row["group"], int(row["epoch"])): row for row in tab.rows(tab.card("Groups"))}
+    repeated = [group for group in printed["groups"] if len(group["experiments"]) > 1]
+    assert len(repeated) == 2
+    for group in repeated:
+        for epoch in group["epochs"]:
+            n, mean, std = epoch["n"], epoch["mean"], epoch["std"]
+            row = shown[group["name"], epoch["epoch"]]
+            assert [float(row[key]) for key in ("n", "mean", "std", "interval_low", "interval_high")] == pytest.approx(
+                [n, mean, std, *stats.t.interval(0.95, n - 1, mean, std / n**0.5)], rel=1e-9
+            )
+
+
+def test_the_difference_of_two_groups_equals_scipys_and_one_run_is_too_few(open_tab, demo, printed):
+    tab = open_tab(demo, view="compare")
+    expect(tab.card(NOISE)).to_contain_text("wide/seed_* beats narrow/seed_* by more than noise")
+    welch = stats.ttest_ind(bests(printed, "wide/"), bests(printed, "narrow/"), equal_var=False)
+    [row] = tab.rows(tab.card(NOISE))
+    expected = [*welch.confidence_interval(), welch.pvalue]
+    assert [float(row[key]) for key in ("low", "high", "p")] == pytest.approx(expected, rel=1e-9)
+    tab.field("Second group").select_option("keras_ensemble")
+    expect(tab.card(NOISE)).to_contain_text("Too few runs to tell")
+
+
+def test_the_leaderboard_folds_by_seed_hyperparameter_or_pattern(open_tab, demo, printed):
+    tab = open_tab(demo, view="compare", filter="seed")
+    names = tab.card("Leaderboard").locator("tbody th")
+    tab.field("One row for each group").check()
+    expect(names).to_have_text(["wide/seed_*", "narrow/seed_*"])
+    wide, values = tab.rows(tab.card("Leaderboard"))[0], bests(printed, "wide/")
+    expected = [4, np.mean(values), np.std(values, ddof=1)]
+    assert [float(wide[key]) for key in ("n", "best_mean", "best_std")] == pytest.approx(expected)
+    tab.field("Group runs by").select_option("hparam:units")
+    expect(names).to_have_text(["units = 48", "units = 12"])
+    tab.field("Group runs by").select_option("pattern")
+    tab.field("Regular expression").fill(r"seed_\d")
+    expect(names).to_have_count(4)
+
+
+def test_differences_mark_layers_and_list_only_the_hyperparameters_that_differ(open_tab, demo):
+    tab = open_tab(demo, view="compare", diff=json.dumps(["narrow/seed_0"]))
+    tab.field("Show the differences of wide/seed_0").check()
+    card = tab.card("Differences")
+    expect(card.locator(".added").first).to_contain_text("Dropout")
+    expect(card.locator("tbody").first.locator("th[scope=row]")).to_have_text(["dropout", "members", "units"])
+    expect(card.locator("tr", has_text="member_2").locator(".added")).to_have_count(1)
+    expect(card.locator("tr", has_text="hidden").first.locator(".changed")).to_contain_text("Dense 48")
+
+
+def test_size_against_quality_has_each_iteration_and_the_pareto_front(open_tab, demo):
+    tab = open_tab(demo, view="compare")
+    rows = tab.rows(tab.card("Size against quality"))
+    assert [row["iteration"] for row in rows if row["experiment"] == "adanet_search"] == ["0", "1", "2", "3"]
+    points = [(int(row["params"]), float(row["value"])) for row in rows]
+    unbeaten = [not any(other != p and other[0] <= p[0] and other[1] <= p[1] for other in points) for p in points]
+    assert [row["on_front"] == "true" for row in rows] == unbeaten
+
+
+def test_the_link_brings_the_whole_view_back(open_tab, demo):
+    tab = open_tab(demo)
+    tab.button("Compare").click()
+    tab.field("Metric").select_option("accuracy")
+    tab.field("Filter runs").fill("seed_[0-2]")
+    tab.field("Range").check()
+    tab.button("Params").click()
+    expect(tab.card("Leaderboard").locator("tbody th").first).to_contain_text("narrow")
+    expect(tab.card("Differences")).to_contain_text("Whole ensemble")
+    expect(tab.card("Leaderboard").locator("thead")).to_contain_text("loss")
+    before = tab.root.locator("main").text_content()
+
+    link = tab.page.url
+    tab.page.goto("about:blank")
+    tab.page.goto(link)
+    expect(tab.root.locator("main")).to_have_text(before)
+
+
+def test_charts_and_tables_download_as_pictures(open_tab, demo):
+    tab = open_tab(demo, view="compare")
+    for title in ("Leaderboard", "Groups", "Size against quality", "Differences"):
+        svg = ElementTree.parse(tab.download(tab.card(title), "SVG")).getroot()
+        assert "wide/seed_" in "".join(svg.itertext())
+        png = io.BytesIO(tab.download(tab.card(title), "PNG").read_bytes())
+        assert png.read(16).startswith(b"\x89PNG")
+        assert int.from_bytes(png.read(4), "big") == 2 * int(svg.get("width"))
+
+
+def test_the_report_works_from_disk_with_no_network(page, tmp_path, printed):
+    report = tmp_path / "report.html"
+    command("report", DEMO_LOGS, "-o", report)
+    page.context.set_offline(True)
+    page.emulate_media(color_scheme="dark")
+    page.goto(report.as_uri())
+    tab = Tab(page, page)
+    expect(page.locator("html")).to_have_class("dark")
+    tab.card("loss").get_by_role("button", name="spike at step 743").click()
+    expect(tab.batches).to_contain_text(re.compile("All 30 points.*grad_norm"))
+    expect(tab.field("Steps per epoch")).to_have_count(0)
+    tab.button("Architecture").click()
+    tab.card("Growth").get_by_role("button", name="Iteration 0").click()
+    expect(tab.headline).to_contain_text("1 member,")
+    tab.button("Compare").click()
+    page.reload()
+    assert_same_rows(tab.rows(tab.card("Leaderboard")), printed)
