@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError
@@ -63,8 +66,13 @@ class Context:
     def below(self, folder: Folder) -> dict[str, Folder]:
         """The folders inside one, by their paths from it."""
         prefix = "" if folder.name == "." else folder.name + "/"
-        folders = self.snapshot.folders
-        return {name[len(prefix) :]: folders[name] for name in folders if name.startswith(prefix) and name != "."}
+        from_here = (self._names[place] for place in range(bisect_left(self._names, prefix), len(self._names)))
+        inside = takewhile(lambda name: name.startswith(prefix), from_here)
+        return {name.removeprefix(prefix): self.snapshot.folders[name] for name in inside}
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(self.snapshot.folders.keys() - {"."})
 
 
 def content(file: File, limit: int) -> bytes:

@@ -26,7 +26,7 @@ _UNKNOWN_FORMAT = (
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # `\s` also crosses the line breaks of a terminal that wrapped between words.
 _VARIABLE = re.compile(
-    r"(?<![\w./-])(?P<name>[\w./-]+):\d+\s*\((?P<dtype>[a-z]+\d*)(?:_ref)?\s*(?P<shape>[\dx]{0,400})\s*\)"
+    r"(?<![\w./-])(?P<name>[\w./-]{1,1000}):\d+\s*\((?P<dtype>[a-z]+\d*)(?:_ref)?\s*(?P<shape>[\dx]{0,400})\s*\)"
     r"\s*\[(?P<size>\d{1,20}),\s*bytes:\s*\d+\]"
 )
 _STATED_TOTAL = re.compile(r"Total\s+size\s+of\s+variables:\s*(\d{1,20})")

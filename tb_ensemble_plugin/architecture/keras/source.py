@@ -24,7 +24,7 @@ from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.storage import File
 
 PLUGIN = "graph_keras_model"
-_SUBCLASSED = "This model is a subclass of keras.Model, and its config lists no layers. Build it as a Functional model to see them."
+_SUBCLASSED = "The config of a keras.Model subclass lists no layers. Build a Functional model to see them."
 _UNKNOWN = "The config does not determine the weights of: {}. model.summary() counts them."
 
 

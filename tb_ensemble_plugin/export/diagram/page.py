@@ -127,7 +127,8 @@ class _Page:
             x = (centres[places[0]] + centres[places[-1]]) / 2 if adjacent else centres[places[0]]
             self._wires.wire([*feed, (x, bus), (x, bus + _DROP)])
             panel.draw(self._canvas, x - panel.width / 2, bus + _DROP)
-            feeds.update(dict.fromkeys(places, [(x, bus + _DROP + panel.height), (x, top - _DROP + 2 - 8 * lane)]))
+            way_out = [(x, bus + _DROP + panel.height), (x, top - _DROP + 2 - 8 * lane)]
+            feeds.update(dict.fromkeys(places, way_out))
         bottom = top + max(panel.height for panel in row.members.values())
         self.y = bottom + (
             _DROP * 2.5 if any(members[place].mixture_weight is not None for place in row.members) else _DROP * 0.75
