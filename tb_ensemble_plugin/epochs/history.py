@@ -12,12 +12,10 @@ from tb_ensemble_plugin.epochs.evidence.strongest import strongest
 from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_point, by_training_before
 from tb_ensemble_plugin.epochs.model import Restart
 from tb_ensemble_plugin.epochs.names import Split, is_epoch_counter
-from tb_ensemble_plugin.epochs.restarts import Leg, legs_of
+from tb_ensemble_plugin.epochs.restarts import REPLACED_ATTEMPTS_KEPT, Leg, legs_of
 from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace, on_training_counter
 
 Key = tuple[str, str, Split]
-
-_REPLACED_KEPT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +200,6 @@ def _joined(earlier: History, later: History, append: bool) -> History:
         later.anchor,
         entries,
         [*stayed, restart, *moved],
-        superseded[-_REPLACED_KEPT:],
+        superseded[-REPLACED_ATTEMPTS_KEPT:],
         [*earlier.warnings, *later.warnings],
     )

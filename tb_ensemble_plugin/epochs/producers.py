@@ -34,11 +34,15 @@ def producers_of(logs: Sequence[EventLog]) -> frozenset[str]:
         found |= {producer for tag, producer in _TELLTALE_TAGS.items() if tag in tags}
         if log.starts and any(blob.kind == "meta_graph" for blob in log.blobs):
             found.add(ESTIMATOR)
-        if "epoch" in tags and "/version_" in "/" + log.file.name:
+        if "epoch" in tags and ("/version_" in "/" + log.file.name or any(_is_lightnings(tag, tags) for tag in tags)):
             found.add(LIGHTNING)
         if "batch_loss" in tags and any(blob.tag == "keras" and _is_early_keras(blob) for blob in log.blobs):
             found.add(KERAS_WITH_RAW_LOSS)
     return frozenset(found)
+
+
+def _is_lightnings(tag: str, tags: set[str]) -> bool:
+    return tag.startswith("lr-") or (tag.endswith("_step") and tag.removesuffix("step") + "epoch" in tags)
 
 
 def _is_early_keras(model: Blob) -> bool:

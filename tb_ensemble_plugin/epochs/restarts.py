@@ -19,7 +19,7 @@ from tb_ensemble_plugin.epochs.timeline import LAST_ORDER, Ints, Timeline, Trace
 
 _MOST_REWINDS = 200
 """More than this in one file are points written out of order, not restarts."""
-_REPLACED_ATTEMPTS_KEPT = 4
+REPLACED_ATTEMPTS_KEPT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,41 +183,53 @@ def _starts_untrained_again(anchor: Trace, edges: Ints) -> bool:
         return bool(began - ended > 6 * np.median(np.abs(np.diff(first))) and again > began - (began - ended) / 4)
 
 
-def _stitch(leg: Leg, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin: int) -> None:
-    """Drops what the attempt replaces. That is found by order, since other traces may be on counters of their own."""
-    old = leg.timeline
-    step = last_kept = first_dropped = None
-    resumed: list[int] = []
-    if pair is not None:
-        earlier, later = pair
-        step = int(later.steps[0])
-        purges = [
-            at for order, at in attempt.starts if begin <= order <= later.order[0] and 0 < step - at < earlier.stride
-        ]
-        step = min([step, *purges])
-        stays = np.flatnonzero(earlier.steps < step)
-        kept = int(stays[-1]) + 1 if len(stays) else 0
-        last_kept = int(earlier.order[kept - 1]) if kept else 0
-        first_dropped = int(earlier.order[kept]) if kept < len(earlier) else LAST_ORDER
-        resumed = later.order[:2].tolist()
+@dataclass(frozen=True)
+class _Cut:
+    """Where an attempt takes over, by order, since other traces may be on counters of their own."""
 
-    def joined(before: Trace | None, after: Trace | None) -> Trace | None:
+    step: int | None
+    last_kept: int
+    first_dropped: int = LAST_ORDER
+    first_batches: tuple[int, ...] = ()
+    """The attempt's first two."""
+
+    def join(self, before: Trace | None, after: Trace | None) -> Trace | None:
         if before is None:
             return after
-        # Points between the last batch kept and the first dropped stay, unless the attempt logs them again.
-        low, high = before.before([last_kept or 0, first_dropped or LAST_ORDER]).tolist()
-        in_time = [*resumed, LAST_ORDER, LAST_ORDER][before.split == "train"]
+        # Points between the last batch kept and the first dropped stay, unless the attempt logs them again at once.
+        # An attempt that only evaluates, at the training's steps, may do any of them again.
+        since = 0 if self.step is None and before.stride > 1 else self.last_kept
+        low, high = before.before([since, self.first_dropped]).tolist()
+        in_time = (*self.first_batches, LAST_ORDER, LAST_ORDER)[before.split == "train"]
         if after is not None and low < high and after.order[0] < in_time:
             doubtful = before.steps[low:high]
-            if after.steps[0] >= doubtful.min() or pair is None:
+            if after.steps[0] >= doubtful.min() or not since:
                 high = low + int(np.argmax(np.append(doubtful >= after.steps[0], True)))
         survivors = before.take(slice(high))
         return survivors if after is None else survivors.followed_by(after)
 
-    earlier_traces, later_traces = ({trace.key: trace for trace in side.traces} for side in (old, attempt))
-    traces = [joined(earlier_traces.get(key), later_traces.get(key)) for key in earlier_traces | later_traces]
-    leg.timeline = old.with_traces([trace for trace in traces if trace], joined(old.marker, attempt.marker))
+
+def _cut(old: Timeline, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin: int) -> _Cut:
+    if pair is None:
+        return _Cut(None, int(old.anchor.order[-1]) if old.anchor else 0)
+    earlier, later = pair
+    step = int(later.steps[0])
+    # A purge_step far from the first new step is on another counter, such as the epoch's.
+    purges = [at for order, at in attempt.starts if begin <= order <= later.order[0] and 0 < step - at < earlier.stride]
+    step = min([step, *purges])
+    stays = np.flatnonzero(earlier.steps < step)
+    kept = int(stays[-1]) + 1 if len(stays) else 0
+    first_dropped = int(earlier.order[kept]) if kept < len(earlier) else LAST_ORDER
+    return _Cut(step, int(earlier.order[kept - 1]) if kept else 0, first_dropped, tuple(later.order[:2].tolist()))
+
+
+def _stitch(leg: Leg, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin: int) -> None:
+    old = leg.timeline
+    cut = _cut(old, attempt, pair, begin)
+    earlier, later = ({trace.key: trace for trace in side.traces} for side in (old, attempt))
+    traces = [cut.join(earlier.get(key), later.get(key)) for key in earlier | later]
+    leg.timeline = old.with_traces([trace for trace in traces if trace], cut.join(old.marker, attempt.marker))
     replaced = sum(map(len, (*old.measures, *attempt.measures))) - sum(map(len, leg.timeline.measures))
     if replaced and attempt.traces:
-        leg.stitches.append(Stitch(int(attempt.traces[0].steps[0]) if step is None else step, begin, replaced))
-        leg.superseded = [*leg.superseded, old][-_REPLACED_ATTEMPTS_KEPT:]
+        leg.stitches.append(Stitch(int(attempt.traces[0].steps[0]) if cut.step is None else cut.step, begin, replaced))
+        leg.superseded = [*leg.superseded, old][-REPLACED_ATTEMPTS_KEPT:]

@@ -113,7 +113,7 @@ class _Chains:
             if length < 256 and position in self._by_head:
                 first, last, chain_end = self._by_head[position]
                 if chain_end > end:
-                    last = int(np.searchsorted(self._starts, end, "right")) - 1
+                    last = min(last, int(np.searchsorted(self._starts, end, "right")) - 1)
                     while (chain_end := int(self._starts[last] + self._lengths[last]) + _OVERHEAD) > end:
                         last -= 1
                 pieces.append(slice(first, last + 1))

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
+from tb_ensemble_plugin.epochs.evidence import lightning
 from tb_ensemble_plugin.epochs.evidence.gaps import Gaps, last_is_short
-from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks, first_number
-from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_cuts, by_point, unknown
-from tb_ensemble_plugin.epochs.producers import LIGHTNING
+from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks, first_number, rows_of
+from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_point, unknown
 from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace
 
 TOO_SPARSE = "The `epoch` scalar is logged too seldom to show where epochs end."
@@ -33,9 +31,8 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
     evidence = f"Epochs come from the logged scalar `{counter.tag}`."
     changes = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
     firsts, lasts = np.append(0, changes), np.append(changes - 1, len(counter) - 1)
-    if LIGHTNING in timeline.producers or anchor is None:
-        base = 0 if LIGHTNING in timeline.producers else int(numbers[0] == 1)
-        return _by_rows(timeline, counter, numbers - base, evidence, base)
+    if anchor is None or lightning.wrote(timeline, counter, numbers):
+        return lightning.by_rows(timeline, counter, numbers, evidence)
     in_rows = (
         (counter.steps[firsts] != counter.steps[lasts]).any()
         or len(counter) > 2 * len(firsts)
@@ -69,7 +66,7 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
 
 def _first_row_comes_late(counter: Trace, numbers: Ints) -> bool:
     """Whether rows are further apart than epochs are long, so that a first `epoch` of 1 follows an unlogged 0."""
-    return 1 < counter.steps[0] <= counter.stride and numbers[-1] - numbers[0] >= len(numbers)
+    return bool(1 < counter.steps[0] <= counter.stride and numbers[-1] - numbers[0] >= len(numbers))
 
 
 def _by_changes(
@@ -91,61 +88,13 @@ def _by_changes(
     def label(trace: Trace) -> Labelled | None:
         if trace is counter:
             return by_point(trace, numbers)
-        if (one_batch_each or sparse) and (row := _rows_of(trace, counter, opening)) is not None:
+        if (one_batch_each or sparse) and (row := rows_of(trace, counter, opening)) is not None:
             return by_point(trace, numbers[row])
+        if trace.split != "train" and not opening and (row := rows_of(trace, counter, opening)) is not None:
+            no_batch_between = anchor.before(trace.order) == anchor.before(counter.order[row])
+            if no_batch_between.all():
+                return by_point(trace, numbers[row])
         return None if sparse else gaps.label(trace)
 
     short = not one_batch_each and last_is_short(timeline, gaps.labelled_anchor())
     return Verdict("epoch_scalar", evidence, label, int(epochs[-1]) if short else None, base)
-
-
-def _rows_of(trace: Trace, counter: Trace, opening: bool) -> Ints | None:
-    """For each point, the scalar beside it that has its step; None unless all but the very last have one."""
-    following = counter.before(trace.order)
-    sides = [np.maximum(following - 1, 0), np.minimum(following, len(counter) - 1)]
-    near, far = sides if opening else sides[::-1]
-    rows: Ints = np.where(counter.steps[near] == trace.steps, near, far)
-    return rows if (counter.steps[rows] == trace.steps).all() else None
-
-
-def _by_rows(timeline: Timeline, counter: Trace, numbers: Ints, evidence: str, base: int) -> Verdict:
-    """Lightning ends each row with `epoch`, and what it logs without one belongs to the row that follows."""
-    changes = np.flatnonzero(numbers[1:] != numbers[:-1])
-    epochs = numbers[np.append(changes, len(numbers) - 1)]
-
-    def label(trace: Trace) -> Labelled:
-        rows = _rows_of(trace, counter, opening=False)
-        if rows is not None and trace is not counter:
-            return by_point(trace, numbers[rows])
-        return by_cuts(trace, epochs, counter.order[changes].astype(np.int64) + 1)
-
-    return Verdict("epoch_scalar", evidence, label, _open_epoch_of_rows(timeline, counter, numbers, label), base)
-
-
-def _open_epoch_of_rows(
-    timeline: Timeline, counter: Trace, numbers: Ints, label: Callable[[Trace], Labelled]
-) -> int | None:
-    """`validate` and `test` after `fit` log an epoch that was never trained; neither says how training ended."""
-    anchor = timeline.anchor
-    if anchor is None:
-        return None
-    ended = max(
-        (last for first, last in timeline.files if first <= anchor.order[-1] <= last), default=int(counter.order[-1])
-    )
-    rows = int(counter.before(ended + 1))
-    if not rows:
-        return None
-    last = int(numbers[rows - 1])
-    ends = counter.steps[:rows][np.append(numbers[1:rows] != numbers[: rows - 1], True)]
-    closing = [label(trace) for trace in timeline.measures if trace.split != "train" or trace.name.pace == "epoch"]
-    once = [labelled.epochs for labelled in closing if len(labelled.epochs) and labelled.counts.max() == 1]
-    if any(last in epochs and (len(epochs) > 1 or len(ends) == 1) for epochs in once):
-        return last + 1
-    lengths = np.diff(ends, prepend=int(anchor.steps[0]) - anchor.stride)
-    return (
-        last
-        if len(lengths) < 2
-        or lengths[-1] < lengths[:-1].min()
-        or lengths[-1] + anchor.stride <= np.median(lengths[:-1])
-        else last + 1
-    )

@@ -38,6 +38,15 @@ def first_number(numbers: Ints, anchor: Trace, first_after: Ints, past: Past) ->
     return int(first == 1)
 
 
+def rows_of(trace: Trace, counter: Trace, opening: bool) -> Ints | None:
+    """For each point, the scalar beside it that has its step; None unless all have one."""
+    following = counter.before(trace.order)
+    sides = [np.maximum(following - 1, 0), np.minimum(following, len(counter) - 1)]
+    near, far = sides if opening else sides[::-1]
+    rows: Ints = np.where(counter.steps[near] == trace.steps, near, far)
+    return rows if (counter.steps[rows] == trace.steps).all() else None
+
+
 def by_marks(
     timeline: Timeline,
     kind: Boundaries,

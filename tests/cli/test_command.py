@@ -1,0 +1,152 @@
+import csv
+import io
+import json
+import math
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tb_ensemble_plugin.cli.main import main
+from tests.events import Log, train
+
+DEMO = Path(__file__).parents[2] / "demo_logs"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_epochs_prints_a_table_that_says_where_its_boundaries_came_from(run, tmp_path):
+    train(tmp_path / "a", [0.5, math.nan])
+    assert run("epochs", tmp_path, "--tag", "val/*") == (
+        0,
+        "a: val/loss (validation, per epoch)\n"
+        "Epochs end where validation follows training, which assumes one validation an epoch.\n"
+        "epoch  mean  min  max  points  steps\n"
+        "─────  ────  ───  ───  ──────  ─────  ────────────\n"
+        "    0   0.5  0.5  0.5       1      4\n"
+        "    1     –    –    –       1      8  1 non-finite\n",
+        "",
+    )
+
+
+def test_a_damaged_file_is_named_on_stderr_and_in_the_json_and_the_rest_loads(run, tmp_path):
+    train(tmp_path / "good", [1, math.inf])
+    (tmp_path / "events.out.tfevents.0").write_bytes(b"not events at all")
+    status, out, err = run("epochs", tmp_path, "--format", "json")
+    answer = json.loads(out, parse_constant=pytest.fail)
+    assert (status, len(answer["series"]), answer["problems"][0]["path"]) == (0, 2, "events.out.tfevents.0")
+    assert err.startswith("tb-ensemble: events.out.tfevents.0: holds no intact record")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "reason"),
+    [
+        (["epochs", "absent"], 1, "No such file"),
+        (["epochs", "empty"], 1, "no scalars were found"),
+        (["summary", "logs"], 1, "add_graph"),
+        (["epochs", "logs", "--tag", "absent"], 1, "no series matches"),
+        (["compare", "logs", "--metric", "absent"], 1, "there are: loss"),
+        (["report", "empty", "-o", "out.html"], 1, "no scalars and no models"),
+        (["epochs", "logs", "-o", "absent/out.txt"], 1, "absent/out.txt: cannot be written"),
+        (["epochs", "logs", "--steps-per-epoch", "0"], 2, "whole number"),
+        (["epochs", "logs", "--steps-per-epoch", "=5"], 2, "GLOB=N"),
+        (["epochs", "logs", "--format", "svg"], 2, "invalid choice"),
+        (["report", "logs"], 2, "required"),
+        (["summary", DEMO, "--format", "svg"], 2, "choose it with --run"),
+    ],
+)
+def test_a_failure_has_its_status_and_its_reason(run, tmp_path, monkeypatch, arguments, status, reason):
+    monkeypatch.chdir(tmp_path)
+    train("logs", [1, 2])
+    os.mkdir("empty")
+    got, out, err = run(*arguments)
+    assert (got, out) == (status, "")
+    assert reason in err
+
+
+def test_a_file_that_only_awaits_a_setting_is_no_failure(run, tmp_path):
+    (tmp_path / "loss.dat").write_text("# step, loss_train, loss_test, metrics_test\n0 1 2 3 4\n1 5 6 7 8\n")
+    status, out, err = run("epochs", tmp_path, "--format", "json")
+    assert (status, json.loads(out)["series"]) == (0, [])
+    assert "--loss-components" in err
+
+
+@pytest.mark.parametrize("command", ["epochs", "compare"])
+def test_names_stay_text_in_a_terminal_and_in_a_spreadsheet(run, tmp_path, command):
+    train(tmp_path / "=cmd()\x1b[2J\n", [-1, 2])
+    table, rows = run(command, tmp_path)[1], list(csv.reader(io.StringIO(run(command, tmp_path, "--format", "csv")[1])))
+    assert "=cmd()\\x1b[2J\\n" in table
+    assert "\x1b" not in table
+    assert {row[0] for row in rows[1:]} == {"'=cmd()\\x1b[2J\\n"}
+    assert any("-1.0" in row for row in rows), "a negative number is no formula"
+
+
+def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(run, tmp_path, monkeypatch):
+    train(tmp_path / "logs", [1, 2])
+    (tmp_path / "out.json").write_text("earlier")
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    status, _, err = run("epochs", tmp_path / "logs", "-o", tmp_path / "out.json")
+    assert (status, (tmp_path / "out.json").read_text(), sorted(os.listdir(tmp_path))) == (
+        1,
+        "earlier",
+        ["logs", "out.json"],
+    )
+    assert "No space left" in err
+
+
+def test_no_name_can_end_the_reports_script(run, tmp_path):
+    Log(tmp_path / "<!--").scalar("</script><script>alert(1)", 1, 0)
+    assert run("report", tmp_path, "-o", tmp_path / "out.html")[0] == 0
+    page = (tmp_path / "out.html").read_text()
+    assert page.count("</script") == 2
+    data = json.loads(re.search(r'id="ensemble-data">(.*?)</script>', page).group(1))
+    assert data["overview"]["experiments"][0]["name"] == "<!--"
+
+
+def test_the_report_of_the_demo_is_under_two_megabytes_and_names_no_path(run, tmp_path):
+    assert run("report", DEMO, "-o", tmp_path / "out.html")[0] == 0
+    assert (tmp_path / "out.html").stat().st_size < 2_000_000
+    assert str(DEMO) not in (tmp_path / "out.html").read_text()
+
+
+def test_a_report_can_be_of_some_runs(run, tmp_path):
+    for name in ("wanted", "private"):
+        train(tmp_path / "logs" / name, [1, 2])
+    run("report", tmp_path / "logs", "--run", "w*", "-o", tmp_path / "out.html")
+    page = (tmp_path / "out.html").read_text()
+    assert ('"wanted"' in page, '"private"' in page) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("code", "forbidden"),
+    [
+        ("import tb_ensemble_plugin.plugin.loader", "numpy tensorflow torch google.protobuf rich fsspec"),
+        (
+            "from tb_ensemble_plugin.cli.main import main\ntry: main(['--help'])\nexcept SystemExit: pass",
+            "numpy tensorboard rich",
+        ),
+        (f"from tb_ensemble_plugin import *\nstr(load({str(DEMO)!r}).ensembles())", "tensorflow torch keras pandas"),
+    ],
+)
+def test_nothing_heavy_is_imported_before_it_is_needed(code, forbidden):
+    script = f"{code}\nimport sys\nprint(sorted(set({forbidden.split()}) & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.endswith(
+        "[]\n"
+    )

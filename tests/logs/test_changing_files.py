@@ -1,0 +1,139 @@
+import os
+
+import pytest
+
+from tb_ensemble_plugin.logs.local import LocalStore
+from tb_ensemble_plugin.logs.reader import Reader
+from tests.events import Log, records, scalar_event
+from tests.logs.contents import messages, read, steps_in
+
+
+def steps(*numbers):
+    return records(*(scalar_event("loss", 1, step) for step in numbers))
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "events.out.tfevents.1"
+    path.write_bytes(steps(1, 2, 3))
+    return path
+
+
+def before_each_read(monkeypatch, action):
+    read_into = LocalStore.read_into
+
+    def watched(self, location, offset, target):
+        action(len(target))
+        return read_into(self, location, offset, target)
+
+    monkeypatch.setattr(LocalStore, "read_into", watched)
+
+
+def test_a_refresh_reads_only_the_new_bytes(tmp_path, monkeypatch):
+    logs, sizes = [Log(tmp_path / run) for run in "ab"], []
+    for step in range(500):
+        logs[step % 2].scalar("loss", 1, step)
+    reader = Reader(tmp_path)
+    first = reader.refresh()
+    before_each_read(monkeypatch, sizes.append)
+    assert reader.refresh() is first
+    logs[0].scalar("loss", 1, 500)
+    second = reader.refresh()
+    assert len(sizes) == 1 and sizes[0] < 100
+    assert second.folders["b"] is first.folders["b"]
+    assert (len(steps_in(first)), len(steps_in(second))) == (500, 501)
+
+
+@pytest.mark.parametrize(
+    "replacement", [(), (7,), (7, 8, 9), (7, 8, 9, 10, 11)], ids=["emptied", "shorter", "as long", "longer"]
+)
+def test_a_replaced_file_is_read_afresh(path, replacement):
+    reader = Reader(path.parent)
+    reader.refresh()
+    path.write_bytes(steps(*replacement))
+    os.utime(path, ns=(0, path.stat().st_mtime_ns + 10**7))
+    snapshot = reader.refresh()
+    assert (steps_in(snapshot), snapshot.problems) == (list(replacement), ())
+
+
+def test_a_deleted_file_takes_its_points_with_it(path):
+    reader = Reader(path.parent)
+    reader.refresh()
+    path.unlink()
+    assert not reader.refresh().folders
+
+
+def swap_for_a_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+def refuse(path):
+    raise PermissionError(13, "Permission denied")
+
+
+@pytest.mark.parametrize(
+    ("mishap", "cause"),
+    [
+        (os.unlink, "No such file"),
+        (lambda path: os.truncate(path, 10), "got shorter"),
+        (swap_for_a_pipe, "cannot be read"),
+        (refuse, "Permission denied"),
+    ],
+)
+def test_a_mishap_between_listing_and_reading_is_reported_and_then_forgotten(path, monkeypatch, mishap, cause):
+    reader = Reader(path.parent)
+    with monkeypatch.context() as patch:
+        before_each_read(patch, lambda _: mishap(path))
+        assert cause in messages(reader.refresh())[0]
+    path.unlink(missing_ok=True)
+    path.write_bytes(steps(1, 2, 3))
+    snapshot = reader.refresh()
+    assert (steps_in(snapshot), snapshot.problems) == ([1, 2, 3], ())
+
+
+def test_temporary_copies_are_passed_over(path):
+    for name in (f".{path.name}.Xy3zAb", f"{path.name}.tmp", f".~tmp~/{path.name}"):
+        (path.parent / name).parent.mkdir(exist_ok=True)
+        (path.parent / name).write_bytes(steps(1, 2))
+    assert steps_in(read(path.parent)) == [1, 2, 3]
+
+
+def test_links_are_followed_once_and_loops_end(tmp_path):
+    Log(tmp_path / "logs/run").scalar("loss", 1, 1)
+    Log(tmp_path / "elsewhere").scalar("loss", 1, 2)
+    for name, target in {"latest": "run", "run/up": "..", "linked": "../elsewhere", "self": "self"}.items():
+        (tmp_path / "logs" / name).symlink_to(target)
+    assert list(read(tmp_path / "logs").folders) == ["linked", "run"]
+
+
+def test_a_named_pipe_is_skipped_and_named(path):
+    os.mkfifo(path.with_suffix(".2"))
+    snapshot = read(path.parent)
+    assert steps_in(snapshot) == [1, 2, 3]
+    assert "pipe" in messages(snapshot)[0]
+
+
+def test_a_name_that_is_not_utf8_is_shown_with_escapes(tmp_path):
+    Log(tmp_path / os.fsdecode(b"caf\xe9")).scalar("loss", 1, 1)
+    assert list(read(tmp_path).folders) == ["caf\\xe9"]
+
+
+def test_a_renamed_event_file_is_known_by_its_content(path):
+    assert steps_in(read(path.rename(path.with_name("run.bin")))) == [1, 2, 3]
+
+
+def test_several_logdirs_go_under_their_names(tmp_path):
+    for name in ("one", "two/inner"):
+        Log(tmp_path / name).scalar("loss", 1, 1)
+    assert list(read([("a", str(tmp_path / "one")), ("b", str(tmp_path / "two"))]).folders) == ["a", "b/inner"]
+
+
+def test_a_long_read_reports_whole_runs_as_it_goes(tmp_path, monkeypatch):
+    monkeypatch.setattr("tb_ensemble_plugin.logs.reader._PARTIAL_EVERY_SECONDS", -1)
+    monkeypatch.setattr("tb_ensemble_plugin.logs.batches.BUFFER_SIZE", 100)
+    for run in "abc":
+        Log(tmp_path / run).scalar("loss", 1, 1)
+    seen = []
+    Reader(tmp_path).refresh(lambda snapshot: seen.append("".join(snapshot.folders)))
+    assert seen == ["a", "ab", "abc"]
