@@ -1,4 +1,4 @@
-"""The table, against text that a person has read."""
+"""The table, against the text files beside this one."""
 
 from pathlib import Path
 

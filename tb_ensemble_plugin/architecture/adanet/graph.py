@@ -23,6 +23,7 @@ _CANDIDATE = re.compile(ITERATION + r"candidate_(t\d+_.+)/adanet_loss")
 _WEIGHTED = re.compile(ITERATION + r"ensemble_(.+?)/weighted_subnetwork_(\d+)/")
 _OLD_ROOT = re.compile(ITERATION + r"ensemble_t\d+_(.+?)/weighted_subnetwork_\d+/subnetwork(?=/)")
 _NEW_START = re.compile(ITERATION + r"subnetwork_t\d+_")
+_HOUSEKEEPING = ("save/", "report_uninitialized_")
 _PRODUCT = re.compile(r"logits(_\d+)?/(Mul|MatMul|Reshape)")
 
 
@@ -58,22 +59,17 @@ def born(candidate: str) -> int:
 def read(nodes: Sequence[Node], names: Sequence[str]) -> Graph | None:
     areas = _areas(names)
     candidates: dict[int, list[str]] = defaultdict(list)
-    for place in areas["candidate"]:
-        if (found := _CANDIDATE.fullmatch(names[place])) and nodes[place].op in VARIABLES:
+    for name, place in areas["candidate"].items():
+        if (found := _CANDIDATE.fullmatch(name)) and nodes[place].op in VARIABLES:
             candidates[int(found[1])].append(found[2])
     if not candidates:
         return None
-    places = {name: place for place, name in enumerate(names)}
     inside = areas["subnetwork"]
-    flow = trace(
-        [nodes[place] for place in inside],
-        [names[place] for place in inside],
-        lambda name: nodes[places[name]] if name in places else None,
-    )
+    flow = trace(nodes, inside, areas["other"])
     every = {name for listed in candidates.values() for name in listed}
-    tensors, weighted = _combined_tensors(nodes, {names[place]: place for place in areas["ensemble"]}, every, flow)
+    tensors, weighted = _combined_tensors(nodes, areas["ensemble"], every, flow)
     outputs = {tensor for slots in tensors.values() for slot in slots for tensor in slot}
-    counters = {names[place].removesuffix("/step") for place in inside if names[place].endswith("/step")}
+    counters = {name.removesuffix("/step") for name in inside if name.endswith("/step")}
     parts: dict[tuple[Subnetwork, str], list[Step]] = defaultdict(list)
     owners: dict[str, Subnetwork] = {}
     for steps in _connected(flow):
@@ -89,26 +85,27 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Graph | None:
     for name, slots in tensors.items():
         members = [next(filter(None, (owners.get(producer(tensor)) for tensor in slot)), None) for slot in slots]
         inputs[name] = tuple(members if name in weighted else dict.fromkeys(filter(None, members)))
-    choices = [nodes[place] for place in areas["best_candidate"]]
+    choices = [nodes[place] for place in areas["best_candidate"].values()]
     last = max(candidates)
     ordered = _with_previous(candidates, choices)
     return Graph(ordered, inputs, weighted, layers, _chosen(choices, last), len(ordered[last]) > len(candidates[last]))
 
 
-def _areas(names: Sequence[str]) -> dict[str, list[int]]:
-    """The places of the nodes in each kind of scope."""
-    areas: dict[str, list[int]] = defaultdict(list)
-    prefix, area = "\n", []  # Neighbours share a scope, so few names need the pattern.
+def _areas(names: Sequence[str]) -> dict[str, dict[str, int]]:
+    """For each kind of scope, the places of its nodes by name. Of an ensemble's, only those that can read a member."""
+    areas: dict[str, dict[str, int]] = defaultdict(dict)
+    ensembles, other = areas["ensemble"], areas["other"]
+    prefix, area = "\n", other  # Neighbours share a scope, so few names need the pattern.
     for place, name in enumerate(names):
         if not name.startswith(prefix):
-            found = _AREA.match(name) if name.startswith(("adanet/", "iteration_")) else None
-            if not found:
+            if name.startswith(_HOUSEKEEPING):
                 continue
-            prefix, area = found.group(), areas[found[2]]
-        area.append(place)
+            found = _AREA.match(name)
+            prefix, area = (found.group(), areas[found[2]]) if found else ("\n", other)
+        if area is not ensembles or "/gradients/" not in name:
+            area[name] = place
     if not areas["subnetwork"]:  # Up to 0.5, a subnetwork lies inside the ensemble that it first joined.
-        areas["subnetwork"] = [place for place in areas["ensemble"] if _OLD_ROOT.match(names[place])]
-        areas["ensemble"] = sorted(set(areas["ensemble"]).difference(areas["subnetwork"]))
+        areas["subnetwork"] = {name: ensembles.pop(name) for name in list(ensembles) if _OLD_ROOT.match(name)}
     return areas
 
 
@@ -118,7 +115,7 @@ def _combined_tensors(
     """For each candidate, the tensors that it takes from each member; and the candidates that have mixture weights."""
     slots: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for name, place in places.items():
-        found = _WEIGHTED.match(name) if "/weighted_subnetwork_" in name else None
+        found = _WEIGHTED.match(name) if "/logits" in name else None
         if found and found[2] in candidates and _PRODUCT.fullmatch(name, found.end()):
             slots[found[2]].setdefault(int(found[3]), []).extend(nodes[place].input[:1])
     tensors = {name: [slot[place] for place in sorted(slot)] for name, slot in slots.items()}

@@ -15,7 +15,7 @@ from tb_ensemble_plugin.architecture.pytorch.trace import Path, values
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 
 _LISTS = ("ModuleList", "ModuleDict")
-_TRACE = "A trace has no data types, so bytes are unknown, and shows only the modules that ran."
+_TRACE = "A trace shows only the modules that ran. It has no data types, so bytes are unknown."
 _UNKNOWN = (
     "The trace does not determine the weights of: {}. It hides an embedding's rows, the kernel of a strided or "
     "same-padded convolution, and whether a bare tensor is a parameter."

@@ -7,7 +7,7 @@ floating-point variable that meets the data on its way forward.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tb_ensemble_plugin.architecture.ordering import inputs_first
@@ -65,16 +65,21 @@ class _OutOfOrder(Exception):
 
 
 def is_backward(name: str) -> bool:
-    return "gradient" in name and _BACKWARD.search(name) is not None
+    return _BACKWARD.search(name) is not None
 
 
-def trace(nodes: Sequence[Node], names: Sequence[str], lookup: Callable[[str], Node | None] = lambda _: None) -> Flow:
-    """The flow through `nodes`, whose `names` the caller has at hand. `lookup` finds the graph's other nodes."""
+def trace(nodes: Sequence[Node], inside: Mapping[str, int], outside: Mapping[str, int]) -> Flow:
+    """The flow through the nodes `inside`, which may read those `outside`. Both give places in `nodes` by name."""
+
+    def lookup(name: str) -> Node | None:
+        return nodes[outside[name]] if name in outside else None
+
     try:
-        return _trace(nodes, names, lookup)
+        return _trace(nodes, inside, lookup)
     except _OutOfOrder:
-        order = _sorted(nodes, names)
-        return _trace([nodes[place] for place in order], [names[place] for place in order], lookup)
+        names = list(inside)
+        order = _sorted([nodes[place] for place in inside.values()], names)
+        return _trace(nodes, {names[place]: inside[names[place]] for place in order}, lookup)
 
 
 def ancestors(flow: Flow, tensors: Iterable[str], found: set[str]) -> list[Step]:
@@ -89,15 +94,19 @@ def ancestors(flow: Flow, tensors: Iterable[str], found: set[str]) -> list[Step]
     return new
 
 
-def _trace(nodes: Sequence[Node], names: Sequence[str], lookup: Callable[[str], Node | None]) -> Flow:
+def _trace(nodes: Sequence[Node], places: Mapping[str, int], lookup: Callable[[str], Node | None]) -> Flow:
     flow = Flow()
     # None until a node's turn comes.
-    yields: dict[str, Yield | None] = dict.fromkeys(names)
+    yields: dict[str, Yield | None] = dict.fromkeys(places)
     roles: dict[str, str] = {}
-    for node, name in zip(nodes, names, strict=True):
-        if "/Initializer/" in name or is_backward(name):
-            yields[name] = _CONSTANT if "/Initializer/" in name else _DEAD
+    for name, place in places.items():
+        if "gradient" in name and is_backward(name):
+            yields[name] = _DEAD
             continue
+        if "/Initializer/" in name:
+            yields[name] = _CONSTANT
+            continue
+        node = nodes[place]
         op = node.op
         if (role := roles.get(op)) is None:
             role = roles[op] = next((role for role, ops in _ROLES.items() if re.fullmatch(ops, op)), "")

@@ -19,7 +19,7 @@ _FUNCTIONS = (
 def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
     if not any(node.op in VARIABLES for node in nodes):
         return None
-    flow = trace(nodes, names)
+    flow = trace(nodes, {name: place for place, name in enumerate(names)}, {})
     layers = Layers(flow).among(list(flow.steps.values()))
     if not layers:
         return None
