@@ -18,7 +18,6 @@ from tests.events import Log
 
 REPEATS = 5
 REFRESHES = 500
-WARM_UP_REFRESHES = 100
 CONFIGURATIONS, SEEDS, EPOCHS, BATCHES = 40, 5, 40, 10
 
 # Notes when the first chart has been painted, counted from the moment that TensorBoard opens the tab's frame.
@@ -47,24 +46,24 @@ _TIME_CLICK = """async (element) => {
   return [answered, drawn];
 }"""
 
-# The server's own version moves only when logs grow, and then the data would grow too.
-_COUNT_EACH_STATUS_AS_NEW = """() => {
-  const fetchOriginal = window.fetch;
-  Object.assign(window, { version: 0, answers: 0 });
-  window.fetch = async (address, options) => {
-    if (address.includes("status")) return Response.json({ version: window.version, loading: null });
-    const response = await fetchOriginal(address, options);
-    if (address.includes("metric=loss")) window.answers++;
-    return response;
-  };
-}"""
+# Has the tab poll without pause and take a status for news on demand. The server's own version moves only when logs
+# grow, and then the data would grow too.
+_REFRESH_ON_DEMAND = """
+const [fetchOriginal, setTimeoutOriginal] = [window.fetch, window.setTimeout];
+Object.assign(window, { version: 0, answers: 0 });
+window.setTimeout = (callback, delay) => setTimeoutOriginal(callback, Math.min(delay ?? 0, 10));
+window.fetch = async (address, options) => {
+  if (address.includes("status")) return Response.json({ version: window.version, loading: null });
+  const response = await fetchOriginal(address, options);
+  if (address.includes("metric=loss")) window.answers++;
+  return response;
+};
+"""
 
 _REFRESH = """async (times) => {
-  const button = parent.document.querySelector("app-header-reload button");
   for (let done = 0; done < times; done++) {
     const before = window.answers;
     window.version++;
-    button.click();
     while (window.answers === before) await new Promise(requestAnimationFrame);
   }
 }"""
@@ -90,19 +89,22 @@ def _first_chart(browser: Browser, address: str) -> dict[str, float]:
 
 
 def _memory(browser: Browser, address: str) -> dict[str, float]:
-    """Of the whole page, TensorBoard included, after collecting garbage."""
-    page, frame = _open(browser, address)
+    """Of the tab's page on its own, so that TensorBoard's memory does not count, after collecting garbage."""
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.add_init_script(_REFRESH_ON_DEMAND)
+    page.goto(f"{address}data/plugin_entry.html?name=ensemble")
+    page.wait_for_selector(".uplot[data-lines]")
     session = page.context.new_cdp_session(page)
-    frame.evaluate(_COUNT_EACH_STATUS_AS_NEW)
 
     def after(refreshes: int) -> tuple[float, float]:
-        frame.evaluate(_REFRESH, refreshes)
+        page.evaluate(_REFRESH, refreshes)
         page.wait_for_timeout(1000)
         for _ in range(3):
             session.send("HeapProfiler.collectGarbage")
         return session.send("Runtime.getHeapUsage")["usedSize"] / 1e6, session.send("Memory.getDOMCounters")["nodes"]
 
-    (heap, nodes), (later_heap, later_nodes) = after(WARM_UP_REFRESHES), after(REFRESHES)
+    # The first round fills the heap with compiled code.
+    (heap, nodes), (later_heap, later_nodes) = after(REFRESHES), after(REFRESHES)
     page.close()
     return {"heap_mb": heap, "heap_growth_mb": later_heap - heap, "dom_node_growth": later_nodes - nodes}
 

@@ -1,7 +1,7 @@
 import type { EnsembleBrief, Overview, Source } from "../api/types";
 import { experimentColor } from "../state/selection";
 import { formatCompact, formatList, plural } from "../text/format";
-import { matcher } from "../text/match";
+import { byName, matcher } from "../text/match";
 import { bind, Search } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
 import { modelFilter, showEnsemble } from "./state";
@@ -30,7 +30,9 @@ function describe({ source, members, params, at_least: atLeast }: EnsembleBrief)
 export function ModelList({ overview, current }: { overview: Overview; current: string }) {
   const names = modelNames(overview);
   const matches = matcher(modelFilter.value);
-  const listed = overview.ensembles.filter(({ run }) => matches(names.get(run) ?? run));
+  const listed = overview.ensembles
+    .filter(({ run }) => matches(names.get(run) ?? run))
+    .sort((a, b) => byName(a.experiment, b.experiment));
   const modelled = new Set(overview.ensembles.map(({ experiment }) => experiment));
   const without = overview.experiments.filter(({ name, parent }) => parent === null && !modelled.has(name));
   return (

@@ -3,6 +3,7 @@ import type { Curves, Goal, Overview } from "../api/types";
 import { readCurves } from "../state/data";
 import { formatNumber, plural } from "../text/format";
 import { matcher } from "../text/match";
+import { usePainted } from "../ui/hooks";
 import { Headline, ViewLayout } from "../ui/layout";
 import { CURVE_RECIPES } from "../ui/recipes";
 import { Empty, Failure, Pending, Recipes } from "../ui/states";
@@ -50,6 +51,7 @@ function Comparison(props: { overview: Overview; curves: Curves; goal: Goal; ext
   );
   const scored = useMemo(() => groups.filter((group): group is ScoredGroup => group.best !== null), [groups]);
   const tested = testedPair(scored);
+  const painted = usePainted();
   const chosen = (state.picked.value ?? firstPicks(tested, ranking.entries)).flatMap(
     (name) => everyone.entries.find(({ experiment }) => experiment.name === name) ?? [],
   );
@@ -63,12 +65,16 @@ function Comparison(props: { overview: Overview; curves: Curves; goal: Goal; ext
           extraMetrics={extraMetrics}
           picked={chosen.map(({ experiment }) => experiment.name)}
         />
-        <div class="compare-charts">
-          {scored.length > 0 && <GroupsCard ranking={ranking} groups={scored} tested={tested} />}
-          <NoiseCard ranking={ranking} groups={scored} tested={tested} />
-          {ranking.entries.length > 0 && <SizeCard ranking={ranking} />}
-        </div>
-        {everyone.entries.length > 1 && <DifferencesCard entries={everyone.entries} chosen={chosen} />}
+        {painted ? (
+          <div class="compare-charts">
+            {scored.length > 0 && <GroupsCard ranking={ranking} groups={scored} tested={tested} />}
+            <NoiseCard ranking={ranking} groups={scored} tested={tested} />
+            {ranking.entries.length > 0 && <SizeCard ranking={ranking} />}
+          </div>
+        ) : (
+          <Pending height={340} />
+        )}
+        {painted && everyone.entries.length > 1 && <DifferencesCard entries={everyone.entries} chosen={chosen} />}
       </div>
     </>
   );

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import type { Overview } from "../api/types";
-import { selectedExperiments, selectionKey } from "../state/selection";
+import { inNameOrder, selectedExperiments, selectionKey } from "../state/selection";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
 import { bind, Search } from "../ui/controls";
@@ -14,7 +14,7 @@ import { RunSelector } from "./RunSelector";
 import { metricFilter, pinned } from "./state";
 
 export function EpochsView({ overview }: { overview: Overview }) {
-  const all = useMemo(() => overview.experiments.filter(({ metrics }) => metrics.length > 0), [overview]);
+  const all = useMemo(() => inNameOrder(overview.experiments).filter(({ metrics }) => metrics.length > 0), [overview]);
   const experiments = useMemo(
     () => new Map(selectedExperiments(all).map((experiment) => [experiment.name, experiment])),
     [all, selectionKey.value],

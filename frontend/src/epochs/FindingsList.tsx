@@ -5,6 +5,7 @@ import { groupBy, present } from "../collections";
 import { restarts } from "../state/reading";
 import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber, plural } from "../text/format";
+import { byName } from "../text/match";
 import { Button } from "../ui/controls";
 import { highlighting, Swatch } from "../ui/Swatch";
 import { inspectBatch } from "./inspect";
@@ -72,7 +73,7 @@ function remarks(metric: string, curves: Curve[], experiment?: Experiment, findi
 export function FindingsList({ context }: { context: ChartContext }) {
   const [expanded, setExpanded] = useState(false);
   const main = context.plotted.map(({ curve }) => curve).filter(({ role }) => role === "main");
-  const all = [...groupBy(main, (curve) => curve.experiment)];
+  const all = [...groupBy(main, (curve) => curve.experiment)].sort(([a], [b]) => byName(a, b));
   const folds = all.length > FIRST_ROWS + 1;
   return (
     <ul class="findings">

@@ -1,6 +1,7 @@
 // Which experiments the Epochs view overlays, and the colour that each has everywhere.
 import { batch, computed, signal } from "@preact/signals";
 import type { Experiment } from "../api/types";
+import { byName } from "../text/match";
 import { seriesColor } from "../ui/theme";
 import { linked } from "./link";
 import { isText, listOf, oneOf } from "./shapes";
@@ -18,6 +19,8 @@ export const selectionKey = computed(() => JSON.stringify([base.value, flipped.v
 
 /** The experiment under the pointer in a list; charts bring its curves forward. */
 export const highlighted = signal<string | null>(null);
+
+export const inNameOrder = (experiments: Experiment[]) => experiments.toSorted((a, b) => byName(a.name, b.name));
 
 export function sample(experiments: Experiment[]): Experiment[] {
   const whole = experiments.filter(({ parent, metrics }) => parent === null && metrics.length > 0);
@@ -59,7 +62,9 @@ export function experimentColor(name: string): string {
 }
 
 /** The sample goes first, so that the curves shown at the start all differ. */
-export function assignColors(experiments: Experiment[]): void {
+export function assignColors(unordered: Experiment[]): void {
+  if (unordered.every(({ name }) => colorIndex.has(name))) return;
+  const experiments = inNameOrder(unordered);
   const whole = experiments.filter(({ parent }) => parent === null);
   for (const { name } of [...sample(experiments), ...whole, ...experiments]) experimentColor(name);
 }

@@ -1,5 +1,5 @@
 import type { RefObject } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 type Target = RefObject<HTMLElement | null>;
 
@@ -30,4 +30,11 @@ export function useOnScreen(target: Target): { onScreen: boolean; height?: numbe
     return () => observer.disconnect();
   }, [target]);
   return state;
+}
+
+/** False until the component has been painted once. What waits for it does not hold up the answer to a click. */
+export function usePainted(): boolean {
+  const [painted, setPainted] = useState(false);
+  useEffect(() => setPainted(true), []);
+  return painted;
 }
