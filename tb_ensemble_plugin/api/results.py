@@ -125,7 +125,8 @@ class EnsembleResult(Result):
                 )
 
         whole = self.to_dict()
-        for owner in (*whole["members"], {"name": None, "layers": whole["layers"]}):
+        owners: list[Json] = [*whole["members"], {"name": None, "layers": whole["layers"]}]
+        for owner in owners:
             yield from ({**leaf, "run": whole["run"], "member": owner["name"]} for leaf in leaves(owner["layers"], ""))
 
     def __str__(self) -> str:

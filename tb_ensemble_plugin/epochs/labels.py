@@ -64,13 +64,19 @@ def unknown(reason: str) -> Verdict:
 
 
 def by_bounds(trace: Trace, epochs: Ints, bounds: Ints) -> Labelled:
-    """Like `Labelled`, but stretches may be empty, and those at either end may have NO_EPOCH."""
-    kept = np.flatnonzero((bounds[1:] > bounds[:-1]) & (epochs >= 0))
+    """Like `Labelled`, but stretches may be empty or leave out the first points, and the first may have NO_EPOCH."""
+    kept = ((bounds[1:] > bounds[:-1]) & (epochs >= 0)).nonzero()[0]
     if not len(kept):
         return Labelled(trace.take(slice(0)), epochs[:0], np.zeros(1, np.int64))
-    begin, end = int(bounds[kept[0]]), int(bounds[kept[-1] + 1])
-    whole = trace if end - begin == len(trace) else trace.take(slice(begin, end))
-    return Labelled(whole, epochs[kept], np.append(bounds[kept], end) - begin)
+    first, last = int(kept[0]), int(kept[-1])
+    if last - first + 1 == len(kept):
+        epochs, bounds = epochs[first : last + 1], bounds[first : last + 2]
+    else:
+        epochs, bounds = epochs[kept], bounds[np.append(kept, last + 1)]
+    begin, end = int(bounds[0]), int(bounds[-1])
+    if end - begin == len(trace):
+        return Labelled(trace, epochs, bounds)
+    return Labelled(trace.take(slice(begin, end)), epochs, bounds - begin)
 
 
 def by_point(trace: Trace, epochs: Ints) -> Labelled:

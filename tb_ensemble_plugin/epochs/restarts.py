@@ -121,6 +121,8 @@ def _first_order_in_file(timeline: Timeline, anchor: Trace, index: int) -> int:
 
 def _rewinds_within_files(timeline: Timeline, anchor: Trace) -> list[int]:
     steps = anchor.steps
+    if not (steps[1:] <= steps[:-1]).any():
+        return []
     falls = np.flatnonzero(steps[1:] < steps[:-1]) + 1
     declared = {
         int(index) for index in anchor.before([order for order, _ in timeline.starts]) if 0 < index < len(anchor)

@@ -13,6 +13,9 @@ from tb_ensemble_plugin.epochs.producers import KERAS, KERAS_WITH_RAW_LOSS
 from tb_ensemble_plugin.epochs.timeline import Floats, Ints
 
 _EPOCHS_SAMPLED = 24
+# The first five points of an epoch from its own bound, and the last five from the next epoch's.
+_FIRST_AND_LAST = np.array([[0], [1]])
+_REACH = np.array([range(5), range(-5, 0)])[..., None]
 _PLAIN_MEANS = ("loss", "accuracy", "mae", "mse", "mean_absolute_error", "mean_squared_error", "crossentropy")
 
 
@@ -58,13 +61,16 @@ def _ends_on_the_figures(labelled: Labelled, figures: Labelled | None) -> bool |
 
 def _settles_within_each_epoch(labelled: Labelled) -> bool:
     """The first epoch is left out: there a plain loss also moves a lot at first and little later."""
-    long = np.flatnonzero(labelled.counts[1:_EPOCHS_SAMPLED] >= 12) + 1
+    bounds = labelled.bounds[1 : _EPOCHS_SAMPLED + 1]
+    long = (bounds[1:] - bounds[:-1] >= 12).nonzero()[0]
     if len(long) < 2:
         return False
-    values, reach = labelled.trace.values, np.arange(5)
+    values = labelled.trace.values
     with np.errstate(all="ignore"):
-        early = np.abs(np.diff(values[labelled.bounds[long, None] + reach])).sum(axis=1)
-        late = np.abs(np.diff(values[labelled.bounds[long + 1, None] - 1 - reach])).sum(axis=1)
+        ends = values[bounds[long + _FIRST_AND_LAST[..., None]] + _REACH]
+        early, late = np.abs(ends[:, 1:] - ends[:, :-1]).sum(axis=1)
+        if np.count_nonzero(late > early) > len(long) // 4:
+            return False
         moving = (early > 0) & (late > 0)
         calmer = late[moving] / early[moving]
     if len(calmer) < 2:
@@ -73,7 +79,7 @@ def _settles_within_each_epoch(labelled: Labelled) -> bool:
     return bool(
         np.mean(calmer < 0.5) >= 0.9
         and np.median(calmer) < (0.3 if len(calmer) >= 5 else 0.1)
-        and resets_at(values, labelled.bounds[long])
+        and resets_at(values, bounds[long])
     )
 
 

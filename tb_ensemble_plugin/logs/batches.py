@@ -17,6 +17,7 @@ from tb_ensemble_plugin.logs.storage import cause
 
 BUFFER_SIZE = 4 << 20
 _SEAM = 16
+_LONG_RECORD = 600
 
 
 def batches_of(files: Iterable[EventFile], most_files: int) -> Iterator[list[EventFile]]:
@@ -50,7 +51,7 @@ def _read_buffer(files: Sequence[EventFile]) -> None:
         begin += size + PADDING + _SEAM
     if not filled:
         return
-    found = find_frames(buffer, spans)
+    found = find_frames(buffer, spans, all(file.offset > _LONG_RECORD * (file.records + 1) for file in filled))
     starts = np.concatenate([frames.starts for frames in found])
     lengths = np.concatenate([frames.lengths for frames in found])
     first_records = np.cumsum([0, *(len(frames.starts) for frames in found)])

@@ -17,6 +17,7 @@ from tb_ensemble_plugin.logs.framing import Buffer, Indices, unaligned
 from tb_ensemble_plugin.logs.layouts import Layout, Words, learn_layout
 from tb_ensemble_plugin.logs.values import is_foreign, number_in
 
+_MEDIA = ("image", "histo", "audio")
 _FEWEST_ALIKE = 6
 _LONGEST_ALIKE = 1 << 19
 _LAYOUTS_PER_LENGTH = 32
@@ -197,6 +198,8 @@ def _decode_plainly(
             others.append((record, None))
             continue
         ids, numbers, values = [], [], event.summary.value
+        if len(values) == 1 and values[0].WhichOneof("value") in _MEDIA:
+            continue
         for value in values:
             if (number := number_in(value)) is not None:
                 ids.append(points.id_of((value.tag or value.node_name).encode(), is_foreign(value)))

@@ -49,12 +49,13 @@ def unaligned(buffer: Buffer, dtype: Any) -> NDArray[Any]:
     return np.ndarray(len(buffer) - np.dtype(dtype).itemsize + 1, dtype, buffer, strides=(1,))
 
 
-def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]]) -> list[Frames]:
+def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]], few_records: bool = False) -> list[Frames]:
     """Spans are (begin, end), in order, with at least one 0xFF byte around each.
 
-    All footers but each span's last may be overwritten.
+    With `few_records`, stepping from one to the next is quicker than a search of every byte. All footers but each span's last
+    may be overwritten.
     """
-    chains = _Chains(buffer)
+    chains = _Chains(buffer, 0 if few_records else len(buffer))
     found = []
     for begin, end in spans:
         frames = chains.walk(begin, end)
@@ -67,10 +68,10 @@ def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]]) -> list[Frames
 class _Chains:
     """The buffer's records of under 256 bytes, in chains where each ends just as the next begins."""
 
-    def __init__(self, buffer: Buffer) -> None:
+    def __init__(self, buffer: Buffer, searched: int) -> None:
         # A short length is one byte and seven zeros, which cover an aligned word. The byte is the last non-zero
         # one of the word before.
-        words = buffer[: len(buffer) // 4 * 4].view("<u4")
+        words = buffer[: searched // 4 * 4].view("<u4")
         zero = words == 0
         before = np.flatnonzero(zero[1:] > zero[:-1])
         word = words[before]

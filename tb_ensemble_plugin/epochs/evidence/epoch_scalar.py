@@ -96,5 +96,5 @@ def _by_changes(
                 return by_point(trace, numbers[row])
         return None if sparse else gaps.label(trace)
 
-    short = not one_batch_each and last_is_short(timeline, gaps.labelled_anchor())
+    short = not one_batch_each and last_is_short(timeline, gaps.labelled_anchor)
     return Verdict("epoch_scalar", evidence, label, int(epochs[-1]) if short else None, base)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tb_ensemble_plugin.epochs.labels import FEW_POINTS, NO_EPOCH, Labelled, by_bounds, some_are_doubled
+from tb_ensemble_plugin.epochs.labels import FEW_POINTS, Labelled, by_bounds, some_are_doubled
 from tb_ensemble_plugin.epochs.timeline import LAST_ORDER, Ints, Orders, Timeline, Trace
 
 
@@ -49,8 +49,9 @@ class Gaps:
 
     def label(self, trace: Trace) -> Labelled | None:
         anchor = self.anchor
-        if trace is anchor:
-            return self.labelled_anchor()
+        if trace is anchor or (trace.split == "train" and _same_rows(trace, anchor)):
+            rows = self.labelled_anchor
+            return Labelled(trace, rows.epochs, rows.bounds)
         low, high = trace.before(self._begins), trace.before(self._ends)
         untrained, trained = trace.before(anchor.order[[0, -1]]).tolist()
         if trace.split != "train":
@@ -82,12 +83,14 @@ class Gaps:
         early &= (untrained > 0) | (next_steps != anchor.steps[self.first_after - 1])
         return self._by_indices(trace, high - early)
 
+    @cached_property
     def labelled_anchor(self) -> Labelled:
         return self._by_indices(self.anchor, self.first_after)
 
     def _by_indices(self, trace: Trace, cuts: Ints, left_out: int = 0) -> Labelled:
-        bounds = np.concatenate([[0, left_out], np.maximum(cuts, left_out), [len(trace)]])
-        return by_bounds(trace, np.append(NO_EPOCH, self.epochs), bounds)
+        bounds = np.empty(len(cuts) + 2, np.int64)
+        bounds[0], bounds[1:-1], bounds[-1] = left_out, np.maximum(cuts, left_out), len(trace)
+        return by_bounds(trace, self.epochs, bounds)
 
     def _ending(self, trace: Trace, low: Ints, high: Ints, trailing: int, left_out: int) -> Labelled | None:
         if self.marks is not None and len(self.marks):
@@ -102,6 +105,10 @@ class Gaps:
             if some_are_doubled(sizes[sizes > 0]) or (closed and len(trace) > high[-1]):
                 return None
         return self._by_indices(trace, high, left_out)
+
+
+def _same_rows(trace: Trace, anchor: Trace) -> bool:
+    return len(trace) == len(anchor) and bool((trace.steps == anchor.steps).all())
 
 
 def last_is_short(timeline: Timeline, labelled: Labelled) -> bool:

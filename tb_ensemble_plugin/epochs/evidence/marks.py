@@ -66,7 +66,7 @@ def by_marks(
         return _by_even_steps(timeline, kind, evidence, first_after, numbers, opening, counts_from)
     if opening:
         gaps = Gaps(anchor, numbers, first_after[1:], marks[1:], opening=True)
-        short = first_after[-1] == len(anchor) or last_is_short(timeline, gaps.labelled_anchor())
+        short = first_after[-1] == len(anchor) or last_is_short(timeline, gaps.labelled_anchor)
         return Verdict(kind, evidence, gaps.label, int(numbers[-1]) if short else None, counts_from)
     gaps = Gaps(anchor, np.append(numbers, numbers[-1] + 1), first_after, marks)
     return Verdict(kind, evidence, gaps.label, int(numbers[-1]) + 1, counts_from)

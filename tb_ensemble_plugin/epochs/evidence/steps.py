@@ -63,5 +63,5 @@ def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | Non
 
 
 def _verdict(timeline: Timeline, gaps: Gaps, evidence: str, base: int | None) -> Verdict:
-    short = last_is_short(timeline, gaps.labelled_anchor())
+    short = last_is_short(timeline, gaps.labelled_anchor)
     return Verdict("steps", evidence, gaps.label, int(gaps.epochs[-1]) if short else None, base)
