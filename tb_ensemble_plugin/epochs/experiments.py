@@ -59,7 +59,7 @@ def build_experiment(
         for tag in shared
     ]
     warnings += [
-        f"a restart at step {restart.step:,} replaced {restart.replaced:,} points of the attempt before it"
+        f"a restart at step {restart.step:,} replaced {restart.replaced:,} of the points logged before it"
         for restart in restarts
         if restart.replaced
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 Split = Literal["train", "validation", "test"]
@@ -18,8 +19,8 @@ SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _PACE_WORDS: dict[str, Pace] = {
-    **dict.fromkeys(("batch", "batches", "step", "steps", "iter", "iteration", "minibatch"), "batch"),
-    **dict.fromkeys(("epoch", "epochs"), "epoch"),
+    **dict.fromkeys(("batch", "step", "iter", "iteration", "minibatch"), "batch"),
+    "epoch": "epoch",
 }
 # After one of these, `val` is a value, `dev` a deviation and `valid` an adjective.
 _NOT_A_SPLIT_AFTER = frozenset({"std", "standard", "abs", "max", "min", "p", "q", "n", "num", "is", "clip", "eigen"})
@@ -27,6 +28,7 @@ _NOT_A_SPLIT_AFTER = frozenset({"std", "standard", "abs", "max", "min", "p", "q"
 _PACE_IS_THE_SUBJECT = frozenset(
     {"size", "time", "duration", "sec", "second", "seconds", "idx", "index", "num", "global"}
 )
+_PLURALS = {"batches": "batch", "steps": "step", "epochs": "epoch"}
 _SYNONYMS = {"acc": "accuracy", "lr": "learning_rate", "gradient": "grad", "losses": "loss"}
 _ACCURACIES = re.compile(r"^(sparse_categorical|categorical|binary)_accuracy$")
 _EPOCH_COUNTER = re.compile(
@@ -92,13 +94,15 @@ def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | 
                 split = SPLIT_WORDS[word]
             else:
                 kept[-1].append(word)
+    if sum(map(bool, kept)) > 1:  # `epochs/loss` is logged by epoch, but `train/epochs` is a count.
+        kept = [[_PLURALS.get(part[0], part[0])] if len(part) == 1 else part for part in kept]
     words = [word for part in kept for word in part]
     paces = [_PACE_WORDS[word] for word in words if word in _PACE_WORDS]
     subject = [word for word in words if word not in _PACE_WORDS and word != "per"]
-    if not paces or not subject:
+    if not paces or not subject or ("batch", "norm") in pairwise(words):
         return kept, split, None
     if not _PACE_IS_THE_SUBJECT.isdisjoint(subject) or _EPOCH_COUNTER.match(_joined(kept)) or len(paces) > 1:
-        if words[0] != "epoch" or len(paces) == 1:
+        if words[0] != "epoch" or len(words) < 3:
             return kept, split, None
         first = next(part for part in kept if part)
         del first[0]  # As in Keras's epoch_steps_per_second.

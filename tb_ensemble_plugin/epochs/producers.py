@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from tb_ensemble_plugin.logs.model import Blob, EventLog
 
 ESTIMATOR, HUGGING_FACE, KERAS, LIGHTNING = "estimator", "hugging_face", "keras", "lightning"
+ADANET = "adanet"
 KERAS_WITH_RAW_LOSS = "keras_with_raw_loss"
 """Up to TensorFlow 2.1, `batch_loss` was the batch's own loss and only the other metrics were running means."""
 
 _TELLTALE_TAGS = {
     "global_step/sec": ESTIMATOR,
     "checkpoint_path": ESTIMATOR,
-    "iteration/adanet/iteration": ESTIMATOR,
-    "iteration_step/adanet/iteration_step": ESTIMATOR,
+    "iteration/adanet/iteration": ADANET,
+    "iteration_step/adanet/iteration_step": ADANET,
     "args/text_summary": HUGGING_FACE,
     "train/total_flos": HUGGING_FACE,
     "eval/samples_per_second": HUGGING_FACE,
@@ -38,7 +39,7 @@ def producers_of(logs: Sequence[EventLog]) -> frozenset[str]:
             found.add(LIGHTNING)
         if "batch_loss" in tags and any(blob.tag == "keras" and _is_early_keras(blob) for blob in log.blobs):
             found.add(KERAS_WITH_RAW_LOSS)
-    return frozenset(found)
+    return frozenset(found | {ESTIMATOR} if ADANET in found else found)
 
 
 def _is_lightnings(tag: str, tags: set[str]) -> bool:

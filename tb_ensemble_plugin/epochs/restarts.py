@@ -15,6 +15,7 @@ from itertools import pairwise
 import numpy as np
 
 from tb_ensemble_plugin.epochs.names import goal_of
+from tb_ensemble_plugin.epochs.producers import ADANET
 from tb_ensemble_plugin.epochs.timeline import LAST_ORDER, Ints, Timeline, Trace
 
 _MOST_REWINDS = 200
@@ -75,7 +76,7 @@ def _attempt_begins(timeline: Timeline) -> list[int]:
     for trace in timeline.measures:
         for seam in timeline.seams.get((trace.run, trace.tag), ()):
             index = int(trace.before(seam))
-            if 0 < index < len(trace) and _begins_again(anchor, trace, index):
+            if 0 < index < len(trace) and _begins_again(timeline, trace, index):
                 previous, order = int(trace.order[index - 1]), int(trace.order[index])
                 begins.add(
                     min((first for first, last in timeline.files if previous < first <= order <= last), default=order)
@@ -98,10 +99,17 @@ def _other_scripts(timeline: Timeline) -> list[int]:
     return found
 
 
-def _begins_again(anchor: Trace | None, trace: Trace, index: int) -> bool:
+def _goes_back(timeline: Timeline, trace: Trace, index: int) -> bool:
+    """AdaNet ends one iteration on the step that begins the next."""
+    repeats = trace.steps[index] == trace.steps[index - 1] and ADANET not in timeline.producers
+    return bool(repeats or trace.steps[index] < trace.steps[index - 1])
+
+
+def _begins_again(timeline: Timeline, trace: Trace, index: int) -> bool:
     """Whether the file that begins at `index` goes back on the trace's steps."""
-    if trace.steps[index] > trace.steps[index - 1]:
+    if not _goes_back(timeline, trace, index):
         return False
+    anchor = timeline.anchor
     if trace is anchor or anchor is None:
         return True
     # Another trace tells of a restart only where the anchor is silent; otherwise its counter is its own affair.
@@ -127,7 +135,7 @@ def _rewinds_within_files(timeline: Timeline, anchor: Trace) -> list[int]:
     declared = {
         int(index) for index in anchor.before([order for order, _ in timeline.starts]) if 0 < index < len(anchor)
     }
-    rewinds = {index for index in declared if steps[index] <= steps[index - 1]}
+    rewinds = {index for index in declared if _goes_back(timeline, anchor, index)}
     falls = falls[~np.isin(falls, list(rewinds))] if len(falls) else falls
     if not len(falls):
         return sorted(rewinds)

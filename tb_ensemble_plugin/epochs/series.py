@@ -42,7 +42,8 @@ def _series(entry: Entry, figures: Labelled | None, history: History) -> Series:
         return unplaced(trace, f"{verdict.evidence} {REMEDY}")
     if labelled is None or not len(labelled.trace):
         return unplaced(trace, f"The logs do not show which epoch these points belong to. {REMEDY}")
-    table = tabulate(labelled, entry.open_epoch)
+    final_result = trace.split == "test" and len(trace) == 1
+    table = tabulate(labelled, None if final_result else entry.open_epoch)
     kind = _kind(labelled, figures, history)
     if kind == "running_mean":
         table = _with_final_means(table, labelled, figures)

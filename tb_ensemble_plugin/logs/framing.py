@@ -52,8 +52,8 @@ def unaligned(buffer: Buffer, dtype: Any) -> NDArray[Any]:
 def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]], few_records: bool = False) -> list[Frames]:
     """Spans are (begin, end), in order, with at least one 0xFF byte around each.
 
-    With `few_records`, stepping from one to the next is quicker than a search of every byte. All footers but each span's last
-    may be overwritten.
+    All footers but each span's last may be overwritten. With `few_records`, stepping from one to the next is quicker
+    than a search of every byte.
     """
     chains = _Chains(buffer, 0 if few_records else len(buffer))
     found = []

@@ -129,7 +129,7 @@ def test_a_crash_and_resume_replaces_only_the_unfinished_epoch(tmp_path):
     assert [epoch.partial for epoch in crashed.epochs] == [False, False, False, True]
     training.fit(epochs=6, initial_epoch=3).check()
     [problem] = tbe.load(tmp_path).epochs().problems
-    assert "replaced 6 points" in problem.message
+    assert "replaced 6 of the points" in problem.message
 
 
 def test_a_resume_into_a_new_folder_keeps_its_epoch_numbers(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tb_ensemble_plugin as tbe
+from tb_ensemble_plugin.epochs.axes import iteration_starts
 from tb_ensemble_plugin.epochs.spikes import spikes_of
 from tests.epochs.answers import analysis_of, column, experiment_in
 
@@ -112,3 +113,10 @@ def test_an_ambiguous_loss_dat_asks_for_the_number_of_losses(cases):
     answer = tbe.load(cases / "scipy_float64_two_metrics/logs").epochs()
     assert not answer
     assert "--loss-components" in answer.problems[0].message
+
+
+def test_adanets_iterations_are_marked_on_the_axis_and_are_no_restarts():
+    search = analysis_of(Path(__file__).parents[2] / "demo_logs/adanet_search", steps_per_epoch=40).experiments["."]
+    assert [(start.iteration, start.step) for start in iteration_starts(search)] == [(n, 240 * n) for n in range(4)]
+    assert [start.position for start in iteration_starts(search)] == pytest.approx([0, 6, 12, 18], abs=0.2)
+    assert not search.restarts
