@@ -14,7 +14,7 @@ RUNS = {"runs": "none", "except": json.dumps(["keras_ensemble", "torch_noisy_lab
 
 def main() -> None:
     with tensorboard("--logdir", "demo_logs") as address, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1400, "height": 1000}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1400, "height": 1012}, device_scale_factor=1.5)
         page.goto(tab_link(address, **RUNS))
         tab = page.frame_locator(TAB_FRAME)
         tab.get_by_role("button", name="spike at step").first.click()

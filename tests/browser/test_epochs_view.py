@@ -76,6 +76,15 @@ def test_the_keyboard_alone_reads_a_chart_and_opens_an_epoch(open_tab, demo):
     expect(tab.batches.locator("h2")).to_have_text("Batches in epoch 2")
 
 
+def test_the_charts_share_their_cursor(open_tab, demo):
+    tab = open_tab(demo, **only(TORCH))
+    other = Chart(tab.card("accuracy"))
+    expected, _ = other.pixel(12)
+    Chart(tab.card("loss")).hover(12)
+    expect(tab.tooltip).to_contain_text("Epoch 12")
+    assert other.plot.locator(".u-cursor-x").bounding_box()["x"] == pytest.approx(expected, abs=2)
+
+
 def test_the_run_selector_filters_and_overlays(open_tab, demo):
     tab = open_tab(demo, **only(TORCH))
     tab.field("Filter runs").fill("wide/seed_[01]")

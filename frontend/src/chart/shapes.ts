@@ -189,10 +189,12 @@ export function pictureOf(model: ChartModel, frame: Frame, highlighted: string |
     const position = markerPosition(marker, frame);
     if (!position) continue;
     picture.above.push({ ...markerOutline(marker, ...position), opacity: strength(marker) });
+    // On the edge, a spike's height says nothing, so its value is written out.
+    const clipped = marker.shape === "spike" && frame.y(marker.y) < 0 && !crowded;
     addCaption(
       picture,
       frame,
-      marker.caption ?? "",
+      marker.caption ?? (clipped ? `↑ ${marker.readout.value}` : ""),
       position[0],
       position[1] + (position[1] > frame.height - 18 ? -7 : 15),
       8,
