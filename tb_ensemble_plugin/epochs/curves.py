@@ -53,7 +53,7 @@ def judged_split(splits: Iterable[Split]) -> Split:
 
 def splits_with_curves(curves: Iterable[Curve]) -> list[Split]:
     """A test figure that was logged once is a final result, and no curve."""
-    return [curve.split for curve in curves if len(curve.table) > (curve.split == "test")]
+    return [curve.split for curve in curves if curve.split != "test" or len(curve.table) > 1]
 
 
 def _curve(series: list[Series]) -> Curve:

@@ -42,6 +42,15 @@ test("training is ranked where nobody validated", () => {
   });
 });
 
+test("a test curve stands in for validation, but a single test figure does not", () => {
+  const train = curve("a", [1, 0.5], { split: "train" });
+  expect(ranked([train, curve("a", [3, 2], { split: "test" })])).toMatchObject({
+    split: "test",
+    entries: [{ best: 2, gap: 1.5 }],
+  });
+  expect(ranked([train, curve("a", [3], { split: "test" })]).split).toBe("train");
+});
+
 test("the gap is taken at the best epoch, even if validation skips epochs", () => {
   const { entries } = ranked([curve("a", [5, 3], { epoch: [1, 3] }), curve("a", [9, 8, 7, 1], { split: "train" })]);
   expect(entries[0]?.gap).toBe(2);

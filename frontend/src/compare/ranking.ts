@@ -30,8 +30,10 @@ export const wholeExperiments = ({ experiments }: Overview) => experiments.filte
 
 /** Training values are ranked only where nobody validated, since they would beat any validation value. */
 export function rankedSplit(curves: Curves, experiments: Experiment[]): Split {
-  const validated = mainCurves(curves, "validation");
-  return experiments.some(({ name }) => validated.has(name)) ? "validation" : "train";
+  const [validated, tested] = [mainCurves(curves, "validation"), mainCurves(curves, "test")];
+  if (experiments.some(({ name }) => validated.has(name))) return "validation";
+  // Many a loop calls its validation `test`; a figure logged once is a final result instead.
+  return experiments.some(({ name }) => (tested.get(name)?.epoch.length ?? 0) > 1) ? "test" : "train";
 }
 
 /** The epoch's value, if the epoch is finished and all its points are finite. */
@@ -65,7 +67,7 @@ export function rank(overview: Overview, curves: Curves, goal: Goal): Ranking {
   const entries = experiments.map((experiment): Entry => {
     const curve = ranked.get(experiment.name);
     const { best, bestEpoch } = bestOf(curve, goal);
-    const train = split === "validation" ? valueAt(training.get(experiment.name), bestEpoch) : null;
+    const train = split !== "train" ? valueAt(training.get(experiment.name), bestEpoch) : null;
     const gap = best === null || train === null ? null : best - train;
     const ensemble = firstEnsembles.get(experiment.name);
     return { experiment, ensemble, curve, best, bestEpoch, last: curve?.value.at(-1) ?? null, gap };
