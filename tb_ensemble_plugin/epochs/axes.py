@@ -43,7 +43,7 @@ def iteration_starts(experiment: Experiment) -> list[IterationStart]:
     if series is None:
         return []
     trace = series.traces[0]
-    firsts = np.flatnonzero((np.diff(trace.values, prepend=-1) > 0) & np.isfinite(trace.values)).tolist()
+    firsts = np.flatnonzero(np.diff(np.where(np.abs(trace.values) < 1e9, trace.values, -1), prepend=-1) > 0).tolist()
     return [
         IterationStart(
             int(trace.values[index]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +15,8 @@ from tb_ensemble_plugin.epochs.model import Experiment, Restart, Series
 from tb_ensemble_plugin.epochs.names import is_epoch_counter
 from tb_ensemble_plugin.epochs.series import distinct_metrics, pool, series_of, unplaced
 from tb_ensemble_plugin.logs.model import Problem
+
+_ADANET_BOOKKEEPING = re.compile(rf"{ITERATION_TAG}|iteration(_step/adanet/iteration_step)?|best_ensemble_index_\d+")
 
 
 def build_experiment(
@@ -82,7 +85,7 @@ def _place(role: Role) -> str:
 
 
 def _measures(series: Iterable[Series]) -> tuple[Series, ...]:
-    return tuple(one for one in series if not is_epoch_counter(one.name) and one.tag != ITERATION_TAG)
+    return tuple(one for one in series if not is_epoch_counter(one.name) and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
 
 
 def _pooled(lanes: Iterable[Sequence[Series]], name: str, places: Mapping[str, str]) -> list[Series]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tb_ensemble_plugin.epochs.evidence import keras, setting
+from tb_ensemble_plugin.epochs.evidence import first_rank, keras, setting
 from tb_ensemble_plugin.epochs.evidence.marks import Past
 from tb_ensemble_plugin.epochs.evidence.strongest import strongest
-from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_point, by_training_before
+from tb_ensemble_plugin.epochs.labels import MAX_EPOCH, Labelled, Verdict
 from tb_ensemble_plugin.epochs.model import Restart
 from tb_ensemble_plugin.epochs.names import Split, is_epoch_counter
 from tb_ensemble_plugin.epochs.restarts import REPLACED_ATTEMPTS_KEPT, Leg, legs_of
-from tb_ensemble_plugin.epochs.timeline import Ints, Timeline, Trace, on_training_counter
+from tb_ensemble_plugin.epochs.timeline import Timeline, Trace
 
 Key = tuple[str, str, Split]
 
@@ -58,6 +58,9 @@ class History:
 def history_of(timeline: Timeline, rules: Rules, leader: History | None = None) -> History:
     """`leader` is the first rank's history. Often only that rank logs what marks the epochs."""
     history: History | None = None
+    timeline, missed = (
+        (timeline, []) if leader is None or rules.append else _without_what_was_overtaken(timeline, leader)
+    )
     past = Past(first_step=rules.first_step)
     for leg in legs_of(timeline, rules.append):
         later = _history_of_leg(leg, past, rules, leader)
@@ -72,6 +75,7 @@ def history_of(timeline: Timeline, rules: Rules, leader: History | None = None) 
             counts_from=next((b for b in [past.counts_from, *bases] if b is not None), None),
         )
     assert history is not None
+    history.restarts += missed
     return history
 
 
@@ -87,12 +91,13 @@ def _history_of_leg(leg: Leg, past: Past, rules: Rules, leader: History | None) 
     # Steps and values near the limits of their types may overflow; what follows from that is refused, not warned of.
     with np.errstate(all="ignore"):
         verdict = strongest(timeline, past)
-        if verdict.boundaries == "unknown" and leader is not None:
-            verdict = _borrowed(timeline, leader) or verdict
+        if leader is not None:
+            verdict = _with_the_leaders_help(timeline, verdict, leader)
         if rules.steps_per_epoch is not None:
             verdict, warning = setting.apply(timeline, past, rules.steps_per_epoch, verdict)
         entries = {
-            trace.key: Entry(trace, verdict.label(trace), verdict, verdict.open_epoch) for trace in timeline.traces
+            trace.key: Entry(trace, _if_sane(verdict.label(trace)), verdict, verdict.open_epoch)
+            for trace in timeline.traces
         }
     history = History(
         timeline.producers,
@@ -103,9 +108,17 @@ def _history_of_leg(leg: Leg, past: Past, rules: Rules, leader: History | None) 
     training = entries[history.anchor].labelled if history.anchor else None
     for stitch in leg.stitches:
         position = position_of(training, int(training.trace.before(stitch.order))) if training is not None else None
-        history.restarts.append(Restart(stitch.step, position, stitch.replaced))
+        history.restarts.append(Restart(stitch.step, position, stitch.replaced, stitch.wall_time))
     history.superseded = [(attempt, past) for attempt in leg.superseded]
     return history
+
+
+def _if_sane(labelled: Labelled | None) -> Labelled | None:
+    if labelled is None or not len(labelled.trace):
+        return labelled
+    epochs = labelled.epochs
+    in_order = labelled.bounds[-1] == len(labelled.trace) and (epochs[1:] > epochs[:-1]).all()
+    return labelled if in_order and 0 <= epochs[0] <= epochs[-1] < MAX_EPOCH and labelled.counts.min() > 0 else None
 
 
 def position_of(labelled: Labelled, index: int) -> float | None:
@@ -116,36 +129,30 @@ def position_of(labelled: Labelled, index: int) -> float | None:
     return float(labelled.epochs[row] + (index - labelled.bounds[row]) / labelled.counts[row])
 
 
-def _borrowed(timeline: Timeline, leader: History) -> Verdict | None:
-    """The first rank's boundaries, for a rank that is seen to reach the same steps at the same time."""
-    anchor = timeline.anchor
+def _with_the_leaders_help(timeline: Timeline, own: Verdict, leader: History) -> Verdict:
     entry = leader.entries.get(leader.anchor) if leader.anchor else None
-    if anchor is None or entry is None or entry.labelled is None or not len(entry.labelled.epochs):
-        return None
-    theirs = entry.labelled
-    shared = min(len(anchor), len(theirs.trace))
-    if not np.array_equal(anchor.steps[:shared], theirs.trace.steps[:shared]):
-        return None
-    times = theirs.trace.wall_times
-    drift = np.abs(
-        anchor.wall_times[shared - 1]
-        - times[shared - 1]
-        - np.median(anchor.wall_times[: shared // 4 + 1] - times[: shared // 4 + 1])
+    if entry is None or entry.labelled is None or not len(entry.trace) or timeline.anchor is None:
+        return own
+    # Alternation only counts, so it cannot number the epochs of a rank that joined late.
+    late = own.boundaries == "alternation" and timeline.anchor.steps[0] > entry.trace.steps[0]
+    if own.boundaries != "unknown" and not late:
+        return own
+    return first_rank.borrow(timeline, entry.labelled, replace(entry.verdict, open_epoch=entry.open_epoch)) or own
+
+
+def _without_what_was_overtaken(timeline: Timeline, leader: History) -> tuple[Timeline, list[Restart]]:
+    """A rank that did not come back after a restart loses the same steps as those that did."""
+    anchor = timeline.anchor
+    later = (
+        [] if anchor is None else [restart for restart in leader.restarts if restart.wall_time > anchor.wall_times[-1]]
     )
-    if len(anchor) != len(theirs.trace) and not drift < (times[-1] - times[0]) / len(theirs.epochs) / 4:
-        return None
-
-    def epoch_at(indices: Ints) -> Ints:
-        return np.where(indices < shared, theirs.at(indices), -1)
-
-    def label(trace: Trace) -> Labelled | None:
-        if len(trace) == len(anchor) and trace.split == "train" and on_training_counter(trace, anchor):
-            return by_point(trace, epoch_at(np.arange(len(trace))))
-        return by_training_before(trace, anchor, epoch_at)
-
-    behind = shared < len(theirs.trace) and shared not in theirs.bounds
-    open_epoch = int(theirs.at(np.array([shared - 1]))[0]) if behind else entry.open_epoch
-    return replace(entry.verdict, label=label, open_epoch=open_epoch)
+    restart = min(later, key=lambda restart: restart.step, default=None)
+    if anchor is None or restart is None or not restart.replaced or not (anchor.steps >= restart.step).any():
+        return timeline, []
+    first = int(np.argmax(anchor.steps >= restart.step))
+    kept = timeline.between(0, int(anchor.order[first]) if first else 0)
+    lost = sum(map(len, timeline.measures)) - sum(map(len, kept.measures))
+    return kept, [replace(restart, replaced=lost)]
 
 
 def _joined(earlier: History, later: History, append: bool) -> History:
@@ -185,7 +192,12 @@ def _joined(earlier: History, later: History, append: bool) -> History:
             verdict = new.verdict if labelled is None else old_entry.verdict
             entries[key] = Entry(old_entry.trace.followed_by(new.trace), None, verdict, None)
     replaced = max(replaced, 0)
-    restart = Restart(int(training.trace.steps[0]), None if first is None else float(begin), replaced)
+    restart = Restart(
+        int(training.trace.steps[0]),
+        None if first is None else float(begin),
+        replaced,
+        float(training.trace.wall_times[0]),
+    )
     moved = [
         replace(each, position=None if each.position is None else each.position + shift) for each in later.restarts
     ]

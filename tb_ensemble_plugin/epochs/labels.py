@@ -13,6 +13,8 @@ from tb_ensemble_plugin.epochs.timeline import Ints, Orders, Trace, on_training_
 Boundaries = Literal["setting", "marker", "epoch_scalar", "epoch_summaries", "steps", "alternation", "unknown"]
 
 NO_EPOCH = -1
+MAX_EPOCH = 2**53
+"""Beyond it, a browser's numbers are no longer exact."""
 FEW_POINTS = 3
 """With no more training points than this in an epoch, another may have none."""
 

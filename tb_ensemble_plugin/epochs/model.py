@@ -46,6 +46,7 @@ class Restart:
     position: float | None
     """In epochs."""
     replaced: int
+    wall_time: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,7 @@ class Stitch:
     step: int
     order: int
     replaced: int
+    wall_time: float
 
 
 @dataclass(eq=False)
@@ -241,5 +242,7 @@ def _stitch(leg: Leg, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin
     leg.timeline = old.with_traces([trace for trace in traces if trace], cut.join(old.marker, attempt.marker))
     replaced = sum(map(len, (*old.measures, *attempt.measures))) - sum(map(len, leg.timeline.measures))
     if replaced and attempt.traces:
-        leg.stitches.append(Stitch(int(attempt.traces[0].steps[0]) if cut.step is None else cut.step, begin, replaced))
+        first = attempt.traces[0]
+        step = int(first.steps[0]) if cut.step is None else cut.step
+        leg.stitches.append(Stitch(step, begin, replaced, float(first.wall_times[0])))
         leg.superseded = [*leg.superseded, old][-REPLACED_ATTEMPTS_KEPT:]

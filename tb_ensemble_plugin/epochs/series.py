@@ -60,7 +60,13 @@ def _kind(labelled: Labelled, figures: Labelled | None, history: History) -> Kin
     trace = labelled.trace
     if trace.name.pace != "batch" and len(trace) == len(labelled.epochs):
         anchor = history.entries[history.anchor] if history.anchor else None
-        if trace.split != "train" or trace.name.pace is not None or anchor is None or anchor.labelled is None:
+        if (
+            trace.split != "train"
+            or trace.name.pace is not None
+            or anchor is None
+            or anchor.labelled is None
+            or not len(anchor.labelled.epochs)
+        ):
             return "per_epoch"
         # Batches that are logged less than once an epoch are still batches: they share their steps with those.
         batches = anchor.labelled

@@ -210,3 +210,44 @@ def test_an_epoch_number_of_a_trillion_costs_nothing(tmp_path):
         log.scalar("loss", 1, step)
         log.scalar("epoch", epoch, step)
     assert column(tmp_path, "loss") == {0: 2, 2**40: 2}
+
+
+@pytest.mark.parametrize(("before", "after", "counts"), [(3, 2, [30, 30, 20, 20]), (2, 3, [20, 20, 30, 30])])
+def test_a_resume_with_another_number_of_ranks_keeps_only_the_surviving_steps(tmp_path, before, after, counts):
+    clock = Clock()
+    for ranks, steps in ((before, range(26)), (after, range(20, 40))):
+        logs = [Log(tmp_path, clock) for _ in range(ranks)]
+        for step in steps:
+            for log in logs:
+                log.scalar("train/loss", 1, step)
+                if step % 10 == 9:
+                    log.scalar("val/loss", 1, step)
+    assert column(tmp_path, "train/loss") == dict(enumerate(counts))
+    assert [restart.replaced for restart in experiment_in(tmp_path).restarts] == [6 * before]
+
+
+def test_a_loop_that_borrows_keras_names_keeps_its_validation_batches_in_their_epochs(tmp_path):
+    clock = Clock()
+    logs = {name: Log(tmp_path / name, clock) for name in ("train", "validation")}
+    for epoch in range(3):
+        for name, batches in (("train", 12), ("validation", 3)):
+            for batch in range(batches):
+                logs[name].scalar("batch_loss", epoch + batch % 3, epoch * batches + batch)
+            logs[name].scalar("epoch_loss", epoch + 1, epoch)
+    assert column(tmp_path, "batch_loss", "mean", run="validation") == {0: 1, 1: 2, 2: 3}
+
+
+def test_one_more_epoch_counted_afresh_is_placed_by_its_validations_index(tmp_path):
+    clock = Clock()
+    for epochs in (range(3), range(3, 4)):
+        log = Log(tmp_path, clock)
+        for step in range(10 * len(epochs)):
+            log.scalar("train/loss", 1, step)
+            if step % 10 == 9:
+                log.scalar("val/loss", 1, epochs[step // 10])
+    assert column(tmp_path, "train/loss") == dict.fromkeys(range(4), 10)
+
+
+def test_validation_at_the_step_with_which_its_epoch_began_still_ends_it(tmp_path):
+    loop(tmp_path, 4, 9, after_epoch=lambda log, epoch, _: log.scalar("val/loss", epoch, epoch * 9))
+    assert column(tmp_path, "val/loss", "mean") == {0: 0, 1: 1, 2: 2, 3: 3}

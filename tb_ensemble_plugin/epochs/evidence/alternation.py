@@ -36,7 +36,9 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
             return unknown(doubt)
         turns = turns[batches_before[turns] > 0]
     first_after = batches_before[turns]
-    if not len(turns) or (len(turns) == 1 and (first_after[0] == len(anchor) or validation.split == "test")):
+    resumed_at_its_index = not on_counter and len(validation) == 1 and 0 < validation.steps[0] <= past.next_epoch + 1
+    only_at_the_end = len(turns) == 1 and (first_after[0] == len(anchor) or validation.split == "test")
+    if not len(turns) or (only_at_the_end and not (past.next_epoch and resumed_at_its_index)):
         return unknown("Validation ran only once so far, which may be the end of an epoch or of the training.")
     if doubt := _doubt_from_steps(anchor, validation, turns, first_after, on_counter):
         return unknown(doubt)
@@ -113,7 +115,7 @@ def _doubt_from_steps(anchor: Trace, validation: Trace, turns: Ints, first_after
     period = int(spacing[0]) if (spacing == spacing[0]).all() else 0
     if on_counter and first_after[0] == 1 and steps[0] == 0 and period > 1:
         return f"Validation runs every {period:,} steps from the very first, so it does not mark epochs."
-    if on_counter or period <= 1 or len(turns) < len(validation) - 1:
+    if on_counter or period <= 1 or (lengths == period).all() or len(turns) < len(validation) - 1:
         return None
     if (
         (lengths != lengths[0]).any()

@@ -114,13 +114,13 @@ def _same_rows(trace: Trace, anchor: Trace) -> bool:
 def last_is_short(timeline: Timeline, labelled: Labelled) -> bool:
     """Whether the last epoch is unfinished, where no mark ends it."""
     anchor, validation = labelled.trace, timeline.validation
-    if len(labelled.epochs) < 2:
-        return True
     if validation is not None:
         evaluated = np.unique(anchor.before(validation.order))
         evaluated = evaluated[evaluated > 0]
         if len(evaluated) and np.isin(evaluated, labelled.bounds).all() and evaluated[-1] == len(anchor):
             return False
+    if len(labelled.epochs) < 2:
+        return True
     earlier = labelled.counts[:-1]
     # Even epochs differ by a point where only every n-th batch is logged.
     even = earlier.max() - earlier.min() <= (anchor.stride > 1)

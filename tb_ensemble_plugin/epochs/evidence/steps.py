@@ -45,9 +45,9 @@ def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | Non
     changes = np.flatnonzero(steps[1:] != steps[:-1]) + 1
     if not len(changes) or steps[0] < 0 or (steps[changes] - steps[changes - 1] != 1).any():
         return None
-    # With gradient accumulation a step repeats too, but a few times and for very many steps.
+    # With gradient accumulation a step repeats too, but a few times (mostly a power of two) and for very many steps.
     batches = middle(np.diff(changes, prepend=0))
-    plausible = batches >= _FEWEST_BATCHES and len(changes) < 4 * batches
+    plausible = batches >= _FEWEST_BATCHES and len(changes) < (4 if batches.bit_count() == 1 else 16) * batches
     if timeline.validation is not None:
         evaluated = np.unique(anchor.before(timeline.validation.order))
         if not np.isin(changes, evaluated).all():

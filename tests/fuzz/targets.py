@@ -1,0 +1,220 @@
+"""For each parser: a function that turns any bytes into a logdir, and the seeds to start from.
+
+Random bytes seldom get past a checksum or a JSON parser, so most targets read them as edits to a real file.
+"""
+
+import io
+import json
+import math
+import shutil
+import tarfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from tb_ensemble_plugin.analysis import Analyst
+from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.epochs.settings import Settings
+from tb_ensemble_plugin.export.report import report_data
+from tb_ensemble_plugin.logs.checksum import frame
+from tb_ensemble_plugin.logs.reader import Reader
+from tests.events import records, scalar_event
+
+ROOT = Path(__file__).parents[2]
+SEARCH = ROOT / "demo_logs/adanet_search"
+EVENTS = "events.out.tfevents.1"
+TAGS = (
+    *("train/loss", "val/loss", "test/loss", "epoch", "train/epoch", "lr", "loss_step", "loss_epoch", "accuracy"),
+    *("batch_loss", "epoch_loss", "evaluation_loss_vs_iterations", "hp_metric", "train/total_flos", "global_step/sec"),
+    "iteration/adanet/iteration",
+)
+NUMBERS = (0, 1, 2, 3, 0.5, 1.5, -1, 1e12, 3e38, math.nan, math.inf)
+JUMPS = (1, 1, 1, 0, 0, 2, 10, -1, -5, 2**62)
+JUNK = (
+    None,
+    True,
+    0,
+    -1,
+    3,
+    10**30,
+    0.5,
+    "",
+    "Dense",
+    [],
+    [None],
+    [[1, 2]],
+    {},
+    {"class_name": "Functional", "config": {}},
+)
+
+
+def ask_everything(path):
+    """Fails on an exception, on JSON that is not strict, and on a fault that was caught and reported."""
+    analyst = Analyst(path)
+    snapshot = analyst.reader.refresh()
+    for settings in (Settings.of(), Settings.of(3, restarts="append")):
+        analysis = analyst.analyse(snapshot, settings)
+        json.dumps(report_data(analysis, "logs"), allow_nan=False)
+        for result in (queries.ensembles(analysis), queries.epochs(analysis), queries.compare(analysis)):
+            json.dumps(result.to_dict(), allow_nan=False)
+            assert not [problem for problem in result.problems if "please report" in problem.message], result.problems
+            str(result)
+        if not analysis.experiments:
+            break
+
+
+def groups(data, size):
+    return list(zip(*[iter(data)] * size, strict=False))
+
+
+def pick(options, *digits):
+    return options[int.from_bytes(bytes(digits), "little") % len(options)]
+
+
+def as_file(name, named=False):
+    def build(folder, data):
+        (folder / name).write_bytes(data)
+        return folder / name if named else folder
+
+    return build
+
+
+def sound_records(folder, data):
+    """Each piece is repeated, so that a layout is learned from it."""
+    return as_file(EVENTS)(folder, b"".join(frame(piece) * 7 for piece in data.split(b"|||")))
+
+
+def timeline(folder, data):
+    files, steps, number, time = {}, {}, 0, 1e9
+    for action, tag, jump, value in groups(data[:400], 4):
+        run, tag = pick((".", ".", "train", "validation", "rank0", "rank1"), action >> 4), pick(TAGS, tag)
+        number += action % 16 == 0
+        events = files.setdefault((run, number if action % 16 != 1 else 0), [])
+        if action % 16 == 2:
+            steps.clear()
+        for _ in range(1 + (action % 16 > 11) * 5):
+            time += 1
+            steps[tag] = (steps.get(tag, -1) + pick(JUMPS, jump) + 2**63) % 2**64 - 2**63
+            events.append(scalar_event(tag, pick(NUMBERS, value) + (value > 127) * (steps[tag] % 99), steps[tag], time))
+        if action % 16 == 3:
+            events.append(Event(wall_time=time, step=steps[tag], session_log=SessionLog(status=SessionLog.START)))
+    for (run, number), events in files.items():
+        (folder / run).mkdir(exist_ok=True)
+        (folder / run / f"{EVENTS}.{number}").write_bytes(records(*events) + bytes(data[0] // 240 * 20))
+    return folder
+
+
+def blobs_in(path, tag):
+    return [blob for folder in Reader(path).refresh().folders.values() for blob in folder.blobs if blob.tag == tag]
+
+
+@cache
+def keras_configs():
+    found = [blob.value().tensor.string_val[0] for blob in blobs_in(ROOT / "demo_logs", "keras")]
+    return sorted(set(found), key=len)[::4]
+
+
+def edited_json(text, data):
+    document = json.loads(text)
+    for low, high, action, other in groups(data[:40], 4):
+        slots, pending = [], [document]
+        while pending:
+            node = pending.pop()
+            keys = list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
+            slots += [(node, key) for key in keys]
+            pending += [node[key] for key in keys]
+        if slots:
+            (node, key), (donor, donor_key) = pick(slots, low, high), pick(slots, other, action)
+            if action % 3:
+                node[key] = json.loads(json.dumps(pick(JUNK, other) if action % 3 == 1 else donor[donor_key]))
+            else:
+                del node[key]
+    return json.dumps(document)
+
+
+def keras_file(folder, data):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr("config.json", edited_json(pick(keras_configs(), *data[:1]), data[1:]))
+    content = bytearray(archive.getvalue())
+    if data[:1] >= b"\xe0":  # The zip's own directory.
+        for place, byte in groups(data[1:9], 2):
+            content[-1 - place % 90] = byte
+    return as_file("model.keras")(folder, content)
+
+
+@cache
+def graphs():
+    with tarfile.open(ROOT / "tests/fixtures/architecture/tf1_graphs.tar.xz") as tar:
+        found = [tar.extractfile(name).read() for name in tar.getnames() if name.endswith(".pb")]
+    traced = [blob.event().graph_def for blob in blobs_in(ROOT / "demo_logs/torch_noisy_labels", "")]
+    return [*sorted(found, key=len)[:3], *traced * 3]
+
+
+def edited_graph(serialized, data):
+    graph = GraphDef.FromString(serialized)
+    for low, high, action, other in groups(data[:60], 4):
+        node, donor = pick(graph.node, low, high), pick(graph.node, other, action)
+        edit = action % 6
+        if edit == 0:
+            node.input[other % 3 :] = [donor.name]
+        elif edit in (1, 2):
+            setattr(node, "op" if edit == 1 else "name", donor.op if edit == 1 else donor.name[: other + 1])
+        elif edit == 3:
+            node.ClearField(pick(("attr", "input"), other))
+        for value in node.attr.values() if edit > 3 else ():
+            for shape in [value.shape] if value.HasField("shape") else value.list.shape:
+                if edit == 4:
+                    del shape.dim[other % 3 :]
+                for dim in shape.dim[other % 2 :] if edit == 5 else ():
+                    dim.size = pick((0, -1, -9, 7, 2**62), other)
+    return graph.SerializeToString()
+
+
+def graph_event(folder, data):
+    return as_file(EVENTS)(folder, records(Event(graph_def=edited_graph(pick(graphs(), *data[:1]), data[1:]))))
+
+
+@cache
+def search_graph():
+    [blob] = [blob for blob in blobs_in(SEARCH, "") if blob.kind == "graph"][-1:]
+    return blob.event().graph_def
+
+
+def model_dir(folder, data):
+    for source in SEARCH.glob("[am]*.*"):
+        shutil.copy(source, folder)
+    victim = pick(sorted(folder.iterdir()), *data[:1])
+    if victim.suffix == ".json":
+        victim.write_text(edited_json(victim.read_text(), data[1:]))
+    else:
+        content = bytearray(victim.read_bytes())
+        for low, high, byte in groups(data[1:31], 3):
+            content[pick(range(len(content)), low, high)] = byte
+        victim.write_bytes(content)
+    return as_file(EVENTS)(folder, records(Event(graph_def=edited_graph(search_graph(), data[31:]))))
+
+
+PRINTOUT = (
+    b"Variables: name (type shape) [size]\n"
+    b"adanet/iteration_1/ensemble_t1_dnn/weighted_subnetwork_1/subnetwork/dense/kernel:0"
+    b" (float32_ref 64x16) [1024, bytes: 4096]\n"
+    b"dense/bias:0 (float32_ref 16) [16, bytes: 64]\nTotal size of variables: 1040\n"
+)
+SCALARS = [scalar_event("loss", 0.5, step) for step in (0, 1, 200)]
+TARGETS = {
+    "framing": (as_file(EVENTS), [records(*SCALARS * 4)]),
+    "records": (sound_records, [b"|||".join(event.SerializeToString() for event in SCALARS)]),
+    "timeline": (
+        timeline,
+        [bytes([12, 0, 0, 1, 4, 1, 0, 1] * 4), bytes([44, 9, 0, 1, 36, 10, 0, 1, 52, 11, 6, 1] * 3)],
+    ),
+    "loss_dat": (as_file("loss.dat"), [b"# step, loss_train, loss_test, metrics_test\n0 1e-01 2 3 2 5\n1 2 3 4 3 6\n"]),
+    "printout": (as_file("printout.txt", named=True), [PRINTOUT]),
+    "keras": (keras_file, [bytes(9)]),
+    "graph": (graph_event, [bytes([index, 1, 0, 0, 0]) for index in range(6)]),
+    "model_dir": (model_dir, [bytes([index] * 40) for index in range(5)]),
+}
