@@ -1,0 +1,32 @@
+"""Every figure of docs/performance.md: `python -m benchmarks`, or one part, as in `python -m benchmarks shapes`."""
+
+from __future__ import annotations
+
+import importlib
+import subprocess
+import sys
+
+PARTS = {
+    "reading": ("reading", "measure"),
+    "shapes": ("reading", "measure_other_shapes"),
+    "graph": ("graph_parsing", "measure"),
+    "writing": ("writing", "measure"),
+    "browser": ("browser", "measure"),
+}
+
+
+def main(parts: list[str]) -> None:
+    if unknown := set(parts) - PARTS.keys():
+        raise SystemExit(f"no such part: {', '.join(unknown)}; there are: {', '.join(PARTS)}")
+    if len(parts) != 1:
+        for part in parts or PARTS:  # A process each, so that one's memory is not charged to the next.
+            subprocess.run([sys.executable, "-m", "benchmarks", part], check=True)
+        return
+    module, function = PARTS[parts[0]]
+    print(f"# {parts[0]}", flush=True)
+    for name, value in getattr(importlib.import_module(f"benchmarks.{module}"), function)().items():
+        print(f"{name:64}{value:12,.2f}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
