@@ -46,6 +46,7 @@ _HIGHER_IS_BETTER = frozenset(
     | {"bleu", "rouge", "rouge1", "rouge2", "rougel", "r2", "reward", "return", "psnr", "ssim", "score", "ndcg", "mrr"}
     | {"top1", "top5", "acc1", "acc5", "map50", "mcc", "correlation", "pearson", "spearman", "likelihood", "match"}
 )
+_ABOUT_THE_JOB = re.compile(r"^overall_|runtime|per_second|/sec$|total_flos")
 _NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time"})
 
 
@@ -128,4 +129,6 @@ def goal_of(metric: str) -> Goal | None:
 def metric_rank(metric: str) -> tuple[int, str]:
     """Sorts the most telling metrics first."""
     leading = ("loss", "accuracy")
+    if _ABOUT_THE_JOB.search(metric):
+        return 4, metric
     return (leading.index(metric) if metric in leading else 2 if goal_of(metric) else 3, metric)

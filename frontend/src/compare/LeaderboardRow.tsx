@@ -65,7 +65,10 @@ export function LeaderboardRow({ row, columns, ranking, folded, picked, onPick }
           title={`Show the curves of ${name}`}
           onClick={() => showCurvesOf(entries.map(({ experiment }) => experiment.name))}
         >
-          <span class="truncate">{name}</span>
+          {/* Runs differ at the end of their names, so a long one is cut at its start. */}
+          <span class="truncate" dir="rtl">
+            <bdi dir="ltr">{name}</bdi>
+          </span>
         </button>
       </th>
       {folded && (
