@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import logging
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from tb_ensemble_plugin.epochs import loss_dat
@@ -20,6 +22,18 @@ def is_watched(basename: str) -> bool:
     return basename == loss_dat.FILE_NAME
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """With thousands of runs, looking for cycles among the objects being built took as long as building them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class ExperimentFinder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -27,7 +41,7 @@ class ExperimentFinder:
         self._built: dict[str, tuple[Hashable, Experiment]] = {}
 
     def find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:
-        with self._lock:
+        with self._lock, _collector_paused():
             return self._find(snapshot)
 
     def _find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:

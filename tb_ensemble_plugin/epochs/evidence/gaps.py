@@ -42,10 +42,9 @@ class Gaps:
     @cached_property
     def _is_thin(self) -> bool:
         """Whether so few batches are logged that a gap may hold evaluations of the next epoch too."""
-        counts = np.diff(self.first_after, prepend=0)
-        return (self.anchor.stride > 1 or len(self.anchor) == 1) and bool(
-            counts.min(initial=FEW_POINTS + 1) <= FEW_POINTS
-        )
+        if self.anchor.stride <= 1 and len(self.anchor) > 1:
+            return False
+        return bool(np.diff(self.first_after, prepend=0).min(initial=FEW_POINTS + 1) <= FEW_POINTS)
 
     def label(self, trace: Trace) -> Labelled | None:
         anchor = self.anchor
