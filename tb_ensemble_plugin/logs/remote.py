@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -23,6 +24,12 @@ def _modified(info: dict[str, Any]) -> int:
     return int(seconds * 1e9) if isinstance(seconds, int | float) else 0
 
 
+def _is_refusal(error: Exception) -> bool:
+    """s3fs raises PermissionError or botocore's errors; gcsfs raises an OSError that says so, or an HTTP error."""
+    by_type = isinstance(error, PermissionError) or "Credentials" in type(error).__name__
+    return by_type or str(error).startswith("Forbidden") or getattr(error, "code", None) in (401, 403)
+
+
 def _with_retries(operation: Callable[[], T]) -> T:
     pauses = iter(RETRY_PAUSES)
     while True:
@@ -31,7 +38,7 @@ def _with_retries(operation: Callable[[], T]) -> T:
         except FileNotFoundError as error:
             raise FileNotFoundError("no such bucket, folder or object") from error
         except Exception as error:  # Each store's client has exceptions of its own.
-            if isinstance(error, PermissionError) or "Credentials" in type(error).__name__:
+            if _is_refusal(error):
                 raise PermissionError(
                     f"access was refused ({cause(error)}); check the credentials in the environment"
                 ) from error
@@ -64,6 +71,8 @@ class RemoteStore:
             raise OSError(cause(error)) from error
         if extra:
             self._system.retries = 1
+            # We report each failure ourselves; gcsfs would also print its traceback.
+            logging.getLogger("gcsfs").addHandler(logging.NullHandler())
         self._root = root.rstrip("/")
 
     def _list(self) -> dict[str, dict[str, Any]]:
