@@ -14,10 +14,13 @@ from tb_ensemble_plugin.epochs.model import Experiment
 from tb_ensemble_plugin.epochs.settings import Settings
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.reader import Location, Reader
+from tb_ensemble_plugin.payload.documents import from_newer_writers
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.architecture.find import Finder
     from tb_ensemble_plugin.architecture.model import Ensemble
+    from tb_ensemble_plugin.compare.members.sources import Source
+    from tb_ensemble_plugin.optimizers.model import RunPhases
 
 _SETTINGS_REMEMBERED = 8
 
@@ -93,6 +96,27 @@ class Analysis:
             if ensemble.run == run:
                 return ensemble
         raise LookupError(f"there is no ensemble in run {run!r}")
+
+    @cached_property
+    def file_problems(self) -> list[Problem]:
+        """What bears on every answer."""
+        newer = (problem for folder in self.snapshot.folders.values() for problem in from_newer_writers(folder))
+        return [*self.snapshot.problems, *newer]
+
+    @cached_property
+    def phases(self) -> tuple[list[RunPhases], list[Problem]]:
+        from tb_ensemble_plugin.optimizers.find import find_phases
+
+        return find_phases(self.snapshot)
+
+    @cached_property
+    def predictions(self) -> tuple[list[Source], list[Problem]]:
+        from tb_ensemble_plugin.compare.members.sources import find_sources
+
+        return find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_of_run.get(run, run)))
+
+    def model_of_run(self, run: str) -> Ensemble | None:
+        return self.model_of_experiment.get(self.experiment_of_run.get(run, run))
 
     @cached_property
     def experiment_of_run(self) -> Mapping[str, str]:

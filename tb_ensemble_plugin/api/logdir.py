@@ -7,7 +7,14 @@ from dataclasses import replace
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
 from tb_ensemble_plugin.api import queries
-from tb_ensemble_plugin.api.results import Comparison, EnsembleResult, Results, SeriesResult
+from tb_ensemble_plugin.api.results import (
+    Comparison,
+    EnsembleResult,
+    MembersResult,
+    PhasesResult,
+    Results,
+    SeriesResult,
+)
 from tb_ensemble_plugin.epochs.names import Goal
 from tb_ensemble_plugin.epochs.settings import Settings, StepsPerEpoch, matches
 from tb_ensemble_plugin.export.files import write_whole
@@ -30,7 +37,7 @@ class Logdir:
     @property
     def problems(self) -> tuple[Problem, ...]:
         """What was wrong with the files. Each result adds its own."""
-        return self._analysis.snapshot.problems
+        return tuple(self._analysis.file_problems)
 
     def ensembles(self, run: str | None = None, *, iteration: int | None = None) -> Results[EnsembleResult]:
         """The models that were trained; with `iteration`, each AdaNet ensemble as it stood after that one."""
@@ -46,12 +53,21 @@ class Logdir:
         """The leaderboard, by validation loss unless told otherwise. `fold` gives its table one row for each group."""
         return queries.compare(self._analysis, metric, run, goal, fold)
 
+    def members(self, run: str | None = None) -> Results[MembersResult]:
+        """What each member is worth, by the latest predictions that the Writer logged."""
+        return queries.members(self._analysis, run)
+
+    def optimizers(self, run: str | None = None) -> Results[PhasesResult]:
+        """Each run's phases: the optimizer, its settings, and why L-BFGS stopped."""
+        return queries.optimizers(self._analysis, run)
+
     def report(self, path: str | os.PathLike[str], *, run: str | None = None) -> None:
         """Writes the interactive report. Raises LookupError if there is nothing to put in it."""
         from tb_ensemble_plugin.export.report import report_html
 
         analysis = self._analysis if run is None else self._only(run)
-        if not analysis.ensembles and not any(experiment.series for experiment in analysis.experiments.values()):
+        has_curves = any(experiment.series for experiment in analysis.experiments.values())
+        if not (has_curves or analysis.ensembles or analysis.predictions[0] or analysis.phases[0]):
             raise LookupError(f"{self._path}: there are no scalars and no models to report")
         # A report is passed around, so it names the logdir and not the way to it.
         title = os.path.basename(self._path.rstrip("/") if "://" in self._path else os.path.abspath(self._path))

@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.api.results import Comparison, EnsembleResult, Results, SeriesResult
+from tb_ensemble_plugin.api.results import (
+    Comparison,
+    EnsembleResult,
+    MembersResult,
+    PhasesResult,
+    Results,
+    SeriesResult,
+)
 from tb_ensemble_plugin.compare.leaderboard import leaderboard
 from tb_ensemble_plugin.epochs.model import Experiment
 from tb_ensemble_plugin.epochs.names import Goal
@@ -19,7 +26,7 @@ def ensembles(analysis: Analysis, run: str | None = None, iteration: int | None 
         if run is None or matches(run, e.run) or matches(run, analysis.experiment_of_run.get(e.run, e.run))
     ]
     items = [EnsembleResult(ensemble) for ensemble in chosen]
-    return Results("ensembles", items, EnsembleResult._columns, [*analysis.snapshot.problems, *problems])
+    return Results("ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems])
 
 
 def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -> Results[SeriesResult]:
@@ -45,6 +52,31 @@ def compare(
     )
 
 
+def members(analysis: Analysis, run: str | None = None) -> Results[MembersResult]:
+    from tb_ensemble_plugin.compare.members.moments import Damaged, moments_of
+    from tb_ensemble_plugin.export.members import members_json
+
+    sources, found = analysis.predictions
+    items, problems = [], [*analysis.file_problems, *found]
+    for source in sources:
+        if _is_named(analysis, run, source.name, *(track.run for track in source.tracks)):
+            try:
+                items.append(MembersResult(members_json(analysis, source, moments_of(source)[-1])))
+            except Damaged as damage:
+                problems.append(damage.problem)
+    return Results("ensembles", items, MembersResult._columns, problems)
+
+
+def optimizers(analysis: Analysis, run: str | None = None) -> Results[PhasesResult]:
+    runs, problems = analysis.phases
+    items = [PhasesResult(one) for one in runs if _is_named(analysis, run, one.run)]
+    return Results("runs", items, PhasesResult._columns, [*analysis.file_problems, *problems])
+
+
+def _is_named(analysis: Analysis, glob: str | None, *runs: str) -> bool:
+    return glob is None or matches(glob, *runs, *(analysis.experiment_of_run.get(run, run) for run in runs))
+
+
 def _is_chosen(experiment: Experiment, run: str | None) -> bool:
     return run is None or matches(run, experiment.name, *(folder.name for folder in experiment.folders))
 
@@ -56,4 +88,4 @@ def _curve_problems(analysis: Analysis, run: str | None) -> list[Problem]:
         if not _is_chosen(experiment, run)
         for problem in experiment.problems
     }
-    return [*analysis.snapshot.problems, *(problem for problem in analysis.curve_problems if problem not in others)]
+    return [*analysis.file_problems, *(problem for problem in analysis.curve_problems if problem not in others)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.compare.leaderboard import Leaderboard
     from tb_ensemble_plugin.epochs.model import Series
     from tb_ensemble_plugin.logs.model import Problem
+    from tb_ensemble_plugin.optimizers.model import RunPhases
 
 
 class _Record(dict[str, Any]):
@@ -156,6 +158,44 @@ class SeriesResult(Result):
 
     def __str__(self) -> str:
         return series.series_table(self._series)
+
+
+class MembersResult(Result):
+    _columns = ("run", "name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error")
+
+    def __init__(self, document: Json) -> None:
+        self._document = document
+
+    def to_dict(self) -> Json:
+        return copy.deepcopy(self._document)
+
+    def _rows(self) -> Iterator[Json]:
+        return ({"run": self._document["run"], **member} for member in self._document["members"])
+
+    def __str__(self) -> str:
+        from tb_ensemble_plugin.export.members import members_table
+
+        return members_table(self._document)
+
+
+class PhasesResult(Result):
+    _columns = ("run", "optimizer", "backend", "first_step", "last_step", "stop_reason")
+
+    def __init__(self, run: RunPhases) -> None:
+        self._run = run
+
+    def to_dict(self) -> Json:
+        from tb_ensemble_plugin.export.optimizers import phase_json
+
+        return {"run": self._run.run, "phases": [phase_json(phase) for phase in self._run.phases]}
+
+    def _rows(self) -> Iterator[Json]:
+        return ({"run": self._run.run, **phase} for phase in self.to_dict()["phases"])
+
+    def __str__(self) -> str:
+        from tb_ensemble_plugin.export.optimizers import phases_table
+
+        return phases_table(self.to_dict())
 
 
 class Comparison(Result):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tb_ensemble_plugin.architecture import graph_source, printout
+from tb_ensemble_plugin.architecture import graph_source, printout, writer
 from tb_ensemble_plugin.architecture.adanet import source as adanet
 from tb_ensemble_plugin.architecture.context import Context, Found, Parsed
 from tb_ensemble_plugin.architecture.keras import source as keras
@@ -17,7 +17,14 @@ __all__ = ["Finder", "is_watched"]
 Source = Callable[[Folder, Context], Found | None]
 
 # Best first: a folder's model comes from the first source that finds one.
-SOURCES: tuple[Source, ...] = (keras.find, adanet.find, graph_source.find, keras.find_archive, printout.find)
+SOURCES: tuple[Source, ...] = (
+    writer.find,
+    keras.find,
+    adanet.find,
+    graph_source.find,
+    keras.find_archive,
+    printout.find,
+)
 
 
 class Finder:

@@ -7,10 +7,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tb_ensemble_plugin.cli import compare, epochs, report, summary
+from tb_ensemble_plugin.cli import compare, epochs, members, optimizers, report, summary
 from tb_ensemble_plugin.cli.common import UsageError, complain
 
-_SUBCOMMANDS = (summary, epochs, compare, report)
+_SUBCOMMANDS = (summary, epochs, compare, members, optimizers, report)
 
 
 class _Version(argparse.Action):

@@ -85,7 +85,8 @@ def _place(role: Role) -> str:
 
 
 def _measures(series: Iterable[Series]) -> tuple[Series, ...]:
-    return tuple(one for one in series if not is_epoch_counter(one.name) and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
+    own = (one for one in series if not one.name.is_echo)
+    return tuple(one for one in own if not is_epoch_counter(one.name) and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
 
 
 def _pooled(lanes: Iterable[Sequence[Series]], name: str, places: Mapping[str, str]) -> list[Series]:

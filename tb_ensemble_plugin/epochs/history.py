@@ -175,7 +175,7 @@ def _joined(earlier: History, later: History, append: bool) -> History:
             entries[key] = Entry(kept.trace, kept, old.verdict, None)
         elif append:
             entries[key] = old
-        if not is_epoch_counter(old.trace.name):
+        if not is_epoch_counter(old.trace.name) and not old.trace.name.is_echo:
             replaced += len(old.trace if old.labelled is None else old.labelled.trace) - (
                 len(entries[key].trace) if key in entries else 0
             )

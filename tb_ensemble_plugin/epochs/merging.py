@@ -14,6 +14,7 @@ from tb_ensemble_plugin.epochs.grouping import Role
 from tb_ensemble_plugin.epochs.names import TagName, parse_tag
 from tb_ensemble_plugin.epochs.producers import HUGGING_FACE, LIGHTNING, producers_of
 from tb_ensemble_plugin.epochs.timeline import Floats, Orders, Timeline, Trace
+from tb_ensemble_plugin.epochs.written import declared, with_stock_keras_as_echo
 from tb_ensemble_plugin.logs.model import EventLog, Points
 
 
@@ -123,11 +124,12 @@ def _timeline(writers: list[_Writer], producers: frozenset[str]) -> Timeline:
                 starts.append((place if orders is None else int(orders[place]), start.step))
         for tag, points in writer.points.items():
             trace = trace_of(writer.role, tag, points, producers, None if orders is None else orders[points.places])
+            trace = declared(trace, writer.log)
             sizes = writer.log.plugin_numbers.get(payload.BATCH_SIZE_PREFIX + tag)
             if sizes is not None and np.array_equal(sizes.places, points.places) and (sizes.values > 0).all():
                 trace = replace(trace, sizes=sizes.values)
             pieces[trace.run if tag != payload.EPOCH_END_TAG else "", tag].append(trace)
-    traces = [_in_order(parts) for parts in pieces.values()]
+    traces = with_stock_keras_as_echo([_in_order(parts) for parts in pieces.values()])
     markers = [trace for trace in traces if trace.tag == payload.EPOCH_END_TAG]
     timeline = Timeline(
         tuple(trace for trace in traces if trace.tag != payload.EPOCH_END_TAG),

@@ -57,6 +57,10 @@ class TagName:
     """The metric with nothing merged or dropped, for when two tags would otherwise be taken for one."""
     split: Split | None
     pace: Pace | None
+    is_running_mean: bool = False
+    """Only where the writer declared it."""
+    is_echo: bool = False
+    """It repeats what another tag says, so it is listed as a series but is no part of any curve."""
 
 
 def words_of(text: str) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from tb_ensemble_plugin.epochs.history import Entry, History
 from tb_ensemble_plugin.epochs.labels import Labelled
 from tb_ensemble_plugin.epochs.model import Kind, Series
+from tb_ensemble_plugin.epochs.producers import FULL_BATCH
 from tb_ensemble_plugin.epochs.running_means import is_running_mean
 from tb_ensemble_plugin.epochs.table import EMPTY, Table, pooled, tabulate
 from tb_ensemble_plugin.epochs.timeline import Trace
@@ -22,7 +23,7 @@ def series_of(history: History) -> list[Series]:
     figures = {
         (entry.trace.name.metric, entry.trace.split): entry.labelled
         for entry in history.entries.values()
-        if entry.labelled is not None and entry.trace.name.pace == "epoch"
+        if entry.labelled is not None and entry.trace.name.pace == "epoch" and not entry.trace.name.is_echo
     }
     return [
         _series(entry, figures.get((entry.trace.name.metric, entry.trace.split)), history)
@@ -58,6 +59,8 @@ def _series(entry: Entry, figures: Labelled | None, history: History) -> Series:
 
 def _kind(labelled: Labelled, figures: Labelled | None, history: History) -> Kind:
     trace = labelled.trace
+    if trace.name.is_running_mean or FULL_BATCH in history.producers:
+        return "running_mean" if trace.name.is_running_mean else "per_epoch"
     if trace.name.pace != "batch" and len(trace) == len(labelled.epochs):
         anchor = history.entries[history.anchor] if history.anchor else None
         if (
@@ -124,11 +127,11 @@ def distinct_metrics(series: Sequence[Series]) -> Mapping[int, str]:
         )
         return metric, one.split, pace
 
-    slots = Counter(slot(one, one.metric) for one in series)
+    slots = Counter(slot(one, one.metric) for one in series if not one.name.is_echo)
     clashing = {metric for (metric, _, _), count in slots.items() if count > 1}
     renamed: dict[int, str] = {}
     taken: set[tuple[str, str, str]] = set()
-    contested = [(index, one) for index, one in enumerate(series) if one.metric in clashing]
+    contested = [(index, one) for index, one in enumerate(series) if one.metric in clashing and not one.name.is_echo]
     for index, one in sorted(contested, key=lambda item: (-len(item[1].table), len(item[1].run), len(item[1].tag))):
         folder = one.run.rpartition("/")[2]
         same_tag = sum(other.tag == one.tag and other.split == one.split for _, other in contested) > 1

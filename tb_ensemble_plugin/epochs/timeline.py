@@ -98,7 +98,7 @@ class Timeline:
 
     @cached_property
     def measures(self) -> tuple[Trace, ...]:
-        return tuple(trace for trace in self.traces if not is_epoch_counter(trace.name))
+        return tuple(trace for trace in self.traces if not is_epoch_counter(trace.name) and not trace.name.is_echo)
 
     @cached_property
     def anchor(self) -> Trace | None:

@@ -12,6 +12,7 @@ from importlib import resources
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.export.columns import Json
+from tb_ensemble_plugin.export.tab import members
 from tb_ensemble_plugin.export.tab.curves import batches, curves
 from tb_ensemble_plugin.export.tab.overview import ensemble_detail, overview
 from tb_ensemble_plugin.export.text import printable
@@ -48,6 +49,7 @@ def report_data(analysis: Analysis, logdir: str) -> Json:
         "curves": by_metric,
         "batches": {series_id: batches(analysis, series_id, limit=limit) for series_id in ids},
         "ensembles": ensembles,
+        "members": {source.name: members.for_a_report(analysis, source) for source in analysis.predictions[0]},
     }
 
 

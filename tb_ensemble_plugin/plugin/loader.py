@@ -28,6 +28,9 @@ _ROUTES = (
     "internal/curves",
     "internal/batches",
     "internal/ensemble",
+    "internal/member_history",
+    "internal/member_worth",
+    "internal/member_subset",
 )
 _URL = re.compile(r"[a-zA-Z][\w.+-]*://")
 

@@ -14,7 +14,7 @@ from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.export.columns import Json
 from tb_ensemble_plugin.export.report import bundle
-from tb_ensemble_plugin.export.tab import curves, overview
+from tb_ensemble_plugin.export.tab import curves, members, overview
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters
 
@@ -27,6 +27,10 @@ Answer = Callable[[Analysis, Parameters], Json]
 
 def _iteration(given: Parameters) -> int | None:
     return given.integer("iteration", 0, 10**9)
+
+
+def _moment(given: Parameters) -> int | None:
+    return given.integer("moment", 0, 10**9)
 
 
 def _compare(analysis: Analysis, given: Parameters) -> Json:
@@ -53,6 +57,11 @@ _INTERNAL: dict[str, Answer] = {
     "internal/batches": _batches,
     "internal/ensemble": lambda analysis, given: overview.ensemble_detail(
         analysis.ensemble(given.required("run"), _iteration(given))
+    ),
+    "internal/member_history": lambda analysis, given: members.history(analysis, given.required("name")),
+    "internal/member_worth": lambda analysis, given: members.worth(analysis, given.required("name"), _moment(given)),
+    "internal/member_subset": lambda analysis, given: members.subset(
+        analysis, given.required("name"), _moment(given), given.required("ticks")
     ),
 }
 

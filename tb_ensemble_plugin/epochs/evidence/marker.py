@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from tb_ensemble_plugin.epochs.evidence.marks import Past, by_marks
-from tb_ensemble_plugin.epochs.labels import Verdict, by_cuts
-from tb_ensemble_plugin.epochs.timeline import Timeline
+from tb_ensemble_plugin.epochs.labels import Labelled, Verdict, by_cuts, by_point
+from tb_ensemble_plugin.epochs.timeline import Timeline, Trace
+from tb_ensemble_plugin.epochs.written import is_stock_keras
 
 _EVIDENCE = "Epochs end where end_epoch was called."
 
@@ -23,4 +24,13 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
         return by_marks(timeline, "marker", _EVIDENCE, marker.order, np.array(numbers), opening=False)
     # The user placed each marker, so whatever comes before it is of its epoch.
     epochs = np.array([*numbers, numbers[-1] + 1])
-    return Verdict("marker", _EVIDENCE, lambda trace: by_cuts(trace, epochs, marker.order), numbers[-1] + 1)
+    anchor = timeline.anchor
+
+    def label(trace: Trace) -> Labelled:
+        if anchor is None or not (is_stock_keras(trace) and trace.name.pace == "epoch"):
+            return by_cuts(trace, epochs, marker.order)
+        # Keras's own callback may end an epoch just after ours, but always before the next batch.
+        batch_before = anchor.order[np.maximum(anchor.before(trace.order) - 1, 0)]
+        return by_point(trace, epochs[marker.before(batch_before)])
+
+    return Verdict("marker", _EVIDENCE, label, numbers[-1] + 1)

@@ -11,6 +11,7 @@ from tb_ensemble_plugin.epochs.evidence import (
     alternation,
     epoch_scalar,
     fractional_scalar,
+    full_batch,
     keras,
     marker,
     steps,
@@ -20,7 +21,7 @@ from tb_ensemble_plugin.epochs.evidence.marks import Past
 from tb_ensemble_plugin.epochs.labels import Verdict, unknown
 from tb_ensemble_plugin.epochs.timeline import Timeline
 
-_STRONGEST_FIRST = (marker, fractional_scalar, epoch_scalar, keras, summaries, steps, alternation)
+_STRONGEST_FIRST = (marker, full_batch, fractional_scalar, epoch_scalar, keras, summaries, steps, alternation)
 
 
 def strongest(timeline: Timeline, past: Past) -> Verdict:

@@ -17,6 +17,8 @@ from tb_ensemble_plugin.epochs.names import goal_of, metric_rank
 from tb_ensemble_plugin.export.columns import Json, column
 from tb_ensemble_plugin.export.diagram import ensemble_svg
 from tb_ensemble_plugin.export.ensemble_json import ensemble_json
+from tb_ensemble_plugin.export.tab import members
+from tb_ensemble_plugin.export.tab.phases import phases_by_experiment
 from tb_ensemble_plugin.logs.model import Problem
 
 _described: WeakKeyDictionary[Experiment, tuple[Json, list[Problem]]] = WeakKeyDictionary()
@@ -25,18 +27,23 @@ _described: WeakKeyDictionary[Experiment, tuple[Json, list[Problem]]] = WeakKeyD
 def overview(analysis: Analysis, logdir: str, with_models: bool = True) -> Json:
     described = [_describe(experiment) for experiment in analysis.experiments.values() if experiment.series]
     problems = [
-        *analysis.snapshot.problems,
+        *analysis.file_problems,
+        *analysis.phases[1],
+        *analysis.predictions[1],
         *analysis.curve_problems,
         *(analysis.model_problems if with_models else ()),
     ]
     problems += [problem for _, own in described for problem in own]
+    phases = phases_by_experiment(analysis)
     metrics = sorted({metric for experiment, _ in described for metric in experiment["metrics"]}, key=metric_rank)
     return {
         "logdir": logdir,
         "problems": [asdict(problem) for problem in dict.fromkeys(problems)],
-        "experiments": [experiment for experiment, _ in described],
+        "experiments": [{**one, "phases": phases.pop(one["name"], [])} for one, _ in described],
         "metrics": [{"name": metric, "goal": goal_of(metric)} for metric in metrics],
         "ensembles": [_brief(ensemble, analysis) for ensemble in _best_first(analysis)] if with_models else [],
+        "predictions": [members.brief(source) for source in analysis.predictions[0]],
+        "without_curves": [{"name": name, "phases": own} for name, own in phases.items()],
     }
 
 

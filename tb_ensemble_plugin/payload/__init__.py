@@ -11,3 +11,17 @@ BATCH_SIZE_PREFIX = "_ensemble/v1/batch_size/"
 
 EPOCH_MEAN_PREFIX = "epoch/"
 """Before a scalar's tag: a plain scalar with the epoch's average, at the epoch's index."""
+
+RUNNING_MEAN_PREFIX = "_ensemble/v1/running_mean/"
+"""Before a scalar's tag: a number whose presence says that each point is the mean of its epoch so far."""
+
+FULL_BATCH_TAG = "_ensemble/v1/full_batch"
+"""A number whose presence says that each step is an epoch, and that the file's tags are `SPLIT/METRIC`."""
+
+MODEL_TAG = "_ensemble/v1/model"
+PHASE_TAG = "_ensemble/v1/phase"
+PREDICTIONS_TAG = "_ensemble/v1/predictions"
+PREDICTED_VALUES_TAG = "_ensemble/v1/predicted_values"
+
+RESERVED_PREFIX = "_ensemble/"
+VERSION = 1
