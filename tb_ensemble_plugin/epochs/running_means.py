@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tb_ensemble_plugin.epochs.labels import Labelled
 from tb_ensemble_plugin.epochs.names import goal_of
-from tb_ensemble_plugin.epochs.producers import KERAS, KERAS_WITH_RAW_LOSS
+from tb_ensemble_plugin.epochs.producers import KERAS
 from tb_ensemble_plugin.epochs.timeline import Floats, Ints
 
 _EPOCHS_SAMPLED = 24
@@ -42,7 +42,8 @@ def is_running_mean(labelled: Labelled, figures: Labelled | None, producers: fro
         is_loss = trace.name.metric.endswith("loss")
         if is_loss and trace.stride == 1 and (ends := _ends_on_the_figures(labelled, figures)) is not None:
             return ends
-        return not (is_loss and KERAS_WITH_RAW_LOSS in producers)
+        # Up to TensorFlow 2.1, whose steps count from 0, `batch_loss` was the batch's own loss.
+        return not is_loss or trace.steps[0] != 0 or resets_at(trace.values, labelled.bounds[1:-1])
     if goal_of(trace.name.metric) is None:
         return False
     if named and trace.run.rpartition("/")[2] == "train" and _ends_on_the_figures(labelled, figures):

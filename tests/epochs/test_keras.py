@@ -6,11 +6,14 @@ from collections import defaultdict
 import keras
 import numpy as np
 import pytest
+import tf_keras
+from tensorboard.compat.proto.event_pb2 import Event
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.epochs.batches import batches_of
 from tb_ensemble_plugin.epochs.curves import curves_of
-from tests.epochs.answers import experiment_in
+from tests.epochs.answers import column, experiment_in
+from tests.events import Clock, Log
 
 
 class Crash(Exception):
@@ -145,6 +148,34 @@ def test_evaluations_that_skip_epochs_are_not_taken_for_every_epoch(tmp_path):
     Training(tmp_path, 10, batches=101, validation_batches=5).fit(epochs=8)
     assert {series.boundaries for series in tbe.load(tmp_path).epochs()} == {"unknown"}
     assert len(tbe.load(tmp_path, steps_per_epoch=101).epochs("batch_loss")[0].epochs) == 8
+
+
+@pytest.mark.parametrize("every", ["batch", 5])
+def test_keras_2_logs_every_end_and_may_go_on_for_a_single_epoch(tmp_path, every):
+    model = tf_keras.Sequential([tf_keras.layers.Dense(1, input_shape=(3,))])
+    model.compile("sgd", "mse")
+    x, y = np.ones((56, 3)), np.ones((56, 1))
+    for first, end in ((0, 3), (3, 4)):
+        # Keras 2 logs batches only if some callback asks for them.
+        callbacks = [
+            tf_keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: None),
+            tf_keras.callbacks.TensorBoard(str(tmp_path), update_freq=every),
+        ]
+        model.fit(x, y, batch_size=4, initial_epoch=first, epochs=end, verbose=0, callbacks=callbacks)
+    assert list(column(tmp_path, "batch_loss").values()) == ([14] * 4 if every == "batch" else [2, 3, 3, 2])
+    assert column(tmp_path, "batch_loss", "mean") == column(tmp_path, "epoch_loss", "mean")
+
+
+def test_the_raw_batch_loss_of_tensorflow_2_1_is_averaged_when_only_some_batches_are_logged(tmp_path):
+    clock = Clock()
+    for epochs in (range(3), range(3, 4)):
+        log = Log(tmp_path / "train", clock)
+        log.add(Event(wall_time=clock(), summary={"value": [{"tag": "keras", "tensor": {"dtype": "DT_STRING"}}]}))
+        for done, epoch in enumerate(epochs):
+            for batch, loss in ((0, 1), (5, 6), (10, 2)):
+                log.scalar("batch_loss", loss, 14 * done + batch)
+            log.scalar("epoch_loss", 9, epoch)
+    assert column(tmp_path, "batch_loss", "mean") == dict.fromkeys(range(4), 3)
 
 
 def test_single_batches_are_recovered_from_the_running_mean(tmp_path):

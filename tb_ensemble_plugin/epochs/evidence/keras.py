@@ -41,7 +41,7 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
     evaluations = max((trace for trace in timeline.measures if trace.name.pace == "evaluation"), key=len, default=None)
     if ends is not None and ((ends.steps[1:] <= ends.steps[:-1]).any() or ends.steps[0] < 0):
         return None
-    if batches is None or (ends is not None and _every_epoch_ends(batches, ends, past)):
+    if batches is None or (ends is not None and _every_epoch_ends(timeline, batches, ends)):
         assert ends is not None
         return _by_ends(timeline, ends)
     if ends is not None:
@@ -61,10 +61,11 @@ def _is_by_epoch(trace: Trace) -> bool:
     return trace.tag.startswith("epoch_") and trace.name.split in (None, "validation")
 
 
-def _every_epoch_ends(batches: Trace, ends: Trace, past: Past) -> bool:
+def _every_epoch_ends(timeline: Timeline, batches: Trace, ends: Trace) -> bool:
     if len(ends) > 1:
         return ends.counts_by_one
-    return ends.steps[0] == 0 or (batches.stride == 1 and len(batches) > 1)
+    keras_3 = batches.steps[0] > 0 and any(trace.tag == "epoch_learning_rate" for trace in timeline.measures)
+    return not keras_3 or ends.steps[0] == 0 or (batches.stride == 1 and len(batches) > 1)
 
 
 def _by_ends(timeline: Timeline, ends: Trace) -> Verdict:
@@ -134,9 +135,6 @@ def _from_sparse_ends(batches: Trace, ends: Trace, evaluations: Trace | None, pa
         length = step // count
         if step > 0 and step % count == 0 and math.lcm(length, every) == step and _spacing(evaluations) % length == 0:
             options[number + 1 - count] = length
-    # Keras 2 logs every end, at whatever step: then this is the first epoch of the fit.
-    if number == past.next_epoch and _spacing(evaluations) == 0:
-        options.setdefault(number, step)
     likely = options.keys() & {0, past.next_epoch} or options.keys()
     if len(likely) != 1:
         return None
