@@ -230,6 +230,13 @@ def _cut(old: Timeline, attempt: Timeline, pair: tuple[Trace, Trace] | None, beg
     step = min([step, *purges])
     stays = np.flatnonzero(earlier.steps < step)
     kept = int(stays[-1]) + 1 if len(stays) else 0
+    if old.validation is not None and earlier.stride == 1 and (earlier.steps[1:] == earlier.steps[:-1]).any():
+        # A racing counter is off by one, so a cut beside an evaluation is at the checkpoint that went with it.
+        beside = old.validation.order[np.abs(earlier.before(old.validation.order) - kept) <= 2]
+        if len(beside):
+            training = (trace.order[trace.before(beside[-1]) :] for trace in old.measures if trace.split == "train")
+            resumed = min(int(orders.min(initial=LAST_ORDER)) for orders in training)
+            return _Cut(step, resumed, resumed)
     first_dropped = int(earlier.order[kept]) if kept < len(earlier) else LAST_ORDER
     return _Cut(step, int(earlier.order[kept - 1]) if kept else 0, first_dropped, tuple(later.order[:2].tolist()))
 

@@ -251,3 +251,19 @@ def test_one_more_epoch_counted_afresh_is_placed_by_its_validations_index(tmp_pa
 def test_validation_at_the_step_with_which_its_epoch_began_still_ends_it(tmp_path):
     loop(tmp_path, 4, 9, after_epoch=lambda log, epoch, _: log.scalar("val/loss", epoch, epoch * 9))
     assert column(tmp_path, "val/loss", "mean") == {0: 0, 1: 1, 2: 2, 3: 3}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_resume_is_exact_although_the_counter_races(tmp_path, seed):
+    rng, clock = random.Random(seed), Clock()
+    for first, end in ((0, rng.choice([40, 43, 55, 70])), (40, 80)):
+        log = Log(tmp_path, clock)
+        for done in range(first, end):
+            for tag in rng.sample(["train/loss", "train/accuracy"], 2):
+                log.scalar(tag, done // 20, done + (rng.random() < 0.4))
+            for batch in range(3 * (done % 20 == 19)):
+                log.scalar("val/loss", done // 20, done // 20 * 3 + batch)
+                log.scalar("val/accuracy", done // 20, done // 20 * 3 + batch)
+    for series in tbe.load(tmp_path).epochs():
+        count = 20 if series.split == "train" else 3
+        assert [(epoch.mean, epoch["count"]) for epoch in series.epochs] == [(n, count) for n in range(4)], series.tag
