@@ -139,6 +139,19 @@ def test_each_iteration_shows_the_ensemble_and_the_weights_as_they_were():
     assert len({ensemble.members[0].mixture_weight for ensemble in earlier}) == 3
 
 
+def test_the_last_iteration_has_a_last_step_once_it_is_decided(tmp_path):
+    assert [iteration.last_step for iteration in only(DEMO).iterations] == [240, 480, 720, 960]
+    unpack("stopped_08", tmp_path)
+    assert only(tmp_path / "model").iterations[-1].last_step is None
+
+
+def test_with_no_earlier_iteration_to_measure_by_adanets_own_notes_show_that_the_last_ended(demo):
+    remove(demo, "architecture-*", "ensemble")
+    assert only(demo).iterations[-1].decided
+    remove(demo, "train_manager/t3/t3_deep.json")
+    assert not only(demo).iterations[-1].decided
+
+
 def test_an_iteration_that_never_ran_is_refused_with_those_that_did():
     snapshot = Reader(DEMO, watch=is_watched).refresh()
     with pytest.raises(LookupError, match="iteration 9; those known are 0, 1, 2, 3"):

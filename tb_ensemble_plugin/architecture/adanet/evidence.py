@@ -18,7 +18,7 @@ from tb_ensemble_plugin.architecture.limits import MAX_ITERATIONS, MAX_TEXT_BYTE
 from tb_ensemble_plugin.architecture.tensorflow import checkpoint
 from tb_ensemble_plugin.architecture.tensorflow.checkpoint import Checkpoint
 from tb_ensemble_plugin.architecture.text import decoded
-from tb_ensemble_plugin.architecture.watched import ADANET_ARCHITECTURE, SAVED_MODELS, is_watched
+from tb_ensemble_plugin.architecture.watched import ADANET_ARCHITECTURE, ADANET_TRAINED, SAVED_MODELS, is_watched
 from tb_ensemble_plugin.logs.local import LocalStore
 from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import File
@@ -66,6 +66,8 @@ class Evidence:
     """Of each candidate."""
     candidates: dict[str, Folder] = field(default_factory=dict)
     subnetworks: dict[str, Folder] = field(default_factory=dict)
+    trained: set[str] = field(default_factory=set)
+    """The subnetworks and candidates that have had all their steps. AdaNet notes them from 0.8 on."""
     exports: list[Evidence] = field(default_factory=list)
     parts: set[str] = field(default_factory=set)
 
@@ -119,6 +121,8 @@ def _gather_parts(evidence: Evidence, folder: Folder, context: Context) -> list[
                 evidence.evaluations[part[2]] = found
         elif part:
             (evidence.subnetworks if part[1] == "subnetwork" else evidence.candidates)[part[2]] = inner
+        elif path.startswith("train_manager/"):
+            evidence.trained.update(named[1] for named in map(ADANET_TRAINED.fullmatch, inner.files) if named)
         else:
             if any(name in inner.files for name in SAVED_MODELS) and (export := gather(inner, context)):
                 evidence.exports.append(export)

@@ -63,6 +63,15 @@ class History:
         during = values[(steps >= self._starts[iteration]) & (steps < end)]
         return float(during[-1]) if len(during) and math.isfinite(during[-1]) else None
 
+    def last_step(self, iteration: int) -> int | None:
+        evidence = self._evidence
+        if iteration in evidence.records:
+            return evidence.records[iteration].step
+        if iteration < self.last or not self.outcomes[iteration].decided:
+            return None
+        step = evidence.step or (evidence.served and evidence.served.step)
+        return int(step) if step and math.isfinite(step) else None
+
     def graph_of(self, candidate: str) -> Graph | None:
         return next((graph for graph in self._graphs if candidate in graph.inputs), None)
 
@@ -129,7 +138,7 @@ class History:
         if served and self._is_current(served.step) and (evaluated := self._evaluated(candidates)):
             return Outcome(evaluated, self._has_ended(served.step))
         if len(candidates) == 1:
-            return Outcome(candidates[0], evidence.exported)
+            return Outcome(candidates[0], evidence.exported or self._has_ended(evidence.step))
         losses = {name: loss for name in candidates if (loss := self.loss(self.last, name)) is not None}
         leader = min(losses, key=losses.__getitem__, default=None)
         # A SavedModel that fixes no winner serves the least loss.
@@ -141,7 +150,11 @@ class History:
         return now is None or step is None or step >= now
 
     def _has_ended(self, step: float | None) -> bool:
-        """Whether the last iteration, at that step, had run as long as the one before it."""
+        """Whether the last iteration was over at that step: AdaNet says so, or it had run as long as the one before."""
+        graph, trained = self._evidence.graphs.get(self.last), self._evidence.trained
+        new = {f"t{one.iteration}_{one.builder}" for one in graph.layers if one.iteration == self.last} if graph else ()
+        if new and self._evidence.step is not None and trained.issuperset(new):
+            return True
         records = self._evidence.records
         ends = {-1: 0, **{number: record.step for number, record in records.items() if record.step}}
         if self.last - 1 not in ends or self.last - 2 not in ends:

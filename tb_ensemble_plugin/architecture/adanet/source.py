@@ -67,7 +67,7 @@ def _iteration(evidence: Evidence, history: History, number: int) -> Iteration:
         losses=tuple(history.loss(number, candidate) for candidate in candidates),
         grew=None if outcome.winner is None else born(outcome.winner) == number,
         params=params if members and all(members) and not at_least else None,
-        last_step=evidence.records[number].step if number in evidence.records else None,
+        last_step=history.last_step(number),
     )
 
 
