@@ -13,6 +13,8 @@ from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, walk
 
 # These read several tensors without combining predictions.
 _NOT_A_COMBINER = re.compile(r"attention|transformer|lstm|gru|rnn|bidirectional|matmul|bmm|einsum", re.I)
+_POOLS_PREDICTIONS = re.compile(r"cat|stack|average|mean|max|min", re.I)
+_PRODUCT = re.compile(r"mul|Multiply|Dot|tf\.(math\.)?multiply(_\d+)?")
 _MERGES_TRIED = 16
 
 
@@ -36,15 +38,26 @@ def inputs_of(layers: Sequence[Layer], place: int) -> tuple[int, ...]:
     return (place - 1,) if inputs is None else inputs
 
 
-def split(layers: Sequence[Layer], are_models: Callable[[list[list[int]]], bool]) -> Split | None:
-    """None for a single model. `are_models` says whether branches were declared as models of their own."""
-    graph = _Graph(layers)
-    merges = [place for place in range(len(layers)) if len(graph.inputs[place]) > 1]
-    for merge in merges[::-1][:_MERGES_TRIED]:
+def split(
+    layers: Sequence[Layer], are_models: Callable[[Split], bool], depths: Sequence[int] | None = None
+) -> Split | None:
+    """None for a single model. `are_models` says whether the branches were declared as models of their own.
+
+    `depths` gives each layer's level of nesting, where nested models were flattened into the list.
+    """
+    graph = _Graph(layers, depths or [0] * len(layers))
+    merges = [place for place in range(len(layers)) if len(graph.inputs[place]) > 1][-_MERGES_TRIED:]
+    merges = [merge for merge in merges if not graph.is_gate(merge)]
+    for merge in reversed(merges):
         found = graph.split_at(merge)
-        if found and (are_models(found.branches) or (merge == merges[-1] and not graph.is_block(found))):
+        if found and (are_models(found) or (merge == merges[-1] and not graph.is_block(found))):
             return found
     return None
+
+
+def split_around(layers: Sequence[Layer], branches: list[list[int]]) -> Split | None:
+    """None unless those branches run side by side, from the same weights before them, and meet again."""
+    return _Graph(layers, [0] * len(layers)).split_around(branches)
 
 
 def subset(layers: Sequence[Layer], places: Sequence[int]) -> tuple[Layer, ...]:
@@ -82,8 +95,8 @@ def branch_name(layers: Sequence[Layer]) -> str:
 class _Graph:
     """Sets of layers are bit masks, as a deep model has too many ancestors to list for each layer."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
-        self._layers = layers
+    def __init__(self, layers: Sequence[Layer], depths: Sequence[int]) -> None:
+        self._layers, self._depths = layers, depths
         self.inputs = [list(dict.fromkeys(inputs_of(layers, place))) for place in range(len(layers))]
         self._upstream: list[int] = []
         self._weights: list[int] = []
@@ -103,7 +116,8 @@ class _Graph:
             end = waiting.pop()
             if end not in seen:
                 seen.add(end)
-                inner = self._owners(self._before_adapters(end))
+                earlier = self._before_adapters(end)
+                inner = self._owners(earlier) if self._continues(earlier, merge) else []
                 waiting += inner[::-1]
                 ends += [] if inner else [end]
         if len(ends) < 2:
@@ -118,8 +132,31 @@ class _Graph:
             head=list(_places(everything & ~self._upstream[merge])),
         )
 
+    def split_around(self, branches: list[list[int]]) -> Split | None:
+        masks = [sum(1 << place for place in branch) for branch in branches]
+        inside = reduce(or_, masks)
+        before = [
+            reduce(or_, (self._upstream[place] for place in branch)) & ~mask
+            for branch, mask in zip(branches, masks, strict=True)
+        ]
+        weighted = sum(1 << place for place, layer in enumerate(self._layers) if has_weights(layer))
+        meetings = (place for place, reached in enumerate(self._upstream) if all(reached & mask for mask in masks))
+        merge = next(meetings, None)
+        if merge is None or any(mask & inside for mask in before) or len({mask & weighted for mask in before}) > 1:
+            return None
+        trunk = reduce(or_, before)
+        joint = self._upstream[merge] & ~inside & ~trunk
+        head = (1 << len(self._layers)) - 1 & ~(trunk | inside | joint)
+        return Split(list(_places(trunk)), branches, list(_places(joint)), list(_places(head)))
+
+    def is_gate(self, merge: int) -> bool:
+        """Whether it multiplies members that are already merged by a gating network's output, which is no member."""
+        merged = (self._before_adapters(source) for source in self._owners(merge))
+        return self._is_product(merge) and any(self._owners(one) and not self._is_product(one) for one in merged)
+
     def is_block(self, found: Split) -> bool:
-        """Whether the merge is inside one network: a residual with a projection, or the last of repeated blocks."""
+        """Whether the merge is inside one network: a residual with a projection, the last of repeated blocks, or a
+        pair of layers such as a variational autoencoder's mean and variance."""
         if not any(has_weights(self._layers[place]) for place in found.head):
             return False
         kind = (self._layers[found.joint[-1]].type or "").lower()
@@ -128,7 +165,21 @@ class _Graph:
         feature_maps = len(self._layers[found.joint[-1]].output_shape or ()) > 2
         depths = sorted(sum(_has_kernel(self._layers[place]) for place in branch) for branch in found.branches)
         projection = kind == "add" and len(depths) == 2 and depths[0] <= 1 and (depths[1] > 1 or feature_maps)
-        return projection or (repeated and (feature_maps or kind == "add"))
+        in_the_middle = any(has_weights(self._layers[place]) for place in found.trunk)
+        pair = depths == [1, 1] and in_the_middle and not _POOLS_PREDICTIONS.search(self._kind(found.joint[-1]))
+        return projection or pair or (repeated and (feature_maps or kind == "add"))
+
+    def _continues(self, earlier: int, merge: int) -> bool:
+        """Whether two merges are one. A nested model's own merge is not, nor is a product with a gate."""
+        gated = self._is_product(earlier) and not self._is_product(merge)
+        return not gated and self._depths[earlier] <= self._depths[merge]
+
+    def _is_product(self, place: int) -> bool:
+        return bool(_PRODUCT.fullmatch(self._kind(place)))
+
+    def _kind(self, place: int) -> str:
+        layer = self._layers[place]
+        return layer.name if layer.type == "TFOpLambda" else layer.type or ""
 
     def _owners(self, merge: int) -> list[int]:
         """Its inputs that have weights which no other input has, if there are several."""

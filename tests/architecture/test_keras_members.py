@@ -11,9 +11,9 @@ from tests.architecture.support import names, only
 pytestmark = pytest.mark.parametrize("k", [keras, tf_keras], ids=["keras3", "keras2"])
 
 
-def read(model):
+def read(model, at_least=False):
     ensemble = from_json(model.to_json().encode())
-    assert (ensemble.params, ensemble.at_least) == (model.count_params(), False)
+    assert (ensemble.params, ensemble.at_least) == (model.count_params(), at_least)
     return ensemble
 
 
@@ -88,7 +88,8 @@ def test_a_tower_called_on_two_inputs_is_listed_and_counted_once(k):
 @pytest.mark.parametrize("name", [None, "stem"])
 def test_a_layer_inside_two_members_appears_in_each_and_counts_once(k, name):
     stem = k.layers.Dense(4, name=name)
-    ensemble = read(averaged(k, mlp(k, "a", stem, k.layers.Dense(2)), mlp(k, "b", stem, k.layers.Dense(2))))
+    model = averaged(k, mlp(k, "a", stem, k.layers.Dense(2)), mlp(k, "b", stem, k.layers.Dense(2)))
+    ensemble = read(model, at_least=bool(name))
     assert [[layer.shared for layer in member.layers] for member in ensemble.members] == [[True, False]] * 2
     assert bool(ensemble.notes) == bool(name)
 
@@ -120,3 +121,80 @@ def test_nothing_in_a_keras_file_is_run(k, tmp_path):
     (tmp_path / "ran").unlink()
     assert only(tmp_path / "model.keras").params == 18
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_numbered_first_layer_of_the_same_name_counts_in_each_member(k):
+    def build(name, depth):
+        return mlp(k, name, *(k.layers.Dense(4, name=f"fc{level}") for level in range(depth)))
+
+    assert "in each" in read(averaged(k, build("a", 1), build("b", 2))).notes[0]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_gating_network_is_no_member(k, together):
+    x = k.Input((8,))
+    experts = [mlp(k, name, k.layers.Dense(3))(x) for name in "ab"]
+    gate = k.layers.Dense(2, activation="softmax", name="gate")(x)
+    if together:
+        output = k.layers.Dot(1)([gate, k.layers.Reshape((2, 3))(k.layers.Concatenate()(experts))])
+    else:
+        output = k.layers.Add()([k.layers.Multiply()([gate[:, n : n + 1], experts[n]]) for n in range(2)])
+    ensemble = read(k.Model(x, output))
+    assert names(ensemble.members) == ["a", "b"]
+    assert "gate" in names(ensemble.layers)
+
+
+def test_a_nested_model_names_its_member_through_a_learned_weight_or_a_layer_of_its_own(k):
+    class Scale(k.layers.Layer):
+        def build(self, shape):
+            self.factor = self.add_weight(name="factor", shape=())
+
+        def call(self, x):
+            return self.factor * x
+
+    x = k.Input((8,))
+    a, b = (mlp(k, name, k.layers.Dense(2))(x) for name in "ab")
+    ensemble = from_json(k.Model(x, k.layers.Add()([Scale()(a), k.layers.Dense(2)(b)])).to_json().encode())
+    assert [(one.name, one.params, one.at_least) for one in ensemble.members] == [("a", 18, False), ("b", 24, False)]
+    assert ensemble.at_least
+
+
+def test_residual_blocks_made_of_nested_models_are_one_member(k):
+    hidden = x = k.Input((8,))
+    for block in "ab":
+        main = mlp(k, f"main_{block}", k.layers.Dense(4), k.layers.Dense(8))
+        hidden = k.layers.Add()([main(hidden), mlp(k, f"shortcut_{block}", k.layers.Dense(8))(hidden)])
+    assert len(read(k.Model(x, k.layers.Dense(1)(hidden))).members) == 1
+
+
+def test_a_variational_autoencoder_is_one_member(k):
+    x = k.Input((8,))
+    hidden = k.layers.Dense(4)(x)
+    sample = k.layers.Lambda(lambda both: both[0] + both[1])([k.layers.Dense(2)(hidden), k.layers.Dense(2)(hidden)])
+    assert len(read(k.Model(x, k.layers.Dense(8)(sample))).members) == 1
+
+
+def test_a_sequential_logged_before_it_was_built_has_the_weights_that_any_input_would_give(k):
+    def logged_then_built(*layers):
+        model = k.Sequential(list(layers))
+        ensemble = from_json(model.to_json().encode())
+        model.build((None, 9))
+        return ensemble, model
+
+    text, model = logged_then_built(k.layers.Embedding(20, 4), k.layers.LSTM(3), k.layers.Dense(1))
+    assert (text.params, text.at_least) == (model.count_params(), False)
+    table, _ = logged_then_built(k.layers.Dense(4), k.layers.Dense(3), k.layers.Flatten(), k.layers.Dense(1))
+    assert [(one.params, one.output_shape) for one in table.members[0].layers] == [
+        (n, None) for n in (None, 15, 0, None)
+    ]
+    assert table.at_least
+    assert "keras.Input" in table.notes[-1]
+
+
+def test_attention_scores_and_arithmetic_have_their_output_shapes(k):
+    x = k.Input((5, 8))
+    attended, scores = k.layers.MultiHeadAttention(2, 3)(x, x, return_attention_scores=True)
+    (member,) = read(k.Model(x, [attended, scores])).members
+    assert member.layers[-1].output_shape == (tuple(attended.shape), tuple(scores.shape))
+    (member,) = read(k.Model(x, 0.5 * k.layers.Dense(2)(x))).members
+    assert member.layers[-1].output_shape == (None, 5, 2)

@@ -3,10 +3,11 @@
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import prune
 from torch.utils.tensorboard import SummaryWriter
 
 from tb_ensemble_plugin.architecture.model import walk
-from tests.architecture.support import names, only
+from tests.architecture.support import names, only, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -69,7 +70,12 @@ DETERMINED = {
     ),
     "transformer": (Net(lambda net, x: net.f(x, x + 1), f=nn.Transformer(6, 2, 2, 1, 8)), ROWS),
     "called twice": (Net(lambda net, x: net.f(net.f(x)), f=nn.Linear(6, 6)), ROWS),
-    "functional": (Net(lambda net, x: x @ net.w, w=nn.Parameter(torch.ones(6, 3))), (2, 6)),
+    "functional": (Net(lambda net, x: x @ net.weight, weight=nn.Parameter(torch.ones(6, 3))), (2, 6)),
+    "weight norm": (nn.utils.parametrizations.weight_norm(nn.Conv1d(9, 4, 3, stride=2)), ROWS),
+    "spectral norm": (nn.utils.parametrizations.spectral_norm(nn.Linear(6, 4)), ROWS),
+    "older spectral norm": (nn.utils.spectral_norm(nn.Conv2d(6, 4, 3)), IMAGE),
+    "pruned": (prune.random_unstructured(nn.Linear(6, 4), "weight", 0.5), ROWS),
+    "strided over an odd size": (nn.Conv2d(6, 4, 1, stride=2), (2, 6, 7, 7)),
 }
 HIDDEN = {
     "embedding": (Net(lambda net, x: net.f(x.long()), f=nn.Embedding(10, 6)), (2, 6)),
@@ -78,7 +84,7 @@ HIDDEN = {
     "same": (nn.Conv1d(9, 4, 3, padding="same"), ROWS),
     "prelu": (nn.PReLU(), ROWS),
     "bare tensor": (Net(lambda net, x: x * net.w, w=nn.Parameter(torch.ones(6))), ROWS),
-    "weight norm": (nn.utils.parametrizations.weight_norm(nn.Linear(6, 6, bias=False)), ROWS),
+    "buffer in a product": (Net(lambda net, x: x @ net.basis, basis=nn.Buffer(torch.ones(6, 6))), (2, 6)),
 }
 
 
@@ -182,3 +188,115 @@ def test_two_heads_of_one_body_are_one_member(traced):
     model = Net(lambda net, x: (net.a(y := net.body(x)), net.b(y)), body=mlp(3), a=nn.Linear(6, 1), b=nn.Linear(6, 2))
     (member,) = traced(model).members
     assert names(member.layers) == ["body", "a", "b"]
+
+
+def averaged(*members):
+    return Net(lambda net, x: torch.stack([one(x) for one in net.members]).mean(0), members=nn.ModuleList(members))
+
+
+def gaussian(width):
+    def compute(net, x):
+        hidden = net.body(x)
+        return net.mean(hidden), net.variance(hidden)
+
+    return Net(compute, body=mlp(width), mean=nn.Linear(6, 1), variance=nn.Linear(6, 1))
+
+
+def filled_in_place(net, x):
+    outputs = torch.zeros(len(net.members), *x.shape)
+    for place, member in enumerate(net.members):
+        outputs[place] = member(x)
+    return outputs.mean(0)
+
+
+def gated_one_by_one(net, x):
+    shares = net.gate(x).softmax(1)
+    return sum(shares[:, place, None] * member(x) for place, member in enumerate(net.members))
+
+
+def gated_together(net, x):
+    return (torch.stack([member(x) for member in net.members], 2) * net.gate(x)[:, None]).sum(2)
+
+
+def both_moments(net, x):
+    return tuple(torch.stack(some).mean(0) for some in zip(*(member(x) for member in net.members), strict=True))
+
+
+def wide_and_deep(width):
+    return Net(lambda net, x: net.wide(x) + net.deep(x), wide=nn.Linear(6, 6), deep=mlp(width))
+
+
+LISTED = {
+    "filled in place": (filled_in_place, mlp),
+    "gated one by one": (gated_one_by_one, mlp),
+    "gated together": (gated_together, mlp),
+    "two results each": (both_moments, gaussian),
+    "called on two views": (lambda net, x: sum(one(view) for one in net.members for view in (x, -x)), mlp),
+    "ending in sums": (lambda net, x: sum(one(x) for one in net.members), wide_and_deep),
+    "ensembles": (lambda net, x: sum(one(x) for one in net.members), lambda width: averaged(mlp(width), mlp(5))),
+    "listed weights": (lambda net, x: sum(w * one(x) for w, one in zip(net.mix, net.members, strict=True)), mlp),
+}
+
+
+@pytest.mark.parametrize("case", LISTED)
+def test_each_item_of_a_list_is_one_whole_member_and_nothing_else_is(case, traced):
+    compute, build = LISTED[case]
+    members, mix = nn.ModuleList([build(2), build(3)]), nn.ParameterList([torch.ones(1), torch.ones(1)])
+    ensemble = traced(Net(compute, members=members, gate=nn.Linear(6, 2), mix=mix))
+    assert [(one.name, one.params) for one in ensemble.members] == [(f"members.{n}", size(members[n])) for n in (0, 1)]
+    assert ("gate" in names(ensemble.layers)) == case.startswith("gated")
+
+
+@pytest.mark.parametrize(
+    ("build", "combine"),
+    [
+        (mlp, lambda net, a, b: ((a + b) / 2, a, b)),
+        (mlp, lambda net, a, b: (joined := torch.cat([a, b], 1)) + net.head(joined)),
+        (gaussian, lambda net, a, b: (a[0] + b[0], a[1] + b[1])),
+    ],
+    ids=["members' outputs too", "residual head", "two results each"],
+)
+def test_nested_modules_are_whole_members_whatever_follows_their_merge(build, combine, traced):
+    model = Net(lambda net, x: combine(net, net.a(x), net.b(x)), a=build(2), b=build(3), head=nn.Linear(12, 12))
+    assert [(one.name, one.params) for one in traced(model).members] == [("a", size(model.a)), ("b", size(model.b))]
+
+
+@pytest.mark.parametrize(("blocks", "residual"), [(2, False), (1, True)])
+def test_a_list_of_heads_in_a_repeated_or_residual_block_is_no_ensemble(blocks, residual, traced):
+    def block():
+        heads = nn.ModuleList([nn.Linear(6, 3), nn.Linear(6, 3)])
+        joined = Net(lambda net, x: torch.cat([head(x) for head in net.heads], 2), heads=heads)
+        return Net(lambda net, x: x + net.attend(x), attend=joined) if residual else joined
+
+    model = nn.Sequential(nn.Linear(6, 6), *(block() for _ in range(blocks)), nn.Linear(6, 2))
+    assert [member.params for member in traced(model, ROWS).members] == [size(model)]
+
+
+def test_a_variational_autoencoder_is_one_member(traced):
+    def compute(net, x):
+        mean, variance = net.encoder(x)
+        return net.decoder(mean + variance.exp() * torch.randn_like(mean)), mean, variance
+
+    model = Net(compute, encoder=gaussian(3), decoder=nn.Linear(1, 6))
+    assert [member.params for member in traced(model).members] == [size(model)]
+
+
+def test_a_module_called_twice_has_a_row_for_each_call_and_counts_once(traced):
+    (member,) = traced(Net(lambda net, x: net.f(net.f(x)[:, :4]), f=nn.Linear(6, 6)), ROWS).members
+    assert [(one.output_shape, one.shared) for one in member.layers] == [((2, 9, 6), True), ((2, 4, 6), True)]
+    assert member.params == 42
+
+
+def test_attention_traced_without_gradients_is_counted_from_its_fused_op(traced):
+    model = Net(lambda net, x: net.f(x, x, x)[0], f=nn.MultiheadAttention(6, 2, batch_first=True))
+    with torch.no_grad():
+        ensemble = traced(model, ROWS)
+    assert (ensemble.params, ensemble.at_least) == (size(model), False)
+
+
+def test_lightnings_logged_graph_gives_the_members_of_its_module(tmp_path):
+    truth = unpack("lightning", tmp_path)
+    ensemble = only(tmp_path)
+    assert (ensemble.run, ensemble.combiner) == ("lightning_logs/version_0", "mean")
+    assert [member.params for member in ensemble.members] == truth["members"]
+    assert (ensemble.params, ensemble.at_least) == (sum(truth["members"]), False)

@@ -16,6 +16,10 @@ _UNCHANGED = (
     r"|Random(Brightness|Contrast|Flip|Rotation|Translation|Zoom|Hue|Saturation|Shear|Sharpness|Erasing)"
     r"|ops\.(Relu|Sigmoid|Softmax|LogSoftmax|Tanh|Gelu|Silu|Exp|Log|Sqrt|Square|Absolute|Negative|Cast|Clip)"
 )
+_ELEMENTWISE = (
+    r"(__operators__|math|nn)\.(add|subtract|multiply|truediv|divide|maximum|minimum|negative|abs|exp|log|sqrt|square"
+    r"|sigmoid|tanh|relu6?|gelu|silu|softmax|bias_add)|cast|identity|clip_by_value"
+)
 
 
 def outputs(call: Call) -> list[Shape]:
@@ -172,12 +176,26 @@ def _bidirectional(call: Call) -> list[Shape]:
     return [*([joined] if mode else [forward[0], backward[0]]), *forward[1:], *backward[1:]]
 
 
-def _attention(call: Call) -> Shape:
-    if call.keywords.get("return_attention_scores"):
-        raise Unknown
+def _attention(call: Call) -> list[Shape]:
+    heads: Shape = ()
     if call.kind in ("Attention", "AdditiveAttention"):
-        return (*call.shape(0)[:-1], call.shape(1)[-1])
-    return (*call.attended()[0][:-1], *attention_output(call))
+        query, value = call.shape(0), call.shape(1)
+        result = (*query[:-1], value[-1])
+    else:
+        query, value, _ = call.attended()
+        result = (*query[:-1], *attention_output(call))
+        heads = (call.config.get("num_heads") or call.config["num_query_heads"],)
+    if not call.keywords.get("return_attention_scores"):
+        return [result]
+    if len(query) != 3:
+        raise Unknown
+    return [result, (query[0], *heads, query[1], value[1])]
+
+
+def _tensorflow_op(call: Call) -> Shape:
+    if not re.fullmatch(_ELEMENTWISE, call.config["function"]):
+        raise Unknown
+    return _broadcast(call)
 
 
 def _embedding(call: Call) -> Shape:
@@ -214,6 +232,7 @@ _RULES: dict[str, Callable[[Call], Shape | list[Shape]]] = {
     r"(ops\.)?Concatenate": _concatenate,
     r"ops\.(Mean|Sum|Max|Min)": _reduction,
     "Dot": _dot,
+    "TFOpLambda": _tensorflow_op,
     "STFTSpectrogram": _spectrogram,
     "EinsumDense": _einsum,
     "(Reversible)?Embedding": _embedding,

@@ -42,6 +42,8 @@ class Sharing:
         self._seen: dict[object, list[tuple[Path, Layer]]] = {}
         self._names: dict[str | None, dict[str, object]] = {}
         self._guessed: dict[bool, dict[str, None]] = {True: {}, False: {}}
+        self.may_undercount = False
+        """Whether a layer that counts once may be several."""
 
     def unify(self, layers: Sequence[Layer], above: Path = ()) -> tuple[Layer, ...]:
         """The layers, where each later appearance of a shared one has the key and the weights of its first."""
@@ -88,7 +90,10 @@ class Sharing:
         if not alike and any(map(_has_automatic_name, walk([layer]))):
             return True
         # Users give the same name to each member's last layer, but what they share is nearly always the first.
-        shared = not alike and (first or "shared" in layer.name.lower())
+        # A numbered name, such as conv1, comes from a function that builds each member.
+        declared = "shared" in layer.name.lower()
+        shared = not alike and (declared or (first and not layer.name[-1:].isdigit()))
+        self.may_undercount |= shared and not declared
         self._guessed[shared][layer.name] = None
         return shared
 

@@ -17,7 +17,7 @@ from tb_ensemble_plugin.architecture.keras.sharing import Sharing
 from tb_ensemble_plugin.architecture.keras.tree import Tree, is_model, listed_layers
 from tb_ensemble_plugin.architecture.keras.wiring import name_of
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_DEPTH, Unreadable, at_most
-from tb_ensemble_plugin.architecture.members import branch_name, has_weights, split, subset
+from tb_ensemble_plugin.architecture.members import Split, branch_name, has_weights, split, subset
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
 from tb_ensemble_plugin.architecture.watched import KERAS_ARCHIVE
 from tb_ensemble_plugin.logs.model import Folder
@@ -25,6 +25,7 @@ from tb_ensemble_plugin.logs.storage import File
 
 PLUGIN = "graph_keras_model"
 _SUBCLASSED = "The config of a keras.Model subclass lists no layers. Build a Functional model to see them."
+_UNBUILT = "The model was logged before it knew its input's shape. Start the Sequential with a keras.Input."
 _UNKNOWN = "The config does not determine the weights of: {}. model.summary() counts them."
 
 
@@ -49,7 +50,7 @@ def find_archive(folder: Folder, context: Context) -> Found | None:
 def from_json(data: bytes, marks_sharing: bool = False) -> Ensemble:
     at_most(len(data), MAX_CONFIG_BYTES, "bytes in a model's config")
     try:
-        spec = json.loads(data, object_hook=_without_tuples)
+        spec = json.loads(data, object_hook=without_tuples)
     except RecursionError:
         raise Unreadable(f"has more than {MAX_DEPTH} levels of nesting, which is the limit") from None
     except ValueError as error:
@@ -58,10 +59,18 @@ def from_json(data: bytes, marks_sharing: bool = False) -> Ensemble:
         return counted(Ensemble(".", "keras", (Member(name_of(spec)),), notes=(_SUBCLASSED,)))
     tree = Tree()
     uses, _ = tree.uses(spec)
+    unbuilt = "output_layers" not in spec["config"] and uses and uses[0].output_shape is None
+    if unbuilt and any(layer.weights is None for layer in walk(uses)):
+        tree = Tree()
+        uses = tree.uses_of_any_input(spec)
     sharing = Sharing(tree.identities, marks_sharing)
     layers = sharing.unify(uses)
-    ensemble = _split(layers) or Ensemble(".", "keras", (Member(name_of(spec), listed_layers(spec, layers)),))
-    return counted(replace(ensemble, notes=(*_unknown(layers), *sharing.notes())))
+    ensemble = split_into_members(layers) or Ensemble(
+        ".", "keras", (Member(name_of(spec), listed_layers(spec, layers)),)
+    )
+    notes = (*_unknown(layers), *([_UNBUILT] if unbuilt else []), *sharing.notes())
+    ensemble = counted(replace(ensemble, notes=notes))
+    return replace(ensemble, at_least=True) if sharing.may_undercount and ensemble.params else ensemble
 
 
 def _is_logged_beside(folder: Folder, context: Context) -> bool:
@@ -71,16 +80,19 @@ def _is_logged_beside(folder: Folder, context: Context) -> bool:
     return any(blob.plugin == PLUGIN for run in runs for blob in run.blobs)
 
 
-def _without_tuples(value: dict[str, Any]) -> Any:
+def without_tuples(value: dict[str, Any]) -> Any:
     if value.get("class_name") in ("__tuple__", "TensorShape"):
         items = value.get("items", value.get("config"))
         return items.get("value") if isinstance(items, dict) else items
     return value
 
 
-def _split(layers: Sequence[Layer]) -> Ensemble | None:
-    def are_models(branches: list[list[int]]) -> bool:
-        return all(any(layers[place].layers and has_weights(layers[place]) for place in one) for one in branches)
+def split_into_members(layers: Sequence[Layer]) -> Ensemble | None:
+    def are_models(found: Split) -> bool:
+        kind = layers[found.joint[-1]].type
+        alike = (layers[place].inputs or () for place in (*found.trunk, *found.head) if layers[place].type == kind)
+        repeated = any(len(_nested_models(layers, inputs)) > 1 for inputs in alike)
+        return not repeated and all(_nested_models(layers, branch) for branch in found.branches)
 
     found = split(layers, are_models)
     if found is None:
@@ -88,13 +100,17 @@ def _split(layers: Sequence[Layer]) -> Ensemble | None:
     members, adapters = [], set()
     for branch in found.branches:
         weighted = [place for place in branch if has_weights(layers[place])]
-        if len(weighted) == 1 and layers[weighted[0]].layers:
+        models = _nested_models(layers, branch)
+        # A custom layer between a model and the merge is how Keras users write a learned mixture weight.
+        if models == weighted[:1] and all(layers[place].weights is None for place in weighted[1:]):
             model = layers[weighted[0]]
             members.append(Member(model.name, model.layers))
-            adapters.update(set(branch) - set(weighted))
+            adapters.update(set(branch) - set(models))
         else:
             own = subset(layers, branch)
-            members.append(Member(branch_name(own), own))
+            names = [layers[place].name for place in models]
+            is_its_own = len(names) == 1 and sum(layer.name == names[0] for layer in layers) == 1
+            members.append(Member(names[0] if is_its_own else branch_name(own), own))
     entries = {place for place in adapters if layers[place].type == "InputLayer"}
     trunk = subset(layers, sorted(entries.union(found.trunk)))
     joint = subset(layers, sorted((adapters - entries).union(found.joint)))
@@ -106,12 +122,16 @@ def _split(layers: Sequence[Layer]) -> Ensemble | None:
     )
 
 
+def _nested_models(layers: Sequence[Layer], places: Sequence[int]) -> list[int]:
+    return [place for place in places if place >= 0 and layers[place].layers and has_weights(layers[place])]
+
+
 def _split_inside(layers: Sequence[Layer]) -> Ensemble | None:
     """An ensemble that is itself nested, as in Sequential([preprocessing, ensemble])."""
     if any(len(layer.inputs or ()) > 1 for layer in layers):
         return None
     for place in reversed(range(len(layers))):
-        if inner := layers[place].layers and _split(layers[place].layers):
+        if inner := layers[place].layers and split_into_members(layers[place].layers):
             around = [*layers[:place], *layers[place + 1 :]]
             # A backbone that ends in parallel branches is still one network under the layers that follow it.
             if any(map(has_weights, around[place:])) and any(map(has_weights, inner.layers[: inner.trunk_end])):

@@ -19,6 +19,7 @@ from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape, Weight,
 
 T = TypeVar("T")
 Shapes = Sequence[Shape | None]
+_ANY_INPUT = (None,) * 5  # Enough axes for any built-in layer, so that none takes a size that is known for its own.
 
 
 def is_model(spec: Spec) -> bool:
@@ -63,6 +64,14 @@ class Tree:
             layers.append(replace(layer, output_shape=_one_or_many(made[-1]), inputs=sources))
         return layers, [shape(tensor) for tensor in results]
 
+    def uses_of_any_input(self, spec: Spec) -> list[Layer]:
+        """For a model with no known input: most weights depend only on the width of the layer before."""
+
+        def without_shapes(layer: Layer) -> Layer:
+            return replace(layer, output_shape=None, layers=tuple(map(without_shapes, layer.layers)))
+
+        return list(map(without_shapes, self.uses(spec, [_ANY_INPUT])[0]))
+
     def _layer(self, spec: Spec, inputs: Shapes, keywords: Spec, key: str, depth: int) -> tuple[Layer, Shapes]:
         self._built += 1
         at_most(self._built, MAX_LAYERS, "layers")
@@ -76,6 +85,8 @@ class Tree:
             return layer, [declared]
         if not any(inputs):
             inputs = _built_for(spec) or [declared]
+        elif len(_built_for(spec)) == len(inputs) and len(spec.get("inbound_nodes") or ()) == 1:
+            inputs = [given or built for given, built in zip(inputs, _built_for(spec), strict=True)]
         if is_model(spec):
             inner, shapes = self.uses(spec, inputs, key, depth + 1)
             return replace(layer, layers=listed_layers(spec, inner)), shapes

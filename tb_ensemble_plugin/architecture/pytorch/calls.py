@@ -136,7 +136,7 @@ def _layer(
     recurrent = next((op for op in call.ops if _RECURRENT.match(op.op)), None)
     results = [op for op in call.ops if op in leaving and op.shape] or call.ops[::-1]
     own = sorted(call.parameters, key=lambda parameter: "bias" in parameter[-1])
-    weights = tuple(Weight(dotted(one), shape) for one in own if (shape := shapes.get(one)))
+    weights = tuple(Weight(dotted(one), shape) for one in own if (shape := shapes.get(one)) is not None)
     main = next((op for op in call.ops if op.parameters and op.shape), None)
     units = filters = None
     if main and main.shape and (not call.is_module or re.search("Linear|Bilinear|Conv", kind or "")):

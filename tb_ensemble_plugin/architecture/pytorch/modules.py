@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from tb_ensemble_plugin.architecture.counting import counted
-from tb_ensemble_plugin.architecture.members import Split, branch_name, common_start, has_weights, split, subset
+from tb_ensemble_plugin.architecture.members import Split, branch_name, common_start, has_weights, split, split_around
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member
 from tb_ensemble_plugin.architecture.pytorch.calls import dotted, layers_of, module_parts
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, values
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 
 _LISTS = ("ModuleList", "ModuleDict")
+_LISTS_TRIED = 8
 _TRACE = "A trace shows only the modules that ran. It has no data types, so bytes are unknown."
 _UNKNOWN = (
     "The trace does not determine the weights of: {}. It hides an embedding's rows, the kernel of a strided or "
-    "same-padded convolution, and whether a bare tensor is a parameter."
+    "same-padded convolution, and whether a bare tensor is a parameter. tb_ensemble_plugin.Writer's add_ensemble "
+    "logs them all."
 )
 
 
@@ -27,11 +29,8 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
     if not layers:
         return None
     model = _Model(layers, homes)
-    found = split(layers, model.are_listed)
     returns_several = layers[-1].type == "outputs"
-    if found and returns_several and found.joint[-1] == len(layers) - 1 and not model.are_listed(found.branches):
-        found = split(layers[:-1], model.are_listed)  # Several outputs are heads of one model.
-    if found:
+    if found := model.split():
         ensemble = model.ensemble(found)
     else:
         name = next((name.partition("/")[0] for name in names if not name.startswith(("input/", "output/"))), "model")
@@ -45,27 +44,78 @@ class _Model:
     def __init__(self, layers: Sequence[Layer], homes: Sequence[Path]) -> None:
         self._layers, self._homes = layers, homes
 
-    def are_listed(self, branches: list[list[int]]) -> bool:
-        """Whether the branches are different items of one ModuleList or ModuleDict."""
-        roots = [root for root in self._roots(branches) if len(root) > 1 and module_parts(root[-2])[0] in _LISTS]
-        return len(set(roots)) == len(branches) and len({root[:-1] for root in roots}) == 1
+    def split(self) -> Split | None:
+        layers, depths = self._layers, [len(home) for home in self._homes]
+        found = split(layers, self._are_models, depths)
+        if layers[-1].type == "outputs" and not (found and self._are_listed(found)):
+            found = split(layers[:-1], self._are_models, depths)  # Several outputs are heads of one model.
+        # One merge does not see all of an item that gives several results, or is called several times.
+        for items in self._lists()[:_LISTS_TRIED]:
+            if found and not self._tears(found, items):
+                continue
+            if (around := split_around(layers, items)) and self._are_listed(around):
+                return around
+        return found
+
+    def _lists(self) -> list[list[list[int]]]:
+        """For each list with several items that have weights, the layers of each. The outermost come first."""
+        lists: dict[Path, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for place in range(len(self._layers)):
+            path = self._path(place)
+            for length in range(1, len(path)):
+                if module_parts(path[length - 1])[0] in _LISTS:
+                    lists[path[:length]][path[length]].append(place)
+        outermost_first = (lists[path].values() for path in sorted(lists, key=len))
+        weighted = ([item for item in items if self._weighted(item)] for items in outermost_first)
+        return [items for items in weighted if len(items) > 1]
+
+    def _tears(self, found: Split, items: list[list[int]]) -> bool:
+        """Whether some item's weights are partly in a branch, and partly elsewhere."""
+        branches = [set(branch) for branch in found.branches]
+        weighted = [set(self._weighted(item)) for item in items]
+        return any(item & branch and item - branch for item in weighted for branch in branches)
+
+    def _are_models(self, found: Split) -> bool:
+        """Whether the branches are listed, or are nested modules that read the model's input."""
+        roots = self._roots(found.branches)
+        nested = all(root and any(home[: len(root)] == root for home in self._homes) for root in roots)
+        siblings = len(set(roots)) == len(roots) and len({root[:-1] for root in roots}) == 1
+        may_be_residual = self._layers[found.joint[-1]].type == "add"
+        return (nested and siblings and not may_be_residual and not self._weighted(found.trunk)) or self._are_listed(
+            found
+        )
+
+    def _are_listed(self, found: Split) -> bool:
+        """Whether the branches are different items of one ModuleList or ModuleDict, other than in a repeated or
+        residual block, such as the heads of an attention layer."""
+        roots = [root for root in self._roots(found.branches) if len(root) > 1 and module_parts(root[-2])[0] in _LISTS]
+        if len(set(roots)) < len(found.branches) or len({root[:-1] for root in roots}) > 1:
+            return False
+        if len(roots[0]) == 2:
+            return True
+        holder, trunk = roots[0][:-1], set(found.trunk)
+        repeated = any(holder[-1] in home and home[: len(holder)] != holder for home in self._homes)
+        sums = (self._layers[place] for place in found.head if self._layers[place].type == "add")
+        return not repeated and not any(trunk.intersection(layer.inputs or ()) for layer in sums)
 
     def ensemble(self, found: Split) -> Ensemble:
         kinds = [self._layers[place].type for place in (found.joint[-1], *found.head[:1])]
-        if kinds in (["stack", "mean"], ["stack", "sum"]):
+        if kinds in (["stack", "mean"], ["stack", "sum"], ["copy", "mean"], ["copy", "sum"]):
             found = replace(found, joint=[*found.joint, found.head[0]], head=found.head[1:])
         members = []
-        joint = set(found.joint)
+        joint, head = set(found.joint), {place for place in found.head if self._layers[place].type != "outputs"}
         roots = self._roots(found.branches)
         for branch, root in zip(found.branches, roots, strict=True):
             inside = [place for place in branch if self._path(place)[: len(root)] == root]
             own = [place for place in branch if place <= inside[-1]]
             joint.update(branch[len(own) :])  # Such as the product with a mixture weight.
-            layers = self.tree(own, root)
             is_its_own = sum(other[: len(root)] == root for other in roots) == 1
+            further_results = {place for place in head if is_its_own and self._path(place)[: len(root)] == root}
+            head -= further_results
+            layers = self.tree(sorted(further_results.union(own)), root)
             members.append(Member(dotted(root) if is_its_own else branch_name(layers), layers))
         if len({member.name for member in members}) < len(members):
-            ends = ([place for place in branch if has_weights(self._layers[place])][-1] for branch in found.branches)
+            ends = (self._weighted(branch)[-1] for branch in found.branches)
             members = [replace(one, name=dotted(self._path(end))) for one, end in zip(members, ends, strict=True)]
         trunk, between = self.tree(found.trunk, ()), self.tree(sorted(joint), ())
         return Ensemble(
@@ -73,7 +123,7 @@ class _Model:
             "pytorch",
             tuple(members),
             combiner=self._layers[found.joint[-1]].type,
-            layers=trunk + between + self.tree([p for p in found.head if self._layers[p].type != "outputs"], ()),
+            layers=trunk + between + self.tree(sorted(head), ()),
             trunk_end=len(trunk),
             head_start=len(trunk) + len(between),
         )
@@ -101,7 +151,7 @@ class _Model:
             keys = [layer.key for layer in inner if layer.key]
             key = f"{kind}({', '.join(keys)})" if keys else None
             layers.append(Layer(name, kind, output_shape=shape, layers=inner, inputs=inputs, key=key))
-        return subset(layers, range(len(layers)))
+        return tuple(layers)
 
     @staticmethod
     def _modules(places: list[int], homes: dict[int, Path], depth: int) -> Iterator[tuple[str | None, list[int]]]:
@@ -111,18 +161,26 @@ class _Model:
 
     def _path(self, place: int) -> Path:
         layer = self._layers[place]
-        is_op = layer.name == layer.type
-        return self._homes[place] if is_op else (*self._homes[place], f"{layer.type}[{layer.name}]")
+        return self._homes[place] if _is_op(layer) else (*self._homes[place], f"{layer.type}[{layer.name}]")
+
+    def _weighted(self, places: list[int]) -> list[int]:
+        """Without an op such as the product with a mixture weight, unless ops are all that there is."""
+        weighted = [place for place in places if has_weights(self._layers[place])]
+        return [place for place in weighted if not _is_op(self._layers[place])] or weighted
 
     def _roots(self, branches: list[list[int]]) -> list[Path]:
         """For each branch, the innermost module that holds all the weights that only it has."""
         uses = Counter(key for branch in branches for key in {self._layers[place].key for place in branch})
         roots = []
         for branch in branches:
-            weighted = [place for place in branch if has_weights(self._layers[place])]
+            weighted = self._weighted(branch)
             own = [place for place in weighted if uses[self._layers[place].key] == 1] or weighted or branch
             roots.append(common_start([self._path(place) for place in own]))
         return _widened(roots)
+
+
+def _is_op(layer: Layer) -> bool:
+    return layer.name == layer.type and layer.name.islower()
 
 
 def _widened(roots: list[Path]) -> list[Path]:

@@ -12,6 +12,8 @@ Sizes = tuple[int, ...]
 Deduced = Iterator[tuple[Value, Sizes | None]]
 """Inputs of an op, each with its shape, or with None if it is a buffer and no parameter."""
 
+# A trace does not tell a parameter from a buffer, so only the names that PyTorch gives to parameters are trusted.
+_PARAMETER = re.compile(r"(\w+_)?(weight|bias)(_\w+)?|original\d?")
 _GATES = {"lstm": 4, "gru": 3, "rnn": 1}
 
 
@@ -24,7 +26,7 @@ def deduce(values: Sequence[Value]) -> dict[Path, Sizes | None]:
             for given, shape in rule(value) if rule else ():
                 if given.op == "aten::t" and shape:
                     given, shape = given.inputs[0], shape[::-1]
-                if given.op == "prim::GetAttr":
+                if given.op == "prim::GetAttr" and (shape is None or _PARAMETER.fullmatch(given.scope[-1])):
                     shapes[given.scope] = shape and weight_shape(shape)
         except Unreadable:
             raise
@@ -129,6 +131,36 @@ def _recurrent(op: Value) -> Deduced:
         yield one, (output, hidden) if "_hr" in name else (gates * hidden, width) if width else (gates * hidden,)
 
 
+def _fused_attention(op: Value) -> Deduced:
+    width = op.inputs[3].number
+    yield from zip(op.inputs[5:9], [(3 * width, width), (3 * width,), (width, width), (width,)], strict=True)
+
+
+def _weight_norm(op: Value) -> Deduced:
+    direction, length, axis = op.inputs
+    yield direction, _sizes(op)
+    kept = axis.number
+    yield length, () if kept == -1 else tuple(size if n == kept else 1 for n, size in enumerate(_sizes(op)))
+
+
+def _rescaled(op: Value) -> Deduced:
+    """Spectral normalization divides the weight, and pruning masks it."""
+    for given in op.inputs:
+        one = given.inputs[0] if given.op in ("aten::flatten", "aten::to") else given  # Here they change nothing.
+        if one.op == "prim::GetAttr" and not op.is_data:
+            if re.fullmatch("(weight|bias)_orig|original", one.scope[-1]):
+                yield one, _sizes(op)
+            elif one.scope[-1].endswith("_mask"):
+                yield one, None
+
+
+def _power_iteration(op: Value) -> Deduced:
+    """Spectral normalization keeps its singular vectors in buffers."""
+    for one in op.inputs:
+        if one.op == "prim::GetAttr" and re.fullmatch("(weight)?_[uv]", one.scope[-1]):
+            yield one, None
+
+
 def _packed_attention(path: Path, shapes: dict[Path, Sizes | None]) -> Sizes | None:
     """MultiheadAttention cuts these up before it uses them, but they are as wide as its output."""
     outputs = (shapes.get((*path[:-1], f"{kind}[out_proj]", "weight")) for kind in _OUTPUT_PROJECTIONS)
@@ -154,5 +186,10 @@ _RULES: dict[str, Callable[[Value], Deduced]] = {
     "group_norm": _group_norm,
     "layer_norm": _layer_norm,
     "rms_norm": _layer_norm,
+    "_native_multi_head_attention": _fused_attention,
+    "_weight_norm": _weight_norm,
+    "div": _rescaled,
+    "mul": _rescaled,
+    **dict.fromkeys(("mv", "dot", "vdot", "clone"), _power_iteration),
     **{f"{kind}{cell}": _recurrent for kind in ("lstm", "gru", "rnn_tanh", "rnn_relu") for cell in ("", "_cell")},
 }
