@@ -125,10 +125,13 @@ class _Graph:
         masks = [self._upstream[end] for end in ends]
         common, any_branch = reduce(int.__and__, masks), reduce(or_, masks)
         everything = (1 << len(self._layers)) - 1
+        # A gating network comes before every branch's end too, but no member's weights read it.
+        weighted = (place for place in _places(any_branch & ~common) if has_weights(self._layers[place]))
+        trunk = common & reduce(or_, (self._upstream[place] for place in weighted), 0)
         return Split(
-            trunk=list(_places(common)),
+            trunk=list(_places(trunk)),
             branches=[list(_places(mask & ~common)) for mask in masks],
-            joint=list(_places(self._upstream[merge] & ~any_branch)),
+            joint=list(_places(self._upstream[merge] & ~any_branch | common & ~trunk)),
             head=list(_places(everything & ~self._upstream[merge])),
         )
 

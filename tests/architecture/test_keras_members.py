@@ -141,7 +141,7 @@ def test_a_gating_network_is_no_member(k, together):
         output = k.layers.Add()([k.layers.Multiply()([gate[:, n : n + 1], experts[n]]) for n in range(2)])
     ensemble = read(k.Model(x, output))
     assert names(ensemble.members) == ["a", "b"]
-    assert "gate" in names(ensemble.layers)
+    assert "gate" in names(ensemble.layers[ensemble.trunk_end :])
 
 
 def test_a_nested_model_names_its_member_through_a_learned_weight_or_a_layer_of_its_own(k):

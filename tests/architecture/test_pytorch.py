@@ -163,6 +163,14 @@ def test_learned_mixture_weights_belong_to_no_member(traced):
     assert ensemble.at_least
 
 
+def test_a_stack_that_is_weighted_and_summed_is_combined_by_the_sum(traced):
+    def compute(net, x):
+        return (torch.stack([member(x) for member in net.members], 2) * net.mix).sum(2)
+
+    ensemble = traced(Net(compute, members=nn.ModuleList([mlp(2), mlp(3)]), mix=nn.Parameter(torch.ones(2))))
+    assert (ensemble.combiner, names(ensemble.layers[: ensemble.head_start])) == ("sum", ["stack", "mul", "sum"])
+
+
 def test_items_of_two_lists_with_the_same_index_stay_apart(traced):
     def compute(net, x):
         return torch.stack([head(body(x)) for body, head in zip(net.bodies, net.heads, strict=True)])
@@ -244,7 +252,7 @@ def test_each_item_of_a_list_is_one_whole_member_and_nothing_else_is(case, trace
     members, mix = nn.ModuleList([build(2), build(3)]), nn.ParameterList([torch.ones(1), torch.ones(1)])
     ensemble = traced(Net(compute, members=members, gate=nn.Linear(6, 2), mix=mix))
     assert [(one.name, one.params) for one in ensemble.members] == [(f"members.{n}", size(members[n])) for n in (0, 1)]
-    assert ("gate" in names(ensemble.layers)) == case.startswith("gated")
+    assert ("gate" in names(ensemble.layers[ensemble.trunk_end :])) == case.startswith("gated")
 
 
 @pytest.mark.parametrize(

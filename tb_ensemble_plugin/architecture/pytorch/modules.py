@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 
 _LISTS = ("ModuleList", "ModuleDict")
 _LISTS_TRIED = 8
+_STACKED_AND_REDUCED = re.compile(r"(stack|copy)( mul)? (mean|sum)\b")
 _TRACE = "A trace shows only the modules that ran. It has no data types, so bytes are unknown."
 _UNKNOWN = (
     "The trace does not determine the weights of: {}. It hides an embedding's rows, the kernel of a strided or "
@@ -99,9 +101,10 @@ class _Model:
         return not repeated and not any(trunk.intersection(layer.inputs or ()) for layer in sums)
 
     def ensemble(self, found: Split) -> Ensemble:
-        kinds = [self._layers[place].type for place in (found.joint[-1], *found.head[:1])]
-        if kinds in (["stack", "mean"], ["stack", "sum"], ["copy", "mean"], ["copy", "sum"]):
-            found = replace(found, joint=[*found.joint, found.head[0]], head=found.head[1:])
+        kinds = " ".join(self._layers[place].type or "" for place in (found.joint[-1], *found.head[:2]))
+        if reduced := _STACKED_AND_REDUCED.match(kinds):
+            steps = reduced[0].count(" ")
+            found = replace(found, joint=[*found.joint, *found.head[:steps]], head=found.head[steps:])
         members = []
         joint, head = set(found.joint), {place for place in found.head if self._layers[place].type != "outputs"}
         roots = self._roots(found.branches)
