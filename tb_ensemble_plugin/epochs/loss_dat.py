@@ -18,6 +18,7 @@ from tb_ensemble_plugin.logs.storage import File, cause
 FILE_NAME = "loss.dat"
 MAX_BYTES = 64 << 20
 _HEADER = re.compile(r"step\W+loss_train\W+loss_test")
+_EXPONENT = re.compile(r"[eE][-+]\d\d")
 _EVIDENCE = "DeepXDE trains on the full batch, so each iteration is an epoch."
 
 
@@ -79,13 +80,8 @@ def _rows(text: str, messages: list[str]) -> Floats:
         raise ValueError("holds no rows of a step, training losses and test losses")
     good = {number: row for number, row in parsed.items() if row and len(row) == width}
     # A file cut inside its last number would still parse, as another number: 1.5e-0 for 1.5e-03.
-    last = text[-40:].split()[-1]
-    if (
-        text[-1:].isdigit()
-        and re.search(r"\d[eE][-+]\d\d", text)
-        and not re.search(r"[eE][-+]\d\d+$", last)
-        and "." in last
-    ):
+    ends_in_a_number = text[-1:].isdigit() or text.endswith(".")
+    if ends_in_a_number and _EXPONENT.search(text) and not re.search(_EXPONENT.pattern + r"\d?\Z", text[-8:]):
         good.pop(max(parsed), None)
     if skipped := sorted(parsed.keys() - good.keys()):
         messages.append(
