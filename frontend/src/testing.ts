@@ -22,12 +22,12 @@ export const curves = (...list: Curve[]): Curves => ({ metric: "loss", curves: l
 
 export const experiment = (name: string, changes: Partial<Experiment> = {}): Experiment => ({
   ...{ name, runs: [name], parent: null, group: name, metrics: ["loss"], epochs: null, seconds: null },
-  ...{ hparams: {}, finals: {}, ranks: [], restarts: [], iterations: [] },
+  ...{ hparams: {}, finals: {}, ranks: [], restarts: [], iterations: [], phases: [] },
   ...changes,
 });
 
 export const overview = (experiments: Experiment[], ensembles: EnsembleBrief[] = []): Overview => ({
-  ...{ version: 1, loading: null, logdir: "logs", problems: [], metrics: [] },
+  ...{ version: 1, loading: null, logdir: "logs", problems: [], metrics: [], predictions: [], without_curves: [] },
   experiments,
   ensembles,
 });

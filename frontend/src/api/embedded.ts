@@ -16,6 +16,7 @@ function slice(whole: Batches, { from = -Infinity, to = Infinity }: BatchRequest
 }
 
 export function embeddedSource(data: ReportData): Source {
+  const members = (name: string) => held(data.members, name, `the predictions of ${name}`);
   return {
     live: false,
     status: async () => data.overview,
@@ -24,5 +25,8 @@ export function embeddedSource(data: ReportData): Source {
     batches: async (request) => slice(held(data.batches, request.id, "these batches"), request),
     ensemble: async (run, iteration) =>
       held(held(data.ensembles, run, `the model of ${run}`), String(iteration ?? "final"), `iteration ${iteration}`),
+    memberHistory: async (name) => members(name).history,
+    memberWorth: async (name, moment) => held(members(name).worth, String(moment), "these predictions"),
+    memberSubset: async (name, moment, ticks) => members(name).subsets[moment]?.[ticks] ?? null,
   };
 }

@@ -21,4 +21,7 @@ export const serverSource: Source = {
   curves: (metric, reading) => get("curves", { metric }, reading),
   batches: (request, reading) => get("batches", { ...request }, reading),
   ensemble: (run, iteration) => get("ensemble", { run, iteration }),
+  memberHistory: (name) => get("member_history", { name }),
+  memberWorth: (name, moment) => get("member_worth", { name, moment }),
+  memberSubset: (name, moment, ticks) => get("member_subset", { name, moment, ticks }),
 };

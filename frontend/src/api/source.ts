@@ -1,3 +1,4 @@
+import type { MemberHistory, Subset, Worth } from "./members";
 import type { Batches, Curves, EnsembleDetail, Overview, Status } from "./types";
 
 /** The settings that change how logs are cut into epochs, as query parameters. */
@@ -19,4 +20,8 @@ export interface Source {
   curves(metric: string, reading: Reading): Promise<Curves>;
   batches(request: BatchRequest, reading: Reading): Promise<Batches>;
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;
+  memberHistory(name: string): Promise<MemberHistory>;
+  memberWorth(name: string, moment: number): Promise<Worth>;
+  /** Null where a report does not hold it. */
+  memberSubset(name: string, moment: number, ticks: string): Promise<Subset | null>;
 }

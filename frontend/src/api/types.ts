@@ -1,5 +1,7 @@
 // The JSON of the routes under `internal/`. Only the tab and the report read it, so it may change freely.
 // A number that the logs do not hold, or that is not finite, is null.
+import type { MemberHistory, PredictionsBrief, Subset, Worth } from "./members";
+import type { Phase } from "./phases";
 
 export type Split = "train" | "validation" | "test";
 export type Goal = "min" | "max";
@@ -37,6 +39,9 @@ export interface Overview extends Status {
   /** Most telling first: the loss leads. `goal` is null where neither direction is better (a learning rate). */
   metrics: { name: string; goal: Goal | null }[];
   ensembles: EnsembleBrief[];
+  predictions: PredictionsBrief[];
+  /** Runs that logged an optimizer and no scalars. */
+  without_curves: Pick<Experiment, "name" | "phases">[];
 }
 
 export interface Experiment {
@@ -59,6 +64,7 @@ export interface Experiment {
   restarts: { step: number; x: number | null; replaced: number }[];
   /** Where each AdaNet iteration begins. */
   iterations: { iteration: number; step: number; x: number | null }[];
+  phases: Phase[];
 }
 
 /** `internal/curves?metric=NAME`: that metric in every experiment. */
@@ -222,4 +228,9 @@ export interface ReportData {
   batches: Record<string, Batches>;
   /** By run, then by iteration or "final". */
   ensembles: Record<string, Record<string, EnsembleDetail>>;
+  /** By name. `worth` and `subsets` are by the moment's index, and `subsets` then by ticks. */
+  members: Record<
+    string,
+    { history: MemberHistory; worth: Record<string, Worth>; subsets: Record<string, Record<string, Subset>> }
+  >;
 }

@@ -3,6 +3,8 @@ import type { Overview } from "../api/types";
 import { ArchitectureView } from "../architecture/ArchitectureView";
 import { CompareView } from "../compare/CompareView";
 import { EpochsView } from "../epochs/EpochsView";
+import { MembersView } from "../members/MembersView";
+import { OptimizersView, optimizedRuns } from "../optimizers/OptimizersView";
 import type { IconName } from "../ui/Icon";
 
 export interface View {
@@ -27,4 +29,18 @@ export const VIEWS: [View, ...View[]] = [
     hasContent: ({ ensembles }) => ensembles.length > 0,
   },
   { id: "compare", title: "Compare", icon: "compare", Component: CompareView, hasContent: hasCurves },
+  {
+    id: "members",
+    title: "Members",
+    icon: "members",
+    Component: MembersView,
+    hasContent: ({ predictions }) => predictions.length > 0,
+  },
+  {
+    id: "optimizers",
+    title: "Optimizers",
+    icon: "optimizers",
+    Component: OptimizersView,
+    hasContent: (overview) => optimizedRuns(overview).length > 0,
+  },
 ];

@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import type { Overview } from "../api/types";
+import { ComponentsCard, hasComponents } from "../optimizers/ComponentsCard";
 import { inNameOrder, selectedExperiments, selectionKey } from "../state/selection";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
@@ -37,6 +38,7 @@ export function EpochsView({ overview }: { overview: Overview }) {
   const metrics = overview.metrics
     .filter(({ name }) => logged.has(name) && (isPinned(name) || matches(name)))
     .sort((a, b) => Number(isPinned(b.name)) - Number(isPinned(a.name)));
+  const only = selected.length === 1 ? selected[0] : undefined;
   const total = all.filter(({ name, parent }) => parent === null || experiments.has(name)).length;
   const runs = selected.length === total ? plural(total, "run") : `${selected.length} of ${plural(total, "run")}`;
 
@@ -62,6 +64,7 @@ export function EpochsView({ overview }: { overview: Overview }) {
           </Headline>
           <Key />
           <div class="metric-grid">
+            {only && hasComponents(only) && matches("loss") && <ComponentsCard experiment={only} />}
             {metrics.map(({ name, goal }) => (
               <MetricCards key={name} metric={name} goal={goal} experiments={experiments} />
             ))}

@@ -3,7 +3,8 @@ import type { Curve, Experiment, Findings } from "../api/types";
 import type { Line, Marker, Marks, Rule } from "../chart/model";
 import { CROWD } from "../chart/shapes";
 import { smooth } from "../chart/smoothing";
-import { groupBy, present } from "../collections";
+import { groupBy, present, unique } from "../collections";
+import { phaseSpans } from "../optimizers/phases";
 import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber } from "../text/format";
 import { INK } from "../ui/theme";
@@ -126,4 +127,12 @@ const moments: Overlay = (context) => {
   return { rules: [...rules.values()] };
 };
 
-export const OVERLAYS: Overlay[] = [lines, bands, epochMarks, spikes, moments];
+/** Runs that changed optimizer at different steps would only shade each other, so they get no shade. */
+const phases: Overlay = ({ axis, plotted, experiments }) => {
+  const each = [...groupBy(mainOf(plotted), ({ curve }) => curve.experiment)].map(([name, [first]]) =>
+    first ? phaseSpans(experiments.get(name)?.phases ?? [], first.curve, axis) : [],
+  );
+  return { spans: unique(each.map((spans) => JSON.stringify(spans))).length === 1 ? each[0] : [] };
+};
+
+export const OVERLAYS: Overlay[] = [phases, lines, bands, epochMarks, spikes, moments];

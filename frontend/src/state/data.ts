@@ -38,6 +38,15 @@ export const readBatches = (request: BatchRequest) =>
 export const readEnsemble = (run: string, iteration: number | null) =>
   cache.read(`ensemble ${iteration} ${run}`, logStamp.value, () => source.ensemble(run, iteration));
 
+export const readMemberHistory = (name: string) =>
+  cache.read(`history ${name}`, logStamp.value, () => source.memberHistory(name));
+
+export const readMemberWorth = (name: string, moment: number) =>
+  cache.read(`worth ${moment} ${name}`, logStamp.value, () => source.memberWorth(name, moment));
+
+export const readMemberSubset = (name: string, moment: number, ticks: string) =>
+  cache.read(`subset ${moment} ${ticks} ${name}`, logStamp.value, () => source.memberSubset(name, moment, ticks));
+
 async function checkStatus(refresh: boolean): Promise<void> {
   try {
     const status = await source.status(refresh);

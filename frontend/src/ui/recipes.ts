@@ -14,3 +14,15 @@ const SCALARS =
 export const MODEL_RECIPES: Recipe[] = [KERAS, ["PyTorch", GRAPH], ADANET];
 export const CURVE_RECIPES: Recipe[] = [KERAS, ["PyTorch", SCALARS]];
 export const ALL_RECIPES: Recipe[] = [KERAS, ["PyTorch", `${GRAPH}\n${SCALARS}`], ADANET];
+
+const WRITER = 'with tb_ensemble_plugin.Writer("logs/run") as writer:\n    writer.';
+
+export const MEMBER_RECIPES: Recipe[] = [
+  ["Any", `${WRITER}add_predictions({"wide": wide_probabilities, "deep": deep_probabilities}, labels)`],
+];
+export const OPTIMIZER_RECIPES: Recipe[] = [
+  ["DeepXDE", 'model.train(callbacks=[tb_ensemble_plugin.DeepXDECallback("logs/run")])'],
+  ["Keras", 'model.fit(..., callbacks=[tb_ensemble_plugin.KerasCallback("logs/run")])'],
+  ["PyTorch", `${WRITER}add_optimizer(optimizer)`],
+  ["SciPy", `${WRITER}add_optimizer(options, result=result)`],
+];

@@ -1,5 +1,6 @@
 import type { Experiment, Setting } from "../../api/types";
 import { own, unique } from "../../collections";
+import { phaseSettings } from "../../optimizers/phases";
 import { plural } from "../../text/format";
 import { byName } from "../../text/match";
 import { compareSides, type DiffSection, differs } from "./model";
@@ -17,6 +18,11 @@ const SETTING_KINDS: SettingKind[] = [
     title: "Hyperparameters",
     of: (experiment) => experiment.hparams,
     remedy: "Log them with PyTorch's add_hparams or the HParams callback for Keras.",
+  },
+  {
+    title: "Optimizers",
+    of: (experiment) => phaseSettings(experiment.phases),
+    remedy: "Log them with KerasCallback, DeepXDECallback or Writer.add_optimizer.",
   },
 ];
 

@@ -1,0 +1,64 @@
+import type { Experiment, Overview } from "../api/types";
+import { linked } from "../state/link";
+import { isText, orNull } from "../state/shapes";
+import { formatList } from "../text/format";
+import { bind } from "../ui/controls";
+import { Headline, ViewLayout } from "../ui/layout";
+import { RunChoice } from "../ui/RunChoice";
+import { OPTIMIZER_RECIPES } from "../ui/recipes";
+import { Empty, Recipes } from "../ui/states";
+import { ComponentsCard, hasComponents, hasLoss } from "./ComponentsCard";
+import { PhaseCard } from "./PhaseCard";
+import { phaseNames } from "./phases";
+
+type Run = Pick<Experiment, "name" | "phases">;
+
+/** Null shows the first run that says why it stopped. */
+const chosen = linked("optimized", null, orNull(isText));
+
+export const optimizedRuns = ({ experiments, without_curves: others }: Overview): Run[] => [
+  ...experiments.filter((experiment) => experiment.phases.length > 0 || hasComponents(experiment)),
+  ...others,
+];
+
+const sequence = ({ phases }: Run) =>
+  formatList(
+    phases.map(({ optimizer }) => optimizer),
+    4,
+  ) || "no optimizer logged";
+
+export function OptimizersView({ overview }: { overview: Overview }) {
+  const runs = optimizedRuns(overview);
+  const run =
+    runs.find(({ name }) => name === chosen.value) ?? runs.find(({ phases }) => phases.at(-1)?.stop) ?? runs[0];
+  if (!run) {
+    return (
+      <main>
+        <Empty icon="optimizers" title="These logs hold no optimizer">
+          <p>Log one to see its settings, its phases on the curves, and why L-BFGS stopped.</p>
+          <Recipes recipes={OPTIMIZER_RECIPES} />
+        </Empty>
+      </main>
+    );
+  }
+  const experiment = overview.experiments.find(({ name }) => name === run.name);
+  const [names, last] = [phaseNames(run.phases), run.phases.at(-1)];
+  const choices = runs.map((one) => ({ name: one.name, detail: sequence(one) }));
+  return (
+    <ViewLayout
+      sidebar={<RunChoice title="Runs" choices={choices} current={run.name} onChoose={bind(chosen).onChange} />}
+    >
+      <div class="stack" key={run.name}>
+        <Headline title={`${run.name}: ${last?.stop ? `${last.optimizer} ${last.stop.outcome}` : sequence(run)}`}>
+          {last
+            ? (last.stop?.remedy ?? last.stop?.explanation ?? "Settings that differ from the default are marked.")
+            : "DeepXDECallback or Writer.add_optimizer would add the phases, and why L-BFGS stopped."}
+        </Headline>
+        {experiment && hasLoss(experiment) && <ComponentsCard experiment={experiment} />}
+        {run.phases.map((phase, index) => (
+          <PhaseCard key={index} name={names[index] as string} phase={phase} />
+        ))}
+      </div>
+    </ViewLayout>
+  );
+}

@@ -1,0 +1,42 @@
+import { useState } from "preact/hooks";
+import { experimentColor } from "../state/selection";
+import { byName, matcher } from "../text/match";
+import { Search } from "./controls";
+import { SidebarSection } from "./layout";
+
+interface Props {
+  title: string;
+  choices: { name: string; detail: string }[];
+  current: string;
+  onChoose(name: string): void;
+}
+
+/** A side bar's list, of which one is shown. */
+export function RunChoice({ title, choices, current, onChoose }: Props) {
+  const [filter, setFilter] = useState("");
+  const matches = matcher(filter);
+  const listed = choices.filter(({ name }) => matches(name)).sort((a, b) => byName(a.name, b.name));
+  return (
+    <SidebarSection title={title} grow>
+      <Search label={`Filter ${title.toLowerCase()}`} value={filter} onChange={setFilter} />
+      <div class="run-list" role="radiogroup" aria-label={title}>
+        {listed.map(({ name, detail }) => (
+          <label key={name} class="model">
+            <input
+              type="radio"
+              name={title}
+              style={{ "--mark": experimentColor(name) }}
+              checked={name === current}
+              onChange={() => onChoose(name)}
+            />
+            <span>
+              {name}
+              <small class="muted">{detail}</small>
+            </span>
+          </label>
+        ))}
+      </div>
+      {listed.length === 0 && <p class="muted">Nothing matches.</p>}
+    </SidebarSection>
+  );
+}
