@@ -107,9 +107,7 @@ class DeepXDECallback:
             file = EventFile(self.logdir)
             file.append(events.number(payload.FULL_BATCH_TAG, 1))
             with only_warning("the network"):
-                net, is_graph = self.model.net, getattr(self.model, "sess", None) is not None
-                source = Output(type(net).__name__, net.outputs) if is_graph else net
-                file.append(events.document(payload.MODEL_TAG, described(source, whole=True)))
+                file.append(events.document(payload.MODEL_TAG, _network_of(self.model)))
             runs[self.logdir] = _Run(file)
         return runs[self.logdir]
 
@@ -163,6 +161,15 @@ class DeepXDECallback:
         if deepxde.config.hvd is None:
             return [phase]
         return [phase, phase_of(HorovodOptions(**deepxde.optimizers.hvd_opt_options), "tensorflow", None)]
+
+
+def _network_of(model: Any) -> bytes:
+    if getattr(model, "sess", None) is not None:
+        return described(Output(type(model.net).__name__, model.net.outputs))
+    try:
+        return described(model.net, example=model.train_state.X_train, whole=True)
+    except ValueError:  # An output transform that takes derivatives cannot be run without gradients.
+        return described(model.net, whole=True)
 
 
 def _optimizer_of(model: Any) -> Any:

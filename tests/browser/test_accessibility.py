@@ -38,7 +38,12 @@ def test_every_view_follows_the_theme_and_has_no_serious_accessibility_fault(ope
     tab.card("loss").get_by_role("button", name=re.compile("^spike at")).click()
     expect(tab.batches.locator("canvas")).to_have_count(4)
     assert tab.serious_accessibility_faults() == []
-    for view, last_card in [("Architecture", "Layers"), ("Compare", "Differences")]:
+    for view, last_card in [
+        ("Architecture", "Layers"),
+        ("Compare", "Differences"),
+        ("Members", "Over time"),
+        ("Optimizers", "L-BFGS"),
+    ]:
         tab.button(view).click()
         expect(tab.card(last_card)).to_be_visible()
         assert tab.serious_accessibility_faults() == []
@@ -60,7 +65,7 @@ def test_any_two_run_colours_differ_for_colour_blind_readers(open_tab, demo):
 def test_a_narrow_window_needs_no_sideways_scrolling_and_can_open_the_side_bar(open_tab, page, demo):
     page.set_viewport_size({"width": 420, "height": 800})
     tab = open_tab(demo)
-    for view in ("Compare", "Architecture", "Epochs"):
+    for view in ("Members", "Optimizers", "Compare", "Architecture", "Epochs"):
         tab.button(view).click()
         expect(tab.root.locator(".card").first).to_be_visible()
         assert tab.root.locator("main").evaluate("main => main.scrollWidth - main.clientWidth") == 0

@@ -1,0 +1,73 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import tb_ensemble_plugin as tbe
+from tests.browser.harness import DEMO_LOGS, tensorboard
+from tests.browser.tab import Chart, Tab, command, only
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(params=["tab", "report"])
+def either(request, open_tab, page, demo, tmp_path):
+    if request.param == "tab":
+        return open_tab(demo)
+    command("report", DEMO_LOGS, "--run", "[pu][os][ie]*", "-o", tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    return Tab(page, page)
+
+
+def test_unticking_a_member_scores_the_rest_and_an_earlier_epoch_can_be_picked(either):
+    [found] = tbe.load(DEMO_LOGS / "useless_member").members()
+    either.button("Members").click()
+    expect(either.headline).to_contain_text(f"4 members, accuracy {found.score:.2%}")
+    expect(either.card("Pruning")).to_contain_text(found.pruning.summary)
+    assert float(either.rows(either.card("Disagreement"))[0]["wrong_labels"]) == found.disagreement[0][3]
+    either.field("wrong_labels").uncheck()
+    rest = either.root.get_by_role("row", name="The 3 ticked")
+    expect(rest).to_contain_text(f"{found.params - found.members[3].params:,}{found.members[3].without:.2%}")
+    either.field("Predictions from").select_option(label="Epoch 1")
+    first = either.rows(either.card("Over time"))[0]
+    expect(either.headline).to_contain_text(f"accuracy {float(first['all together']):.2%}")
+
+
+def test_the_optimizers_view_says_why_l_bfgs_stopped_under_the_shaded_components(either):
+    either.button("Optimizers").click()
+    expect(either.headline).to_have_text("poisson_pinn: L-BFGS stalled in float32")
+    expect(either.card("L-BFGS")).to_contain_text(re.compile("not convergence.*Train in float64", re.S))
+    expect(either.card("L-BFGS").get_by_role("row", name="maxcor")).to_contain_text("50 default 100history_size=50")
+    Chart(either.card("Loss components")).expect_lines(3)
+    picture = either.download(either.card("Loss components"), "SVG").read_text("utf-8")
+    assert ">adam<" in picture and ">L-BFGS<" in picture
+
+
+def test_phases_are_shaded_on_a_runs_epoch_charts(open_tab, demo):
+    tab = open_tab(demo, **only("poisson_pinn"))
+    Chart(tab.card("Loss components")).expect_lines(3)
+    assert ">L-BFGS<" in tab.download(tab.card("loss"), "SVG").read_text("utf-8")
+
+
+def test_empty_views_say_what_to_log_and_then_show_names_as_text_and_settings_in_differences(open_tab, tmp_path):
+    writers = [tbe.Writer(tmp_path / name) for name in "ab"]
+    for writer in writers:
+        writer.add_scalar("loss", 1, 0)
+        writer.end_epoch()
+        writer.flush()
+    with tensorboard("--logdir", tmp_path, "--reload_interval", "3600") as address:
+        tab = open_tab(address, view="optimizers")
+        expect(tab.root.locator(".empty")).to_contain_text("DeepXDECallback")
+        tab.button("Members").click()
+        expect(tab.root.locator(".empty")).to_contain_text("add_predictions")
+        for writer, name, maxcor in zip(writers, (MARKUP, "constructor"), (10, 20), strict=True):
+            writer.add_predictions({name: [1.0, maxcor]}, [1.0, 2.0])
+            writer.add_optimizer(tbe.LBFGSOptions(maxcor=maxcor), "scipy")
+            writer.close()
+        tab.press_reload()
+        expect(tab.headline).to_contain_text("2 members, mean squared error 84.50")
+        expect(tab.field(MARKUP)).to_be_checked()
+        tab = open_tab(address, view="compare", diff=json.dumps(["a", "b"]))
+        expect(tab.card("Differences").get_by_role("row", name="L-BFGS: maxcor")).to_contain_text(re.compile("10.*20"))
+        expect(tab.card("Differences")).not_to_contain_text("gtol")

@@ -1,0 +1,178 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn import datasets, ensemble, linear_model, metrics, naive_bayes, neighbors, tree
+from sklearn.calibration import calibration_curve
+
+import tb_ensemble_plugin as tbe
+from tb_ensemble_plugin.cli.main import main
+from tb_ensemble_plugin.compare.members.pruning import halves
+from tb_ensemble_plugin.export.tab import members as tab
+from tests.writer.support import analysis_of
+
+
+def scored(logdir, *arguments, **keywords):
+    with tbe.Writer(logdir) as writer:
+        writer.add_predictions(*arguments, **keywords)
+    return tbe.load(logdir).members()[0]
+
+
+def sure(classes):
+    return np.eye(2)[np.asarray(classes, int)] * 0.8 + 0.1
+
+
+def test_classifiers_score_as_in_scikit_learn(tmp_path):
+    x, y = datasets.make_classification(900, n_informative=6, n_classes=3, flip_y=0.1, random_state=0)
+    parts = [
+        ("linear", linear_model.LogisticRegression()),
+        ("bayes", naive_bayes.GaussianNB()),
+        ("near", neighbors.KNeighborsClassifier()),
+        ("tree", tree.DecisionTreeClassifier(random_state=0)),
+    ]
+    weights, (seen, truth) = [3, 1.1, 2.3, 0.7], (x[500:], y[500:])
+
+    def voters(chosen):
+        return ensemble.VotingClassifier(chosen, voting="soft", weights=weights).fit(x[:500], y[:500])
+
+    whole = voters(parts)
+    found = scored(
+        tmp_path, {name: one.predict_proba(seen) for name, one in whole.named_estimators_.items()}, truth, weights
+    )
+    assert (found.metric, found.score) == ("accuracy", whole.score(seen, truth))
+    assert found.log_loss == pytest.approx(metrics.log_loss(truth, whole.predict_proba(seen)))
+    for index, (member, fitted) in enumerate(zip(found.members, whole.estimators_, strict=True)):
+        rest = voters([(name, "drop" if name == member.name else one) for name, one in parts])
+        assert (member.alone, member.without) == (fitted.score(seen, truth), rest.score(seen, truth))
+        assert member.log_loss == pytest.approx(metrics.log_loss(truth, fitted.predict_proba(seen)))
+        assert member.log_loss_without == pytest.approx(metrics.log_loss(truth, rest.predict_proba(seen)))
+        apart = [metrics.zero_one_loss(fitted.predict(seen), other.predict(seen)) for other in whole.estimators_]
+        assert found.disagreement[index] == pytest.approx(apart)
+    assert found.gain == pytest.approx(found.score - max(member.alone for member in found.members))
+    confidence, right = whole.predict_proba(seen).max(axis=1), whole.predict(seen) == truth
+    observed, claimed = calibration_curve(right, confidence, n_bins=15)
+    counts = np.histogram(confidence, 15, (0, 1))[0]
+    assert found.calibration_error == pytest.approx(np.average(abs(observed - claimed), weights=counts[counts > 0]))
+
+
+def test_regressors_score_as_in_scikit_learn_and_weights_are_scaled_back_to_their_sum(tmp_path):
+    random = np.random.default_rng(0)
+    truth = 1e9 + random.normal(size=50)
+    a, b, c = truth + random.normal(size=(3, 50))
+    found = scored(tmp_path / "mean", {"a": a, "b": b[:, None], "c": c}, truth)
+    assert (found.metric, found.score) == (
+        "mse",
+        pytest.approx(metrics.mean_squared_error(truth, (a + b + c) / 3), rel=1e-5),
+    )
+    assert found.members[1].alone == pytest.approx(metrics.mean_squared_error(truth, b))
+    assert found.disagreement[0][2] == pytest.approx(metrics.mean_squared_error(a, c))
+    found = scored(tmp_path / "sum", {"a": a, "b": b, "c": c}, truth, {"c": 1.0, "a": 0.5, "b": 0.5})
+    assert found.members[2].without == pytest.approx(metrics.mean_squared_error(truth, a + b))
+    assert "add up to 2" in found.notes[0]
+
+
+def test_pruning_chooses_on_one_half_and_scores_on_the_other(tmp_path):
+    labels = np.arange(40) % 2
+    choosing, _ = halves(40)
+    lucky = np.where(np.isin(np.arange(40), choosing), labels, 1 - labels)
+    found = scored(tmp_path, {"wrong": sure(1 - labels), "lucky": sure(lucky)}, labels, [1, 2])
+    first = found.pruning.steps[0]
+    assert (found.pruning.keep, first.added, first.chosen_on, first.score) == (1, "lucky", 1, 0)
+
+
+def test_pruning_says_what_share_of_the_accuracy_and_the_parameters_is_kept(tmp_path):
+    from torch import nn
+
+    labels, shared = np.arange(40) % 2, nn.Linear(9, 1)
+    models = {name: nn.Sequential(shared, nn.Linear(width, 1)) for name, width in (("a", 9), ("b", 29), ("c", 49))}
+    with tbe.Writer(tmp_path) as writer:
+        writer.add_ensemble(models)
+        writer.add_predictions({"a": sure(labels), "b": sure(labels) / 2 + 0.25, "c": np.full(40, 0.5)}, labels)
+    summary = tbe.load(tmp_path).members()[0].pruning.summary
+    assert summary == "1 of 3 members keeps 100.0% of the accuracy with 20% of the parameters"
+    ticked = tab.subset(analysis_of(tmp_path), ".", None, "011")
+    assert (ticked["score"], ticked["params"]) == (1, 90)
+    assert tab.subset(analysis_of(tmp_path), ".", None, "000")["score"] is None
+
+
+def test_separate_jobs_with_the_same_labels_open_as_one_ensemble(tmp_path):
+    labels = np.array([0, 1, 1, 0])
+    jobs = {"seed0": [0, 1, 1, 1], "seed1": [0, 1, 0, 0], "seed2": [1, 1, 1, 0]}
+    for job, classes in jobs.items():
+        scored(tmp_path / job, {"net": sure(classes)}, labels)
+    scored(tmp_path / "seed3", {"net": sure(labels)}, labels[[1, 0, 2, 3]])
+    for name in ("cnn", "mlp"):
+        scored(tmp_path / "mixed" / f"{name}_job", {name: sure(labels)}, labels)
+    found = {one.run: one for one in tbe.load(tmp_path).members()}
+    assert {run: [member.name for member in one.members] for run, one in found.items()} == {
+        "mixed/*": ["cnn", "mlp"],
+        "seed*": list(jobs),
+        "seed3": ["net"],
+    }
+    assert (found["seed*"].score, found["seed*"].gain) == (1, 0.25)
+    assert found["seed3"].members[0].without is None
+
+
+@pytest.mark.parametrize("after_the_end", [False, True])
+@pytest.mark.parametrize("with_scalars", [False, True])
+def test_predictions_belong_to_their_epoch_also_after_a_resume(tmp_path, after_the_end, with_scalars):
+    labels = np.zeros(10, int)
+    for epochs in (range(3), range(2, 5)) if with_scalars else (range(5),):
+        with tbe.Writer(tmp_path) as writer:
+            for epoch in epochs:
+                for step in range(2 * epoch, 2 * epoch + 2) if with_scalars else ():
+                    writer.add_scalar("loss", 1, step)
+                answers = sure(np.arange(10) >= epoch)
+                calls = [lambda a=answers: writer.add_predictions({"a": a, "b": a}, labels), writer.end_epoch]
+                for call in calls[:: -1 if after_the_end else 1]:
+                    call()
+    moments = tab.history(analysis_of(tmp_path), ".")["moments"]
+    assert [(moment["epoch"], moment["score"]) for moment in moments] == [(n, n / 10) for n in range(5)]
+
+
+def test_many_examples_are_sampled_and_that_is_said(tmp_path):
+    labels = np.repeat([0, 1], 15_000)
+    found = scored(tmp_path, {"a": np.zeros(30_000, np.float32), "b": labels}, labels)
+    assert (found.examples, found.given_examples, found.members[1].alone) == (10_000, 30_000, 1)
+    assert found.members[0].alone == pytest.approx(0.5, abs=0.02)
+    assert "a random 10,000 of the 30,000" in found.notes[0]
+
+
+def test_a_diverged_member_has_no_score_and_the_others_keep_theirs(tmp_path):
+    labels = np.arange(30) % 2
+    found = scored(tmp_path, {"good": sure(labels), "lost": np.full((30, 2), np.nan)}, labels)
+    assert (found.score, [(one.alone, one.without) for one in found.members]) == (None, [(1, None), (None, 1)])
+    assert (found.disagreement, found.pruning.keep) == ([[0, None], [None, None]], None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (({"a": [[2.0, -1.0]]}, [0]), "apply softmax"),
+        (({"a": [3.5, 1.2]}, [3, 1]), "labels as floats"),
+        (({"a": [[0.5, 0.5]]}, [0.0]), "labels as integers"),
+        (({"a": [[0.5, 0.5]]}, [2]), "classes 0 to 1"),
+        (({"a": [[0.5, 0.5]]}, [[0, 1]]), "argmax"),
+        (({"a": [[0.5, 0.5]]}, [0, 1]), "there are 2 labels"),
+        (({"a": [[0.5, 0.5]], "b": [[1, 0, 0]]}, [0]), "predicts 3 classes"),
+        (({"a": [1.0]}, [np.nan]), "must be finite"),
+        (({"a": []}, []), "at least one example"),
+        (({"a": [0.5], "b": [0.5]}, [0], [1, -1]), "at least 0"),
+        (({str(n): [0.5] for n in range(129)}, [0]), "limit is 128"),
+    ],
+)
+def test_predictions_that_cannot_be_scored_are_refused(tmp_path, arguments, words):
+    with pytest.raises(ValueError, match=words):
+        scored(tmp_path, *arguments)
+
+
+def test_the_command_prints_the_scores_or_says_what_to_log(tmp_path, capsys):
+    assert main(["members", str(tmp_path)]) == 1
+    assert "add_predictions" in capsys.readouterr().err
+    scored(tmp_path / "run", {"a\x1b[31m": sure([0, 1]), "b": sure([0, 0])}, [0, 1], [2, 1])
+    assert main(["members", str(tmp_path), "--format", "json"]) == 0
+    [found] = json.loads(capsys.readouterr().out)["ensembles"]
+    assert (found["run"], found["score"], found["disagreement"]) == ("run", 1, [[0, 0.5], [0.5, 0]])
+    assert main(["members", str(tmp_path)]) == 0
+    assert "a\\x1b[31m" in capsys.readouterr().out
+    assert main(["members", str(tmp_path), "--run", "other"]) == 1

@@ -1,0 +1,55 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import tb_ensemble_plugin as tbe
+from tb_ensemble_plugin.analysis import Analyst
+from tb_ensemble_plugin.epochs.settings import Settings
+from tb_ensemble_plugin.export.tab.curves import curves
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def python(*arguments, cwd=ROOT, check=True, **environment):
+    """Runs a script or `-c` code in a process of its own."""
+    env = {**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg", **environment}
+    done = subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True)
+    assert not check or done.returncode == 0, done.stderr[-3000:]
+    return done
+
+
+def printed_json(*arguments, **environment):
+    return json.loads(python(*arguments, **environment).stdout.splitlines()[-1])
+
+
+def series(logdir, tag):
+    [found] = tbe.load(logdir).epochs(tag)
+    return found
+
+
+def means(logdir, tag):
+    return [epoch.mean for epoch in series(logdir, tag).epochs]
+
+
+def analysis_of(logdir):
+    analyst = Analyst(logdir)
+    return analyst.analyse(analyst.reader.refresh(), Settings.of(None, None))
+
+
+def drawn(logdir):
+    """What the tab draws: each metric and split's values by epoch."""
+    analysis = analysis_of(logdir)
+    [experiment] = analysis.experiments.values()
+    found = [(metric, curve) for metric in experiment.by_metric for curve in curves(analysis, metric)["curves"]]
+    return {(m, c["split"]): dict(zip(c["epoch"], c["value"], strict=True)) for m, c in found if c["role"] == "main"}
+
+
+def model_in(logdir, *arguments, **keywords):
+    with tbe.Writer(logdir) as writer:
+        writer.add_ensemble(*arguments, **keywords)
+    found = tbe.load(logdir).ensembles()
+    assert found.problems == ()
+    assert found[0].to_svg().startswith("<svg")
+    return found[0]

@@ -1,0 +1,50 @@
+import pytest
+
+import tb_ensemble_plugin as tbe
+from tests.writer.deepxde_checks import check_run, trained
+
+
+@pytest.fixture(scope="module")
+def on_pytorch(tmp_path_factory):
+    logdir = tmp_path_factory.mktemp("pytorch")
+    return logdir, trained(logdir, "pytorch", "gtol", "stalls", "maxiter", "gtol_on_entry", "nan")
+
+
+def test_a_stall_in_float32_is_not_convergence_and_float64_is_advised(on_pytorch):
+    logdir, recorded = on_pytorch
+    phase = check_run(logdir / "stalls", recorded["stalls"], "torch", "no_change")
+    assert phase.stop.largest_gradient > phase.options["gtol"]
+    assert (phase.dtype, "float64" in phase.stop.remedy) == ("float32", True)
+
+
+def test_watching_does_not_change_a_training_that_converges(on_pytorch):
+    logdir, recorded = on_pytorch
+    check_run(logdir / "gtol", recorded["gtol"], "torch", "gtol")
+    assert recorded["unobserved"] == recorded["gtol"]
+
+
+def test_it_reports_what_the_optimizer_was_really_given(on_pytorch):
+    logdir, recorded = on_pytorch
+    phase = check_run(logdir / "maxiter", recorded["maxiter"], "torch", "maxiter")
+    assert (phase.options["maxiter"], phase.backend_options["max_iter"]) == (20, 1000)
+    assert "really given max_iter=1000" in phase.notes[0]
+    assert [row.name for row in phase.settings if row.changed] == ["maxcor", "maxiter"]
+
+
+@pytest.mark.parametrize(("case", "reason"), [("gtol_on_entry", "gtol"), ("nan", "nan")])
+def test_an_endless_or_diverged_run_ends_with_its_reason(on_pytorch, case, reason):
+    logdir, recorded = on_pytorch
+    check_run(logdir / case, recorded[case], "torch", reason)
+
+
+def test_on_tensorflow_1_it_overhears_scipy_without_changing_the_training(tmp_path):
+    recorded = trained(tmp_path, "tensorflow.compat.v1", "maxfun", "gtol")
+    assert "EVALUATIONS" in check_run(tmp_path / "maxfun", recorded["maxfun"], "scipy", "maxfun").stop.message
+    assert check_run(tmp_path / "gtol", recorded["gtol"], "scipy", "gtol").stop.largest_gradient <= 0.01
+    assert recorded["unobserved"] == recorded["maxfun"]
+
+
+@pytest.mark.parametrize(("names", "error"), [("pde", TypeError), (["a", ""], TypeError), (["a", "a"], ValueError)])
+def test_wrong_names_are_refused(tmp_path, names, error):
+    with pytest.raises(error, match="loss_names"):
+        tbe.DeepXDECallback(tmp_path, names)
