@@ -6,6 +6,8 @@ import math
 from dataclasses import asdict
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.architecture.members import has_weights
+from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.compare.members.moments import Moment
 from tb_ensemble_plugin.compare.members.pruning import FEWEST_EXAMPLES
 from tb_ensemble_plugin.compare.members.sizes import Sizes, sizes_of
@@ -52,7 +54,7 @@ def members_json(analysis: Analysis, source: Source, moment: Moment) -> Json:
         "members": members,
         "disagreement": worth.disagreement,
         "pruning": _pruning(worth, sizes),
-        "notes": _notes(worth, sizes),
+        "notes": [*_unlike_the_model(worth, analysis.model_of_run(source.name)), *_notes(worth, sizes)],
     }
 
 
@@ -86,6 +88,19 @@ def _summary(steps: list[Json], keep: int | None, classifies: bool) -> str | Non
     part = kept["params"] / whole["params"] if whole["params"] else None
     size = "" if part is None else f" with {part:.{0 if part >= 0.1 else 1}%} of the parameters"
     return f"{keep} of {len(steps)} members {claim}{size}"
+
+
+def _unlike_the_model(worth: Worth, model: Ensemble | None) -> list[str]:
+    """Where the run's own ensemble is seen not to be the weighted sum that is scored here."""
+    if model is None or len(model.members) < 2:
+        return []
+    if model.combiner == "hard vote" or any(map(has_weights, model.layers[model.head_start :])):
+        return ["The model ends in a hard vote or a head with weights, so its own score is not that of this mixture."]
+    logged = {member.name: member.mixture_weight for member in model.members}
+    distinct = {logged.get(name) for name in worth.moment.names}
+    if worth.moment.records[0].header.weights is None and len(distinct - {None}) > 1:
+        return ["The members weigh equally here, unlike in the model. Give add_predictions the weights too."]
+    return []
 
 
 def _notes(worth: Worth, sizes: Sizes) -> list[str]:

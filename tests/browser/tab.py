@@ -31,6 +31,9 @@ class Tab:
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)
 
+    def open_view(self, title):
+        self.root.get_by_role("navigation").get_by_role("button", name=title).click()
+
     def card(self, title):
         return self.root.get_by_role("region", name=title, exact=True).first
 

@@ -44,7 +44,7 @@ def test_every_view_follows_the_theme_and_has_no_serious_accessibility_fault(ope
         ("Members", "Over time"),
         ("Optimizers", "L-BFGS"),
     ]:
-        tab.button(view).click()
+        tab.open_view(view)
         expect(tab.card(last_card)).to_be_visible()
         assert tab.serious_accessibility_faults() == []
 
@@ -66,7 +66,7 @@ def test_a_narrow_window_needs_no_sideways_scrolling_and_can_open_the_side_bar(o
     page.set_viewport_size({"width": 420, "height": 800})
     tab = open_tab(demo)
     for view in ("Members", "Optimizers", "Compare", "Architecture", "Epochs"):
-        tab.button(view).click()
+        tab.open_view(view)
         expect(tab.root.locator(".card").first).to_be_visible()
         assert tab.root.locator("main").evaluate("main => main.scrollWidth - main.clientWidth") == 0
     expect(tab.field("Filter runs")).to_be_hidden()

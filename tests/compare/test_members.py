@@ -1,4 +1,5 @@
 import json
+import time
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.cli.main import main
 from tb_ensemble_plugin.compare.members.pruning import halves
 from tb_ensemble_plugin.export.tab import members as tab
+from tests.events import Log
 from tests.writer.support import analysis_of
 
 
@@ -128,6 +130,26 @@ def test_predictions_belong_to_their_epoch_also_after_a_resume(tmp_path, after_t
                     call()
     moments = tab.history(analysis_of(tmp_path), ".")["moments"]
     assert [(moment["epoch"], moment["score"]) for moment in moments] == [(n, n / 10) for n in range(5)]
+
+
+def test_predictions_beside_the_users_own_resumed_writer_keep_their_epochs(tmp_path):
+    for epochs in (range(2), range(2, 4)):
+        theirs = Log(tmp_path, time.time)
+        with tbe.Writer(tmp_path) as writer:
+            for epoch in epochs:
+                theirs.scalar("loss", 1, 2 * epoch)
+                theirs.scalar("loss", 1, 2 * epoch + 1)
+                writer.add_predictions({"a": [0.1], "b": [0.2]}, [0])
+                writer.end_epoch()
+    assert [moment["epoch"] for moment in tab.history(analysis_of(tmp_path), ".")["moments"]] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(("voting", "words"), [("hard", "hard vote"), ("soft", "weigh equally")])
+def test_a_note_says_where_the_scored_mixture_is_not_the_models_own(tmp_path, voting, words):
+    parts = [(name, naive_bayes.GaussianNB()) for name in "ab"]
+    with tbe.Writer(tmp_path) as writer:
+        writer.add_ensemble(ensemble.VotingClassifier(parts, voting=voting, weights=[1, 3]).fit([[0], [1]], [0, 1]))
+    assert words in scored(tmp_path, {"a": [0.1], "b": [0.2]}, [0]).notes[0]
 
 
 def test_many_examples_are_sampled_and_that_is_said(tmp_path):

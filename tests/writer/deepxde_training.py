@@ -12,7 +12,7 @@ import tb_ensemble_plugin as tbe
 CASES = {
     "stalls": ("float32", {"maxcor": 5, "gtol": 1e-12}),
     "maxiter": ("float64", {"maxiter": 20, "maxcor": 5}),
-    "maxfun": ("float64", {"maxfun": 30}),
+    "maxfun": ("float64", {"maxfun": 2}),
     "gtol": ("float64", {"gtol": 0.01}),
     "gtol_on_entry": ("float64", {"gtol": 1e6}),
     "nan": ("float32", {"maxls": 0, "maxcor": 2}),

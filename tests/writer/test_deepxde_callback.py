@@ -38,9 +38,9 @@ def test_an_endless_or_diverged_run_ends_with_its_reason(on_pytorch, case, reaso
 
 
 def test_on_tensorflow_1_it_overhears_scipy_without_changing_the_training(tmp_path):
-    recorded = trained(tmp_path, "tensorflow.compat.v1", "maxfun", "gtol")
+    recorded = trained(tmp_path, "tensorflow.compat.v1", "maxfun", "gtol_on_entry")
     assert "EVALUATIONS" in check_run(tmp_path / "maxfun", recorded["maxfun"], "scipy", "maxfun").stop.message
-    assert check_run(tmp_path / "gtol", recorded["gtol"], "scipy", "gtol").stop.largest_gradient <= 0.01
+    assert check_run(tmp_path / "gtol_on_entry", recorded["gtol_on_entry"], "scipy", "gtol").stop.iterations == 0
     assert recorded["unobserved"] == recorded["maxfun"]
 
 

@@ -170,7 +170,7 @@ export function pictureOf(model: ChartModel, frame: Frame, highlighted: string |
       fill: color,
       opacity: 0.12,
     });
-    addCaption(picture, frame, label ?? "", left, frame.height - 6, 4, INK.muted);
+    addCaption(picture, frame, label ?? "", left, 12, 4, INK.muted);
   }
   const bandOpacity = model.bands.length > 4 ? 0.07 : 0.14;
   for (const band of model.bands)

@@ -22,7 +22,7 @@ export function DisagreementCard({ worth }: { worth: Worth }) {
   const text = (cell: number | null) =>
     cell === null ? MISSING : classifies ? `${(100 * cell).toFixed(1)}%` : formatNumber(cell, 2);
   const shade = (cell: number | null) =>
-    `color-mix(in srgb, var(--series-0) ${cell ? (DEEPEST_SHADE * cell) / largest : 0}%, var(--surface))`;
+    `color-mix(in srgb, var(--series-0) ${cell ? DEEPEST_SHADE * (0.12 + (0.88 * cell) / largest) : 0}%, var(--surface))`;
   const dense = members.length > MOST_WITH_FIGURES;
   return (
     <Card

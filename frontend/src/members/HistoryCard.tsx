@@ -61,7 +61,9 @@ function chartOf({ worth, history, current, onChoose }: Props): ChartModel {
           ),
         ],
       },
-      { rules: shown === undefined ? [] : [{ x: shown, label: "shown above", color: INK.muted }] },
+      {
+        rules: shown === undefined || shown === x.at(-1) ? [] : [{ x: shown, label: "shown above", color: INK.muted }],
+      },
     ]),
     ...{ title: `${METRIC_NAMES[worth.metric]} of the ensemble and of each member`, xLabel, xScale: "whole" },
     ...{ logY: false, ignoreOutliers: false, xRange: null },

@@ -115,7 +115,7 @@ export function WorthCard({ worth, moment }: { worth: Worth; moment: number }) {
         “Adds” is how much better the ensemble is with the member than without it, the other weights scaled back to
         their old sum.
         {classifies && ` One example is ${formatNumber(100 / worth.examples, 2)} pt.`}
-        {partial && " A subset picked by these scores will do worse on new examples than it does here."}
+        {partial && " A subset picked by these scores tends to do worse on new examples than it does here."}
       </p>
     </Card>
   );

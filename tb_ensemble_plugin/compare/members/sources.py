@@ -146,11 +146,15 @@ def _records(log: EventLog, experiment: Callable[[], Experiment | None], problem
 def _first_epoch(log: EventLog, experiment: Experiment | None) -> int:
     """A resumed Writer counts from 0 again. The curves know in which epoch its file begins."""
     training = experiment and experiment.training
-    if not training or not training.labelled or not log.scalars:
+    if not training or not training.labelled:
         return 0
     labelled = training.labelled[0]
-    began = min(float(points.wall_times[0]) for points in log.scalars.values())
-    return int(labelled.at(np.array([np.count_nonzero(labelled.trace.wall_times < began)]))[0])
+    times = labelled.trace.wall_times
+    if log.scalars:
+        point = np.count_nonzero(times < min(float(points.wall_times[0]) for points in log.scalars.values()))
+    else:  # The scalars are another writer's.
+        point = np.count_nonzero(times <= log.plugin_numbers[payload.EPOCH_END_TAG].wall_times[0]) - 1
+    return int(labelled.at(np.array([point]))[0])
 
 
 def by_epoch(track: Track) -> Mapping[int, Record]:
