@@ -65,10 +65,11 @@ def from_stepper(
     gradient = _largest(gradients) if gradients and (any(gradients) or gradients_are_fresh) else None
     sizes = [float(one.detach().abs().max()) for one in parameters]
     if (direction := state.get("d")) is not None:
-        step = float((direction * state.get("t", state.get("alpha"))).abs().max())
+        move = direction * state.get("t", state.get("alpha"))
+        step = float(move.abs().max())
         slope = float((state["prev_flat_grad"] * direction).sum())
         sizes += [step, slope, float(state["prev_loss"])]
-        stalled = stalled or step <= options["ftol"] or slope > -options["ftol"]
+        stalled = stalled or step <= options["ftol"] or slope > -options["ftol"] or _is_rounded_away(move, parameters)
     reason: StopReason | None = None
     if not evaluations:
         gradient = None
@@ -83,6 +84,18 @@ def from_stepper(
     elif evaluations >= options["maxfun"]:
         reason = "maxfun"
     return Stop(reason, iterations, evaluations, None, None if gradient is None else _finite(gradient))
+
+
+def _is_rounded_away(move: Any, parameters: Any) -> bool:
+    """Whether a step that is not zero is still too small to change any weight by more than its last bit."""
+    begin = 0
+    for parameter in parameters:
+        weights = parameter.detach().reshape([-1])
+        part = move[begin : begin + weights.shape[0]]
+        if bool((weights + part / 2 != weights).any()):
+            return False
+        begin += weights.shape[0]
+    return True
 
 
 def _too_little_change(ftol: float) -> StopReason:

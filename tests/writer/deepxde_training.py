@@ -1,4 +1,7 @@
-"""Poisson's equation by Adam and then L-BFGS, on DDE_BACKEND. Usage: LOGDIR CASE...; prints what DeepXDE recorded."""
+"""Poisson's equation by Adam and then L-BFGS, on DDE_BACKEND. Usage: LOGDIR CASE...; prints what DeepXDE recorded.
+
+The first case runs again with no callback, so on PyTorch it must not reach gtol, where DeepXDE never returns.
+"""
 
 import json
 import sys

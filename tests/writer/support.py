@@ -10,12 +10,14 @@ from tb_ensemble_plugin.epochs.settings import Settings
 from tb_ensemble_plugin.export.tab.curves import curves
 
 ROOT = Path(__file__).resolve().parents[2]
+_HANG_SECONDS = 900
 
 
 def python(*arguments, cwd=ROOT, check=True, **environment):
     """Runs a script or `-c` code in a process of its own."""
     env = {**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg", **environment}
-    done = subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True)
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=_HANG_SECONDS)
     assert not check or done.returncode == 0, done.stderr[-3000:]
     return done
 

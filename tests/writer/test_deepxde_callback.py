@@ -7,7 +7,7 @@ from tests.writer.deepxde_checks import check_run, trained
 @pytest.fixture(scope="module")
 def on_pytorch(tmp_path_factory):
     logdir = tmp_path_factory.mktemp("pytorch")
-    return logdir, trained(logdir, "pytorch", "gtol", "stalls", "maxiter", "gtol_on_entry", "nan")
+    return logdir, trained(logdir, "pytorch", "stalls", "gtol", "maxiter", "gtol_on_entry", "nan")
 
 
 def test_a_stall_in_float32_is_not_convergence_and_float64_is_advised(on_pytorch):
@@ -17,10 +17,9 @@ def test_a_stall_in_float32_is_not_convergence_and_float64_is_advised(on_pytorch
     assert (phase.dtype, "float64" in phase.stop.remedy) == ("float32", True)
 
 
-def test_watching_does_not_change_a_training_that_converges(on_pytorch):
-    logdir, recorded = on_pytorch
-    check_run(logdir / "gtol", recorded["gtol"], "torch", "gtol")
-    assert recorded["unobserved"] == recorded["gtol"]
+def test_watching_does_not_change_the_training(on_pytorch):
+    _, recorded = on_pytorch
+    assert recorded["unobserved"] == recorded["stalls"]
 
 
 def test_it_reports_what_the_optimizer_was_really_given(on_pytorch):
@@ -31,7 +30,7 @@ def test_it_reports_what_the_optimizer_was_really_given(on_pytorch):
     assert [row.name for row in phase.settings if row.changed] == ["maxcor", "maxiter"]
 
 
-@pytest.mark.parametrize(("case", "reason"), [("gtol_on_entry", "gtol"), ("nan", "nan")])
+@pytest.mark.parametrize(("case", "reason"), [("gtol", "gtol"), ("gtol_on_entry", "gtol"), ("nan", "nan")])
 def test_an_endless_or_diverged_run_ends_with_its_reason(on_pytorch, case, reason):
     logdir, recorded = on_pytorch
     check_run(logdir / case, recorded[case], "torch", reason)
