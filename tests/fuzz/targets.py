@@ -58,7 +58,8 @@ def ask_everything(path):
     for settings in (Settings.of(), Settings.of(3, restarts="append")):
         analysis = analyst.analyse(snapshot, settings)
         json.dumps(report_data(analysis, "logs"), allow_nan=False)
-        for result in (queries.ensembles(analysis), queries.epochs(analysis), queries.compare(analysis)):
+        for query in (queries.ensembles, queries.epochs, queries.compare, queries.members, queries.optimizers):
+            result = query(analysis)
             json.dumps(result.to_dict(), allow_nan=False)
             assert not [problem for problem in result.problems if "please report" in problem.message], result.problems
             str(result)
@@ -198,6 +199,23 @@ def model_dir(folder, data):
     return as_file(EVENTS)(folder, records(Event(graph_def=edited_graph(search_graph(), data[31:]))))
 
 
+@cache
+def stored_documents():
+    """The first of each kind that the Writer stored in the demo."""
+    folders = Reader(ROOT / "demo_logs").refresh().folders.values()
+    blobs = [blob for folder in folders for blob in folder.blobs if blob.plugin == "ensemble"]
+    firsts = {(blob.file.name, blob.tag): blob for blob in reversed(blobs)}
+    return [blob.event().SerializeToString() for blob in sorted(firsts.values(), key=lambda b: (b.file.name, b.place))]
+
+
+def payload(folder, data):
+    events = [Event.FromString(stored) for stored in stored_documents()]
+    texts = [event.summary.value[0].tensor.string_val for event in events]
+    victim = pick([text for text in texts if text[0].startswith(b'{"')], *data[:1])
+    victim[0] = edited_json(victim[0], data[1:]).encode()
+    return as_file(EVENTS)(folder, records(*SCALARS, *events))
+
+
 PRINTOUT = (
     b"Variables: name (type shape) [size]\n"
     b"adanet/iteration_1/ensemble_t1_dnn/weighted_subnetwork_1/subnetwork/dense/kernel:0"
@@ -214,6 +232,7 @@ TARGETS = {
     ),
     "loss_dat": (as_file("loss.dat"), [b"# step, loss_train, loss_test, metrics_test\n0 1e-01 2 3 2 5\n1 2 3 4 3 6\n"]),
     "printout": (as_file("printout.txt", named=True), [PRINTOUT]),
+    "payload": (payload, [bytes([index, 1, 0, 1, 0]) for index in range(4)]),
     "keras": (keras_file, [bytes(9)]),
     "graph": (graph_event, [bytes([index, 1, 0, 0, 0]) for index in range(6)]),
     "model_dir": (model_dir, [bytes([index] * 40) for index in range(5)]),
