@@ -12,7 +12,7 @@ import deepxde as dde
 
 
 def residual(x, u):
-    return -dde.grad.hessian(u, x) - np.pi**2 * dde.backend.sin(np.pi * x)
+    return -dde.grad.hessian(u, x) / np.pi**2 - dde.backend.sin(np.pi * x)
 
 
 def solution(x):
