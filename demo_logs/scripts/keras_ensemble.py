@@ -6,8 +6,9 @@ from keras import layers
 
 
 def build() -> keras.Model:
+    # Keras never generates one name twice, so these layers' names prove to a reader of the logs that they are shared.
     encoder = keras.Sequential(
-        [keras.Input((64,)), layers.Dense(48, activation="relu", name="embed"), layers.LayerNormalization(name="norm")],
+        [keras.Input((64,)), layers.Dense(48, activation="relu"), layers.LayerNormalization()],
         name="encoder",
     )
     shallow = keras.Sequential(

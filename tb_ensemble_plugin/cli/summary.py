@@ -6,8 +6,8 @@ from typing import Any
 from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand
 
 _NO_MODEL = (
-    "no model was found. AdaNet and Keras's TensorBoard callback log one by themselves; "
-    "in PyTorch, call writer.add_graph(model, example)"
+    "no model was found. AdaNet logs one by itself, and so does Keras's TensorBoard callback unless the model is "
+    "subclassed; in PyTorch, call writer.add_graph(model, example). Our Writer's add_ensemble takes any of them"
 )
 
 
