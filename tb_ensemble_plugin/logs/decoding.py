@@ -52,7 +52,7 @@ def decode(buffer: Buffer, starts: Indices, lengths: Indices) -> Decoded:
     unmatched = [np.empty(0, np.int64)]
     for length, records in _by_length(lengths):
         if len(records) >= _FEWEST_ALIKE and 0 < length <= _LONGEST_ALIKE:
-            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[starts[records] + HEADER]
+            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[starts.take(records) + HEADER]
             records = _decode_alike(rows, length, records, points)
         unmatched.append(records)
     plain = np.sort(np.concatenate(unmatched))
@@ -72,33 +72,34 @@ class _Points:
         return self.ids.setdefault((tag, foreign), len(self.ids))
 
     def sorted_by_key(self, others: list[tuple[int, Any]]) -> Decoded:
-        # 16-bit keys sort by radix, several times as fast.
-        id_type = np.uint16 if len(self.ids) <= 1 << 16 else np.uint32
+        id_type = np.min_scalar_type(len(self.ids))  # Keys of 8 or 16 bits sort by radix, a pass for each byte.
         value_type = np.result_type(np.float32, *{values.dtype for _, _, values in self.pieces})
-        counts = np.zeros(len(self.steps), np.int64)
-        for records, ids, _ in self.pieces:
-            counts[records] = ids.shape[1]
-        at_most_one = all(ids.shape[1] == 1 for _, ids, _ in self.pieces)
-        first_point = np.cumsum(counts) - counts
-        owners = np.flatnonzero(counts) if at_most_one else np.repeat(np.arange(len(counts)), counts)
-        key_ids, values = np.empty(len(owners), id_type), np.empty(len(owners), value_type)
-        for records, ids, numbers in self.pieces:
-            slots = (
-                first_point[records] if at_most_one else (first_point[records, None] + np.arange(ids.shape[1])).ravel()
-            )
-            key_ids[slots], values[slots] = ids.ravel(), numbers.ravel()
-        order = np.argsort(key_ids, kind="stable")
-        owners = owners[order]
+        if all(ids.shape[1] == 1 for _, ids, _ in self.pieces):
+            # A slot for each record. Those with no point sort last, under an id that no key has.
+            owners, slots = None, [records for records, _, _ in self.pieces]
+        else:
+            counts = np.zeros(len(self.steps), np.int64)
+            for records, ids, _ in self.pieces:
+                counts[records] = ids.shape[1]
+            owners, first_slots = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+            slots = [(first_slots[records, None] + np.arange(ids.shape[1])).ravel() for records, ids, _ in self.pieces]
+        key_ids = np.full(len(self.steps if owners is None else owners), len(self.ids), id_type)
+        values = np.empty(len(key_ids), value_type)
+        for own_slots, (_, ids, numbers) in zip(slots, self.pieces, strict=True):
+            key_ids[own_slots], values[own_slots] = ids.ravel().astype(id_type), numbers.ravel()
+        order = np.argsort(key_ids, kind="stable")[: sum(map(len, slots))]
+        owners = order if owners is None else owners[order]
         keys = [Key(tag.decode("utf-8", "backslashreplace"), foreign) for tag, foreign in self.ids]
-        return Decoded(keys, key_ids[order], owners, self.steps[owners], self.wall_times[owners], values[order], others)
+        steps, wall_times = self.steps.take(owners), self.wall_times.take(owners)
+        return Decoded(keys, key_ids.take(order), owners, steps, wall_times, values.take(order), others)
 
 
 def _by_length(lengths: Indices) -> Iterator[tuple[int, Indices]]:
     if not len(lengths):
         return
-    keys = lengths.astype(np.uint16) if lengths.max() < 1 << 16 else lengths
+    keys = lengths.astype(np.min_scalar_type(lengths.max()))
     order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
+    ordered = keys.take(order)
     edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
     for begin, end in pairwise(edges):
         yield int(ordered[begin]), order[begin:end]
@@ -138,12 +139,12 @@ def _take_points(layout: Layout, rows: NDArray[Any], words: Words, records: Indi
     def column(offset: int, dtype: str) -> NDArray[Any]:
         return np.ndarray(len(rows), dtype, rows, offset, rows.strides)
 
-    points.wall_times[records] = column(layout.wall_time, "<f8")
-    steps = np.zeros(len(rows), np.int64)
+    points.wall_times[records] = column(layout.wall_time, "<f8").copy()  # Aligned, it scatters faster.
+    steps: NDArray[Any] = np.zeros(len(rows), np.int32 if layout.step[1] - layout.step[0] <= 4 else np.int64)
     for offset in reversed(range(*layout.step)):
         steps <<= 7
         steps |= column(offset, "u1") & 0x7F
-    points.steps[records] = steps
+    points.steps[records] = steps.astype(np.int64, copy=False)
     if len(layout.values) == 1:
         values = column(int(layout.values[0]), layout.dtype)[:, None]
     else:

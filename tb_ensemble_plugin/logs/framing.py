@@ -74,10 +74,10 @@ class _Chains:
         words = buffer[: searched // 4 * 4].view("<u4")
         zero = words == 0
         before = np.flatnonzero(zero[1:] > zero[:-1])
-        word = words[before]
+        word = words.take(before)
         byte = (word > 0xFF).view(np.uint8) + (word > 0xFFFF).view(np.uint8) + (word > 0xFFFFFF).view(np.uint8)
         starts = before * 4 + byte
-        lengths = buffer[starts].astype(np.int64)
+        lengths = buffer.take(starts).astype(np.int64)
         breaks = self._breaks(starts, lengths)
         if len(breaks) > 4:  # Zeros inside a record look like a length too.
             genuine = unaligned(buffer, "<u4")[starts + 8] == _SHORT_HEADER_CRCS[lengths]
