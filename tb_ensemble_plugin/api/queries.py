@@ -20,12 +20,7 @@ from tb_ensemble_plugin.logs.model import Problem
 
 def ensembles(analysis: Analysis, run: str | None = None, iteration: int | None = None) -> Results[EnsembleResult]:
     found, problems = analysis.ensembles_at(iteration)
-    chosen = [
-        e
-        for e in found
-        if run is None or matches(run, e.run) or matches(run, analysis.experiment_of_run.get(e.run, e.run))
-    ]
-    items = [EnsembleResult(ensemble) for ensemble in chosen]
+    items = [EnsembleResult(ensemble) for ensemble in found if _is_named(analysis, run, ensemble.run)]
     return Results("ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems])
 
 

@@ -91,7 +91,7 @@ def refuse_stand_ins(beginning: bytes) -> None:
 
 def _payload(blob: Blob) -> bytes:
     if blob.kind == "summary":
-        return b"".join(blob.value().tensor.string_val[:1])
+        return blob.text()
     event = blob.event()
     return bytes(event.graph_def or event.meta_graph_def)
 

@@ -39,9 +39,8 @@ def hparams_of(experiment: Experiment) -> tuple[dict[str, Setting], list[Problem
 
 
 def _read(blob: Blob) -> dict[str, Setting]:
-    value = blob.value()
     if blob.tag in _TRAINER_TEXTS:
-        settings = json.loads(b"".join(value.tensor.string_val[:1]))
+        settings = json.loads(blob.text())
         if not isinstance(settings, dict):
             return {}
         return dict(
@@ -51,7 +50,7 @@ def _read(blob: Blob) -> dict[str, Setting]:
         )
     from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
-    hparams = HParamsPluginData.FromString(value.metadata.plugin_data.content).session_start_info.hparams
+    hparams = HParamsPluginData.FromString(blob.value().metadata.plugin_data.content).session_start_info.hparams
     kinds = {name: item.WhichOneof("kind") for name, item in hparams.items()}
     simple = ("number_value", "string_value", "bool_value")
     return {

@@ -138,7 +138,7 @@ def _timeline(writers: list[_Writer], producers: frozenset[str]) -> Timeline:
         seams={key: tuple(int(part.order[0]) for part in parts[1:]) for key, parts in pieces.items() if len(parts) > 1},
         starts=tuple(sorted(starts)),
         producers=producers,
-        damaged=any(writer.log.gaps for writer in writers),
+        damaged=any(writer.log.damaged for writer in writers),
     )
     return _with_shared_tags_split(timeline) if LIGHTNING in producers else timeline
 

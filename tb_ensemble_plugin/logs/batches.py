@@ -70,7 +70,7 @@ def _read_buffer(files: Sequence[EventFile]) -> None:
             else:
                 file.note_event(event, start + shift, length, file.records + record - first)
         for start, end in sorted(damage):
-            file.note_damage(start + shift, end + shift, file.records + int(np.searchsorted(frames.starts, start)))
+            file.note_damage(start + shift, end + shift)
         file.seam = (file.seam + buffer[spans[index][0] : frames.end][-_SEAM:].tobytes())[-_SEAM:]
         file.offset, file.awaited = frames.end + shift, frames.awaited or HEADER
         file.records += len(frames.starts)

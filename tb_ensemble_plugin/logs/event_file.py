@@ -42,7 +42,6 @@ class EventFile:
         self._starts: list[SessionStart] = []
         self._plugins: dict[str, str] = {}
         self._damage: list[tuple[int, int]] = []
-        self._gaps: list[int] = []
 
     def follow(self, file: File) -> None:
         """Takes note of the file's present state. One that changed without growing is read again from the start."""
@@ -56,12 +55,11 @@ class EventFile:
         left = self.file.size - self.offset
         return left if left >= self.awaited and self.failure is None else 0
 
-    def note_damage(self, begin: int, end: int, place: int) -> None:
+    def note_damage(self, begin: int, end: int) -> None:
         if self._damage and self._damage[-1][1] == begin:
             self._damage[-1] = (self._damage[-1][0], end)
         else:
             self._damage.append((begin, end))
-            self._gaps.append(place)
 
     def note_event(self, event: Any, offset: int, length: int, place: int) -> None:
         """Keeps what matters of an event that holds more than numbers."""
@@ -99,7 +97,7 @@ class EventFile:
             messages.append(self._describe_damage(sum(len(points.steps) for points in scalars.values())))
         problems = tuple(Problem(self.file.name, message) for message in messages)
         return EventLog(
-            self.file, scalars, foreign, tuple(self._blobs), tuple(self._starts), tuple(self._gaps), problems
+            self.file, scalars, foreign, tuple(self._blobs), tuple(self._starts), bool(self._damage), problems
         )
 
     def _describe_damage(self, points: int) -> str:

@@ -71,6 +71,10 @@ class Blob:
         """The `Summary.Value` of a blob whose kind is `summary`."""
         return next(value for value in self.event().summary.value if value.tag == self.tag)
 
+    def text(self) -> bytes:
+        """The first string of a summary's tensor; empty if it has none."""
+        return b"".join(self.value().tensor.string_val[:1])
+
 
 @dataclass(frozen=True)
 class SessionStart:
@@ -89,8 +93,7 @@ class EventLog:
     """Single numbers that belong to a plugin other than Scalars."""
     blobs: tuple[Blob, ...]
     starts: tuple[SessionStart, ...]
-    gaps: tuple[int, ...]
-    """The place of the first record after each damaged stretch."""
+    damaged: bool
     problems: tuple[Problem, ...]
 
 

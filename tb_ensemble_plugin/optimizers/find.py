@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases, restored
-from tb_ensemble_plugin.payload.documents import content, parse, unreadable
+from tb_ensemble_plugin.payload.documents import parse, unreadable
 
 MAX_PHASES = 1000
 
@@ -43,7 +43,7 @@ def _logged(log: EventLog, problems: list[Problem]) -> list[Phase]:
     by_number: dict[object, Phase] = {}
     for blob in blobs[-MAX_PHASES:]:
         try:
-            number, phase = restored(parse(content(blob)))
+            number, phase = restored(parse(blob.text()))
             by_number[blob if number is None else number] = phase
         except (OSError, ValueError) as error:
             problems.append(unreadable(blob, "the optimizer", error))

@@ -81,10 +81,6 @@ def serialize(document: dict[str, Any]) -> bytes:
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
 
-def content(blob: Blob) -> bytes:
-    return b"".join(blob.value().tensor.string_val[:1])
-
-
 def unreadable(blob: Blob, what: str, error: Exception) -> Problem:
     return Problem(blob.file.name, f"{what} at offset {blob.offset} cannot be read: {cause(error)}")
 

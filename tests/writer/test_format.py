@@ -12,7 +12,6 @@ import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.export.report import report_data
 from tb_ensemble_plugin.logs.checksum import frame
-from tb_ensemble_plugin.payload.documents import content
 from tb_ensemble_plugin.writer import events
 from tests.writer.support import analysis_of, drawn, means
 
@@ -45,7 +44,7 @@ def test_a_newer_version_is_reported_by_every_answer_and_the_rest_still_loads(tm
 
 
 def stored_documents():
-    return [(blob.tag, content(blob)) for blob in analysis_of(VERSION_1 / "writer").snapshot.folders["."].blobs]
+    return [(blob.tag, blob.text()) for blob in analysis_of(VERSION_1 / "writer").snapshot.folders["."].blobs]
 
 
 def write(logdir, documents):

@@ -9,7 +9,7 @@ import numpy as np
 from tb_ensemble_plugin.compare.members.scores import Predictions
 from tb_ensemble_plugin.compare.members.sources import Record, Source, by_epoch, examples_of
 from tb_ensemble_plugin.logs.model import Problem
-from tb_ensemble_plugin.payload.documents import content, unreadable
+from tb_ensemble_plugin.payload.documents import unreadable
 from tb_ensemble_plugin.payload.predictions import unpack
 
 
@@ -53,7 +53,7 @@ def load(moment: Moment) -> Predictions:
     parts = []
     for record in moment.records:
         try:
-            parts.append(unpack(record.header, content(record.numbers)))
+            parts.append(unpack(record.header, record.numbers.text()))
         except (OSError, ValueError) as error:
             raise Damaged(unreadable(record.numbers, "the predictions", error)) from None
     weights = [weight for record in moment.records for weight in record.header.weights or ()]

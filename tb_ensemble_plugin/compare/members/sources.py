@@ -16,7 +16,7 @@ from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.compare.groups import group_name
 from tb_ensemble_plugin.epochs.model import Experiment
 from tb_ensemble_plugin.logs.model import Blob, EventLog, Folder, Problem, Snapshot
-from tb_ensemble_plugin.payload.documents import content, parse, unreadable
+from tb_ensemble_plugin.payload.documents import parse, unreadable
 from tb_ensemble_plugin.payload.predictions import MAX_MEMBERS, MAX_NUMBERS, Header, read_header
 
 MAX_RECORDS = 10_000
@@ -134,7 +134,7 @@ def _records(log: EventLog, experiment: Callable[[], Experiment | None], problem
     for blob, numbers in pairwise(ours[-2 * MAX_RECORDS :]):
         if (blob.tag, numbers.tag) == (payload.PREDICTIONS_TAG, payload.PREDICTED_VALUES_TAG):
             try:
-                header = read_header(parse(content(blob)))
+                header = read_header(parse(blob.text()))
             except (OSError, ValueError) as error:
                 problems.append(unreadable(blob, "the predictions", error))
                 continue
