@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -96,8 +95,10 @@ def emit(
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
         raise LookupError(f"{options.path}: {if_empty}")
     if text is None:
+        from tb_ensemble_plugin.export.json_text import json_text
+
         render = {
-            "json": lambda: json.dumps(result.to_dict(), allow_nan=False),
+            "json": lambda: json_text(result.to_dict()),
             "csv": result.to_csv,
             "table": result.__str__,
         }

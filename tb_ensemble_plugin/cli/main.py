@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from tb_ensemble_plugin.cli import compare, epochs, members, optimizers, report,
 from tb_ensemble_plugin.cli.common import UsageError, complain
 
 _SUBCOMMANDS = (summary, epochs, compare, members, optimizers, report)
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class _Version(argparse.Action):
@@ -19,6 +21,14 @@ class _Version(argparse.Action):
 
         print(version("tb-ensemble-plugin"))
         parser.exit()
+
+
+def as_process() -> int:
+    """The process is short and makes few cycles. Searching for them can take a quarter of its time."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

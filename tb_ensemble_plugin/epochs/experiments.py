@@ -1,54 +1,98 @@
-"""Builds each experiment from its runs."""
+"""Builds experiments from their runs."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from tb_ensemble_plugin.epochs.axes import ITERATION_TAG
 from tb_ensemble_plugin.epochs.grouping import Role
 from tb_ensemble_plugin.epochs.history import History, Rules, history_of, replaced_attempts
 from tb_ensemble_plugin.epochs.merging import timelines_of, trace_of
 from tb_ensemble_plugin.epochs.model import Experiment, Restart, Series
-from tb_ensemble_plugin.epochs.names import is_epoch_counter
+from tb_ensemble_plugin.epochs.names import Split
+from tb_ensemble_plugin.epochs.schedules import Schedules
 from tb_ensemble_plugin.epochs.series import distinct_metrics, pool, series_of, unplaced
 from tb_ensemble_plugin.logs.model import Problem
 
 _ADANET_BOOKKEEPING = re.compile(rf"{ITERATION_TAG}|iteration(_step/adanet/iteration_step)?|best_ensemble_index_\d+")
 
 
-def build_experiment(
-    name: str, roles: Sequence[Role], rules: Mapping[str | None, Rules], parent: str | None
-) -> Experiment:
-    """`rules` are by the rank that a folder's name gives, and under None for the other folders."""
+@dataclass(frozen=True)
+class Plan:
+    """All that an experiment depends on."""
+
+    name: str
+    roles: tuple[Role, ...]
+    rules: Mapping[str | None, Rules]
+    """By the rank that a folder's name gives, and under None for the other folders."""
+    parent: str | None
+
+    def rules_for(self, lane: str | None) -> Rules:
+        rules = self.rules
+        return rules.get((lane or "").partition(" writer")[0]) or rules.get(None) or next(iter(rules.values()))
+
+
+def build_experiments(plans: Sequence[Plan], schedules: Schedules) -> list[Experiment]:
+    histories = [_histories(plan, schedules) for plan in plans]
+    series = iter(series_of([history for lanes in histories for history in lanes.values()]))
+    return [
+        _experiment(plan, lanes, {lane: next(series) for lane in lanes})
+        for plan, lanes in zip(plans, histories, strict=True)
+    ]
+
+
+def _histories(plan: Plan, schedules: Schedules) -> dict[str | None, History]:
     histories: dict[str | None, History] = {}
-    used: dict[str | None, Rules] = {}
-    for lane, timeline in timelines_of([role for role in roles if not role.aside]).items():
-        used[lane] = rules.get((lane or "").partition(" writer")[0]) or rules.get(None) or next(iter(rules.values()))
-        histories[lane] = history_of(timeline, used[lane], next(iter(histories.values()), None))
-    by_lane = {lane: series_of(history) for lane, history in histories.items()}
+    for lane, timeline in timelines_of([role for role in plan.roles if not role.aside]).items():
+        rules, leader = plan.rules_for(lane), next(iter(histories.values()), None)
+        histories[lane] = (
+            schedules.history_of(timeline, rules) if leader is None else history_of(timeline, rules, leader)
+        )
+    return histories
+
+
+@dataclass(frozen=True)
+class _Naming:
+    """The metrics under which series go that would otherwise be taken for one curve."""
+
+    places: Mapping[str, str]
+    metrics: Mapping[tuple[str, str, Split], str]
+
+    def named(self, series: Iterable[Series]) -> tuple[Series, ...]:
+        if not self.metrics:
+            return tuple(series)
+        keyed = ((one, self.metrics.get((self.places[one.runs[0]], one.tag, one.split))) for one in series)
+        return tuple(one if metric is None else replace(one, metric=metric) for one, metric in keyed)
+
+
+def _replaced(plan: Plan, histories: Mapping[str | None, History], naming: _Naming) -> dict[str, tuple[Series, ...]]:
+    attempts = [replaced_attempts(history, plan.rules_for(lane)) for lane, history in histories.items()]
+    return {
+        f"replaced attempt {index + 1}": _measures(
+            naming.named(
+                _pooled(series_of([lane[index] for lane in attempts if index < len(lane)]), plan.name, naming.places)
+            )
+        )
+        for index in range(max(map(len, attempts), default=0))
+    }
+
+
+def _experiment(
+    plan: Plan, histories: Mapping[str | None, History], by_lane: Mapping[str | None, Sequence[Series]]
+) -> Experiment:
+    name, roles = plan.name, plan.roles
     places = {role.folder.name: _place(role) for role in roles}
     together = _pooled(by_lane.values(), name, places)
     metrics = {
         (places[together[i].runs[0]], together[i].tag, together[i].split): metric
         for i, metric in distinct_metrics(together).items()
     }
-
-    def named(series: Iterable[Series]) -> tuple[Series, ...]:
-        keyed = ((one, metrics.get((places[one.runs[0]], one.tag, one.split))) for one in series)
-        return tuple(one if metric is None else replace(one, metric=metric) for one, metric in keyed)
-
-    def find_replaced() -> dict[str, tuple[Series, ...]]:
-        attempts = [replaced_attempts(history, used[lane]) for lane, history in histories.items()]
-        return {
-            f"replaced attempt {index + 1}": _measures(
-                named(_pooled([series_of(lane[index]) for lane in attempts if index < len(lane)], name, places))
-            )
-            for index in range(max(map(len, attempts), default=0))
-        }
-
+    naming = _Naming(places, metrics)
+    named = naming.named
     main = (*named(together), *_final_results(roles))
     listed = main
     if any(role.rank for role in roles):
@@ -56,6 +100,7 @@ def build_experiment(
         listed = (*named(by_run), *(one for one in main if len(one.runs) > 1))
     listed, shared = _one_for_each_tag(listed)
     restarts = _restarts(histories.values())
+    was_superseded = any(history.superseded for history in histories.values())
     warnings = [warning for history in histories.values() for warning in history.warnings]
     warnings += [
         f"`{tag}` is logged in training and in evaluation: its series is the training points, and its curves show each"
@@ -69,12 +114,12 @@ def build_experiment(
     return Experiment(
         name,
         tuple(role.folder for role in roles),
-        parent,
+        plan.parent,
         _measures(main),
         listed,
         {lane or "other": _measures(named(series)) for lane, series in by_lane.items()} if len(by_lane) > 1 else {},
         restarts,
-        find_replaced,
+        partial(_replaced, plan, histories, naming) if was_superseded else dict,
         tuple(Problem(name, warning) for warning in dict.fromkeys(warnings)),
     )
 
@@ -86,10 +131,12 @@ def _place(role: Role) -> str:
 
 def _measures(series: Iterable[Series]) -> tuple[Series, ...]:
     own = (one for one in series if not one.name.is_echo)
-    return tuple(one for one in own if not is_epoch_counter(one.name) and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
+    return tuple(one for one in own if not one.name.is_epoch_counter and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
 
 
-def _pooled(lanes: Iterable[Sequence[Series]], name: str, places: Mapping[str, str]) -> list[Series]:
+def _pooled(lanes: Collection[Sequence[Series]], name: str, places: Mapping[str, str]) -> list[Series]:
+    if len(lanes) == len(places) == 1:
+        return list(*lanes)
     parts: defaultdict[tuple[str, str, str], list[Series]] = defaultdict(list)
     for lane in lanes:
         for one in lane:

@@ -6,16 +6,19 @@ import contextlib
 import gc
 import logging
 import threading
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tb_ensemble_plugin.epochs import loss_dat
-from tb_ensemble_plugin.epochs.experiments import build_experiment
+from tb_ensemble_plugin.epochs.experiments import Plan, build_experiments
 from tb_ensemble_plugin.epochs.grouping import Role, group_runs, search_of
 from tb_ensemble_plugin.epochs.history import Rules
 from tb_ensemble_plugin.epochs.model import Experiment
+from tb_ensemble_plugin.epochs.schedules import Schedules
 from tb_ensemble_plugin.epochs.settings import Settings, matches
 from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
+
+_BUILT_TOGETHER = 64
 
 
 def is_watched(basename: str) -> bool:
@@ -38,7 +41,7 @@ class ExperimentFinder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._built: dict[str, tuple[Hashable, Experiment]] = {}
+        self._built: dict[str, tuple[object, Experiment]] = {}
 
     def find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:
         with self._lock, _collector_paused():
@@ -46,13 +49,20 @@ class ExperimentFinder:
 
     def _find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:
         groups = group_runs(snapshot.folders)
-        built = {}
+        built: dict[str, tuple[object, Experiment]] = {}
+        plans = []
         for name, roles in groups.items():
-            parent = search_of(name) if search_of(name) in groups else None
-            rules = self._rules(name, roles, parent, groups.get(parent or "", ()))
-            key = (roles, tuple(rules.items()), parent)
+            parent = search if (search := search_of(name)) in groups else None
+            plan = Plan(name, roles, self._rules(name, roles, parent, groups.get(parent or "", ())), parent)
             known = self._built.get(name)
-            built[name] = known if known and known[0] == key else (key, _build(name, roles, rules, parent))
+            if known and known[0] == plan:
+                built[name] = known
+            else:
+                plans.append(plan)
+        schedules = Schedules()
+        for begin in range(0, len(plans), _BUILT_TOGETHER):
+            some = plans[begin : begin + _BUILT_TOGETHER]
+            built.update((plan.name, (plan, one)) for plan, one in zip(some, _build(some, schedules), strict=True))
         for folder in snapshot.folders.values():
             file = folder.files.get(loss_dat.FILE_NAME)
             if snapshot.named_file and not folder.logs and loss_dat.is_loss_dat(snapshot.named_file):
@@ -95,14 +105,16 @@ def _first_step(folders: list[Folder]) -> int | None:
     return int(min(steps) != 0) if steps else None
 
 
-def _build(name: str, roles: tuple[Role, ...], rules: dict[str | None, Rules], parent: str | None) -> Experiment:
+def _build(plans: Sequence[Plan], schedules: Schedules) -> list[Experiment]:
     try:
-        return build_experiment(name, roles, rules, parent)
+        return build_experiments(plans, schedules)
     except Exception as error:  # One run that we cannot make sense of must not take the others with it.
-        logging.getLogger(__name__).debug("building %s", name, exc_info=True)
+        if len(plans) > 1:
+            return [experiment for plan in plans for experiment in _build([plan], schedules)]
+        [plan] = plans
+        logging.getLogger(__name__).debug("building %s", plan.name, exc_info=True)
         message = (
             f"its epochs could not be worked out, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
         )
-        return Experiment(
-            name, tuple(role.folder for role in roles), parent, (), (), problems=(Problem(name, message),)
-        )
+        folders = tuple(role.folder for role in plan.roles)
+        return [Experiment(plan.name, folders, plan.parent, (), (), problems=(Problem(plan.name, message),))]

@@ -11,14 +11,15 @@ from tb_ensemble_plugin.epochs.evidence.marks import Past
 from tb_ensemble_plugin.epochs.evidence.strongest import strongest
 from tb_ensemble_plugin.epochs.labels import MAX_EPOCH, Labelled, Verdict
 from tb_ensemble_plugin.epochs.model import Restart
-from tb_ensemble_plugin.epochs.names import Split, is_epoch_counter
+from tb_ensemble_plugin.epochs.names import Split
 from tb_ensemble_plugin.epochs.restarts import REPLACED_ATTEMPTS_KEPT, Leg, legs_of
 from tb_ensemble_plugin.epochs.timeline import Timeline, Trace
+from tb_ensemble_plugin.logs.plain import plain_data
 
 Key = tuple[str, str, Split]
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Entry:
     trace: Trace
     labelled: Labelled | None
@@ -175,7 +176,7 @@ def _joined(earlier: History, later: History, append: bool) -> History:
             entries[key] = Entry(kept.trace, kept, old.verdict, None)
         elif append:
             entries[key] = old
-        if not is_epoch_counter(old.trace.name) and not old.trace.name.is_echo:
+        if not old.trace.name.is_epoch_counter and not old.trace.name.is_echo:
             replaced += len(old.trace if old.labelled is None else old.labelled.trace) - (
                 len(entries[key].trace) if key in entries else 0
             )

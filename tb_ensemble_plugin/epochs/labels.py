@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from tb_ensemble_plugin.epochs.timeline import Ints, Orders, Trace, on_training_counter
+from tb_ensemble_plugin.logs.plain import plain_data
 
 Boundaries = Literal["setting", "marker", "epoch_scalar", "epoch_summaries", "steps", "alternation", "unknown"]
 
@@ -19,7 +20,7 @@ FEW_POINTS = 3
 """With no more training points than this in an epoch, another may have none."""
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Labelled:
     """A trace sorted by epoch: points `bounds[i]` up to `bounds[i + 1]` are those of `epochs[i]`. None is empty."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from tb_ensemble_plugin.epochs.labels import by_point
 from tb_ensemble_plugin.epochs.model import Experiment, Series
 from tb_ensemble_plugin.epochs.names import Split, parse_tag
-from tb_ensemble_plugin.epochs.table import tabulate
+from tb_ensemble_plugin.epochs.table import Rows, tabulate
 from tb_ensemble_plugin.epochs.timeline import Floats, Trace
 from tb_ensemble_plugin.logs.model import Folder, Problem, Question
 from tb_ensemble_plugin.logs.storage import File, cause
@@ -134,7 +134,7 @@ def _series(run: str, rows: Floats, k: int) -> tuple[Series, ...]:
         labelled = by_point(
             Trace(run, tag, name, split, steps, np.zeros(len(rows)), values, np.arange(len(rows))), steps
         )
-        table = tabulate(labelled, None)
+        table = Rows(tabulate(labelled, None))
         found.append(
             Series(
                 run,

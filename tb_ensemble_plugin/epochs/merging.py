@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -14,31 +14,27 @@ from tb_ensemble_plugin.epochs.grouping import Role
 from tb_ensemble_plugin.epochs.names import TagName, parse_tag
 from tb_ensemble_plugin.epochs.producers import HUGGING_FACE, LIGHTNING, producers_of
 from tb_ensemble_plugin.epochs.timeline import Floats, Orders, Timeline, Trace
-from tb_ensemble_plugin.epochs.written import declared, with_stock_keras_as_echo
+from tb_ensemble_plugin.epochs.written import declared, with_batch_sizes, with_stock_keras_as_echo
 from tb_ensemble_plugin.logs.model import EventLog, Points
 
 
-@dataclass(frozen=True, eq=False)
 class _Writer:
-    role: Role
-    log: EventLog
-
-    @cached_property
-    def points(self) -> dict[str, Points]:
+    def __init__(self, role: Role, log: EventLog) -> None:
+        self.role, self.log = role, log
         # Lightning's hp_metric of -1 is a placeholder, not a result.
-        found = {tag: p for tag, p in self.log.scalars.items() if tag != "hp_metric" or (p.values != -1).any()}
-        marker = self.log.plugin_numbers.get(payload.EPOCH_END_TAG)
-        return found if marker is None else {**found, payload.EPOCH_END_TAG: marker}
+        self.points = {tag: p for tag, p in log.scalars.items() if tag != "hp_metric" or (p.values != -1).any()}
+        if (marker := log.plugin_numbers.get(payload.EPOCH_END_TAG)) is not None:
+            self.points[payload.EPOCH_END_TAG] = marker
 
     @cached_property
     def span(self) -> tuple[float, float]:
         columns = self.points.values()
         return min(float(p.wall_times[0]) for p in columns), max(float(p.wall_times[-1]) for p in columns)
 
-    @cached_property
+    @property
     def places(self) -> tuple[int, int]:
         columns = self.points.values()
-        return min(int(p.places[0]) for p in columns), max(int(p.places[-1]) for p in columns)
+        return min([p.places.item(0) for p in columns]), max([p.places.item(-1) for p in columns])
 
     def competes_with(self, other: _Writer) -> bool:
         overlap = self.span[0] < other.span[1] and other.span[0] < self.span[1]
@@ -124,10 +120,8 @@ def _timeline(writers: list[_Writer], producers: frozenset[str]) -> Timeline:
                 starts.append((place if orders is None else int(orders[place]), start.step))
         for tag, points in writer.points.items():
             trace = trace_of(writer.role, tag, points, producers, None if orders is None else orders[points.places])
-            trace = declared(trace, writer.log)
-            sizes = writer.log.plugin_numbers.get(payload.BATCH_SIZE_PREFIX + tag)
-            if sizes is not None and np.array_equal(sizes.places, points.places) and (sizes.values > 0).all():
-                trace = replace(trace, sizes=sizes.values)
+            if writer.log.plugin_numbers:
+                trace = with_batch_sizes(declared(trace, writer.log), writer.log)
             pieces[trace.run if tag != payload.EPOCH_END_TAG else "", tag].append(trace)
     traces = with_stock_keras_as_echo([_in_order(parts) for parts in pieces.values()])
     markers = [trace for trace in traces if trace.tag == payload.EPOCH_END_TAG]
@@ -148,8 +142,8 @@ def trace_of(role: Role, tag: str, points: Points, producers: frozenset[str], or
     if HUGGING_FACE in producers and tag.startswith("train/train_"):  # Figures for the whole training, logged once.
         name = TagName(f"overall_{name.metric}", f"overall_{name.spelled}", name.split, None)
     split = role.split if role.split == "test" and name.split == "validation" else name.split or role.split or "train"
-    columns = (points.steps, points.wall_times, points.values, points.places if order is None else order)
-    return Trace(role.folder.name, tag, name, split, *columns)
+    order = points.places if order is None else order
+    return Trace(role.folder.name, tag, name, split, points.steps, points.wall_times, points.values, order)
 
 
 def _in_order(parts: list[Trace]) -> Trace:

@@ -9,14 +9,15 @@ from typing import Literal
 
 from tb_ensemble_plugin.epochs.labels import Boundaries, Labelled
 from tb_ensemble_plugin.epochs.names import Split, TagName
-from tb_ensemble_plugin.epochs.table import Table
+from tb_ensemble_plugin.epochs.table import Rows, Table
 from tb_ensemble_plugin.epochs.timeline import Trace
 from tb_ensemble_plugin.logs.model import Folder, Problem
+from tb_ensemble_plugin.logs.plain import plain_data
 
 Kind = Literal["per_batch", "running_mean", "per_epoch"]
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Series:
     """One run's tag, or that tag pooled over the runs of several ranks."""
 
@@ -29,11 +30,15 @@ class Series:
     kind: Kind
     boundaries: Boundaries
     evidence: str
-    table: Table
+    rows: Rows
     traces: tuple[Trace, ...]
     """Its points, rank by rank."""
     labelled: tuple[Labelled, ...]
     """The same by epoch; empty where boundaries are unknown."""
+
+    @cached_property
+    def table(self) -> Table:
+        return self.rows.table()
 
     @property
     def weighted(self) -> bool:
@@ -49,7 +54,7 @@ class Restart:
     wall_time: float
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Experiment:
     name: str
     folders: tuple[Folder, ...]

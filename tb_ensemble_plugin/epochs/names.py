@@ -62,6 +62,10 @@ class TagName:
     is_echo: bool = False
     """It repeats what another tag says, so it is listed as a series but is no part of any curve."""
 
+    @functools.cached_property
+    def is_epoch_counter(self) -> bool:
+        return bool(_EPOCH_COUNTER.match(self.metric))
+
 
 def words_of(text: str) -> list[str]:
     return [word for word in re.split(r"[\s_\-:.()]+", _SPELLED_IN_CAMEL_CASE.sub("_", text).lower()) if word]
@@ -113,10 +117,6 @@ def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | 
         del first[0]  # As in Keras's epoch_steps_per_second.
         return kept, split, "epoch"
     return [[word for word in part if word in subject] for part in kept], split, paces[0]
-
-
-def is_epoch_counter(name: TagName) -> bool:
-    return bool(_EPOCH_COUNTER.match(name.metric))
 
 
 @functools.lru_cache(maxsize=1 << 16)

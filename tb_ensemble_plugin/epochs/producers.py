@@ -30,7 +30,7 @@ def producers_of(logs: Sequence[EventLog]) -> frozenset[str]:
     found = set()
     for log in logs:
         tags = log.scalars.keys() | {blob.tag for blob in log.blobs}
-        found |= {producer for tag, producer in _TELLTALE_TAGS.items() if tag in tags}
+        found |= {_TELLTALE_TAGS[tag] for tag in _TELLTALE_TAGS.keys() & tags}
         if payload.FULL_BATCH_TAG in log.plugin_numbers:
             found.add(FULL_BATCH)
         if log.starts and any(blob.kind == "meta_graph" for blob in log.blobs):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.epochs.bundles import Bundle
 from tb_ensemble_plugin.epochs.labels import Labelled
 from tb_ensemble_plugin.epochs.names import goal_of
 from tb_ensemble_plugin.epochs.producers import KERAS
@@ -30,8 +31,8 @@ def resets_at(values: NDArray[Any], firsts: Ints) -> bool:
         return bool(np.median(jolt) > 2.5 * np.median(calm) and np.mean(jolt > calm) >= 0.8)
 
 
-def is_running_mean(labelled: Labelled, figures: Labelled | None, producers: frozenset[str]) -> bool:
-    """`figures` is the framework's own figure for each epoch, if it logged one."""
+def is_running_mean(labelled: Labelled, figures: Labelled | None, producers: frozenset[str], calms: bool) -> bool:
+    """`figures` is the framework's own figure for each epoch, if it logged one. `calms` is from `calm_down`."""
     trace = labelled.trace
     named = trace.tag.startswith("batch_") and trace.name.metric not in (
         "steps_per_second",
@@ -44,11 +45,11 @@ def is_running_mean(labelled: Labelled, figures: Labelled | None, producers: fro
             return ends
         # Up to TensorFlow 2.1, whose steps count from 0, `batch_loss` was the batch's own loss.
         return not is_loss or trace.steps[0] != 0 or resets_at(trace.values, labelled.bounds[1:-1])
-    if goal_of(trace.name.metric) is None:
+    if not (named or calms) or goal_of(trace.name.metric) is None:
         return False
-    if named and trace.run.rpartition("/")[2] == "train" and _ends_on_the_figures(labelled, figures):
+    if named and trace.keras_folder == "train" and _ends_on_the_figures(labelled, figures):
         return True
-    return _settles_within_each_epoch(labelled)
+    return calms and _settles_within_each_epoch(labelled)
 
 
 def _ends_on_the_figures(labelled: Labelled, figures: Labelled | None) -> bool | None:
@@ -60,19 +61,32 @@ def _ends_on_the_figures(labelled: Labelled, figures: Labelled | None) -> bool |
     return bool(np.isclose(last[finite], figure[finite], rtol=1e-4, atol=0).mean() > 0.5) if finite.any() else None
 
 
-def _settles_within_each_epoch(labelled: Labelled) -> bool:
-    """The first epoch is left out: there a plain loss also moves a lot at first and little later."""
-    bounds = labelled.bounds[1 : _EPOCHS_SAMPLED + 1]
-    long = (bounds[1:] - bounds[:-1] >= 12).nonzero()[0]
-    if len(long) < 2:
-        return False
-    values = labelled.trace.values
+def _movements(labelled: Labelled, rows: Ints) -> tuple[Ints, NDArray[Any], NDArray[Any]]:
+    """Those of the epochs `rows` that are long enough, and how far the values move early and late in each.
+
+    Callers leave out the first epoch: there a plain loss also moves a lot at first and little later.
+    """
+    bounds = labelled.bounds
+    long = rows[bounds[rows + 1] - bounds[rows] >= 12]
     with np.errstate(all="ignore"):
-        ends = values[bounds[long + _FIRST_AND_LAST[..., None]] + _REACH]
+        ends = labelled.trace.values[bounds[long + _FIRST_AND_LAST[..., None]] + _REACH]
         early, late = np.abs(ends[:, 1:] - ends[:, :-1]).sum(axis=1)
-        if np.count_nonzero(late > early) > len(long) // 4:
-            return False
-        moving = (early > 0) & (late > 0)
+    return long, early, late
+
+
+def calm_down(bundle: Bundle) -> list[bool]:
+    """For each member, whether most epochs move no more late than early. This rules out nearly all plain series."""
+    sampled = bundle.rows[:-1, None] + np.arange(1, _EPOCHS_SAMPLED)
+    long, early, late = _movements(bundle.joined, sampled[sampled < bundle.rows[1:, None]])
+    judged, livelier = (np.diff(rows.searchsorted(bundle.rows)) for rows in (long, long[late > early]))
+    calms: list[bool] = ((judged >= 2) & (livelier <= judged // 4)).tolist()
+    return calms
+
+
+def _settles_within_each_epoch(labelled: Labelled) -> bool:
+    long, early, late = _movements(labelled, np.arange(1, min(len(labelled.epochs), _EPOCHS_SAMPLED)))
+    moving = (early > 0) & (late > 0)
+    with np.errstate(all="ignore"):
         calmer = late[moving] / early[moving]
     if len(calmer) < 2:
         return False
@@ -80,7 +94,7 @@ def _settles_within_each_epoch(labelled: Labelled) -> bool:
     return bool(
         np.mean(calmer < 0.5) >= 0.9
         and np.median(calmer) < (0.3 if len(calmer) >= 5 else 0.1)
-        and resets_at(values, bounds[long])
+        and resets_at(labelled.trace.values, labelled.bounds[long])
     )
 
 

@@ -8,56 +8,76 @@ from dataclasses import replace
 
 import numpy as np
 
+from tb_ensemble_plugin.epochs.bundles import bundles_of
 from tb_ensemble_plugin.epochs.history import Entry, History
 from tb_ensemble_plugin.epochs.labels import Labelled
 from tb_ensemble_plugin.epochs.model import Kind, Series
+from tb_ensemble_plugin.epochs.names import Split
 from tb_ensemble_plugin.epochs.producers import FULL_BATCH
-from tb_ensemble_plugin.epochs.running_means import is_running_mean
-from tb_ensemble_plugin.epochs.table import EMPTY, Table, pooled, tabulate
+from tb_ensemble_plugin.epochs.running_means import calm_down, is_running_mean
+from tb_ensemble_plugin.epochs.table import EMPTY, Rows, Table, pooled, tabulate_each
 from tb_ensemble_plugin.epochs.timeline import Trace
 
 REMEDY = "Set the steps per epoch, or log a scalar called `epoch` with each batch."
 
 
-def series_of(history: History) -> list[Series]:
-    figures = {
-        (entry.trace.name.metric, entry.trace.split): entry.labelled
-        for entry in history.entries.values()
-        if entry.labelled is not None and entry.trace.name.pace == "epoch" and not entry.trace.name.is_echo
-    }
-    return [
-        _series(entry, figures.get((entry.trace.name.metric, entry.trace.split)), history)
-        for entry in history.entries.values()
-    ]
+def series_of(histories: Sequence[History]) -> list[list[Series]]:
+    """Those of each history. Many at once cost little more than one."""
+    measured = _measured([entry for history in histories for entry in history.entries.values()])
+    found = []
+    for history in histories:
+        entries = history.entries.values()
+        figures = {
+            (entry.trace.name.metric, entry.trace.split): entry.labelled
+            for entry in entries
+            if entry.trace.name.pace == "epoch" and entry.labelled is not None and not entry.trace.name.is_echo
+        }
+        found.append([_series(entry, measured.get(entry), figures, history) for entry in entries])
+    return found
+
+
+def _measured(entries: Sequence[Entry]) -> dict[Entry, tuple[Rows, bool]]:
+    """For those that have points in epochs: the statistics, and whether the epochs calm down."""
+    placed = [(entry, entry.labelled) for entry in entries if entry.labelled is not None and len(entry.labelled.epochs)]
+    found: dict[Entry, tuple[Rows, bool]] = {}
+    for bundle in bundles_of([labelled for _, labelled in placed]):
+        members = [placed[index][0] for index in bundle.members]
+        # A lone test point is a final result.
+        open_epochs = [None if one.trace.split == "test" and len(one.trace) == 1 else one.open_epoch for one in members]
+        found.update(zip(members, zip(tabulate_each(bundle, open_epochs), calm_down(bundle), strict=True), strict=True))
+    return found
 
 
 def unplaced(trace: Trace, reason: str) -> Series:
     kind: Kind = "per_epoch" if trace.name.pace in ("epoch", "evaluation") else "per_batch"
     named = (trace.run, (trace.run,), trace.tag, trace.name, trace.name.metric, trace.split)
-    return Series(*named, kind, "unknown", reason, EMPTY, (trace,), ())
+    return Series(*named, kind, "unknown", reason, Rows(EMPTY), (trace,), ())
 
 
-def _series(entry: Entry, figures: Labelled | None, history: History) -> Series:
+def _series(
+    entry: Entry, measured: tuple[Rows, bool] | None, by_epoch: Mapping[tuple[str, Split], Labelled], history: History
+) -> Series:
     trace, labelled, verdict = entry.trace, entry.labelled, entry.verdict
     if verdict.boundaries == "unknown":
         return unplaced(trace, f"{verdict.evidence} {REMEDY}")
-    if labelled is None or not len(labelled.trace):
+    if labelled is None or measured is None:
         return unplaced(trace, f"The logs do not show which epoch these points belong to. {REMEDY}")
-    final_result = trace.split == "test" and len(trace) == 1
-    table = tabulate(labelled, None if final_result else entry.open_epoch)
-    kind = _kind(labelled, figures, history)
+    rows, calms = measured
+    figures = by_epoch.get((trace.name.metric, trace.split))
+    kind = _kind(labelled, figures, history, calms)
     if kind == "running_mean":
-        table = _with_final_means(table, labelled, figures)
-    elif kind == "per_batch" and trace.split != "train":
-        table = _with_unfinished_evaluation(table)
+        rows = Rows(_with_final_means(rows.table(), labelled, figures))
+    elif kind == "per_batch" and trace.split != "train" and _last_evaluation_is_under_way(labelled):
+        table = rows.table()
+        rows = Rows(replace(table, partial=np.append(table.partial[:-1], True)))
     evidence = verdict.evidence
-    if left_out := len(trace) - len(labelled.trace):
+    if labelled.trace is not trace and (left_out := len(trace) - len(labelled.trace)):
         evidence += f" {left_out:,} of the points were logged outside any epoch and are left out."
     named = (trace.run, (trace.run,), trace.tag, trace.name, trace.name.metric, trace.split)
-    return Series(*named, kind, verdict.boundaries, evidence, table, (labelled.trace,), (labelled,))
+    return Series(*named, kind, verdict.boundaries, evidence, rows, (labelled.trace,), (labelled,))
 
 
-def _kind(labelled: Labelled, figures: Labelled | None, history: History) -> Kind:
+def _kind(labelled: Labelled, figures: Labelled | None, history: History, calms: bool) -> Kind:
     trace = labelled.trace
     if trace.name.is_running_mean or FULL_BATCH in history.producers:
         return "running_mean" if trace.name.is_running_mean else "per_epoch"
@@ -77,7 +97,7 @@ def _kind(labelled: Labelled, figures: Labelled | None, history: History) -> Kin
         gapped = labelled.epochs[-1] - labelled.epochs[0] >= len(trace)
         if not (sparse and np.array_equal(trace.steps, batches.trace.steps)) and not (gapped and trace.stride > 1):
             return "per_epoch"
-    return "running_mean" if is_running_mean(labelled, figures, history.producers) else "per_batch"
+    return "running_mean" if is_running_mean(labelled, figures, history.producers, calms) else "per_batch"
 
 
 def _with_final_means(table: Table, labelled: Labelled, figures: Labelled | None) -> Table:
@@ -89,12 +109,10 @@ def _with_final_means(table: Table, labelled: Labelled, figures: Labelled | None
     return replace(table, mean=np.where(finite, mean, np.nan), weight=np.where(finite, table.weight, 0))
 
 
-def _with_unfinished_evaluation(table: Table) -> Table:
-    """The last validation is under way if it has fewer batches than every one before it."""
-    earlier = table.count[:-1]
-    if not len(earlier) or table.count[-1] >= earlier.min() or earlier.min() != earlier.max():
-        return table
-    return replace(table, partial=np.append(table.partial[:-1], True))
+def _last_evaluation_is_under_way(labelled: Labelled) -> bool:
+    """It is if all before it have the same number of batches, and it has fewer."""
+    counts = labelled.counts
+    return bool(counts[-1] < counts[0] and (counts[:-1] == counts[0]).all())
 
 
 def pool(parts: Sequence[Series], name: str) -> Series:
@@ -108,7 +126,7 @@ def pool(parts: Sequence[Series], name: str) -> Series:
         lead,
         run=runs[0] if len(runs) == 1 else name,
         runs=runs,
-        table=pooled([part.table for part in parts]) if known else EMPTY,
+        rows=Rows(pooled([part.table for part in parts]) if known else EMPTY),
         traces=tuple(trace for part in parts for trace in part.traces),
         labelled=tuple(labelled for part in parts for labelled in part.labelled) if known else (),
     )
@@ -116,6 +134,9 @@ def pool(parts: Sequence[Series], name: str) -> Series:
 
 def distinct_metrics(series: Sequence[Series]) -> Mapping[int, str]:
     """By index, another name for each series that would be mistaken for a second account of the same curve."""
+
+    if len({(one.metric, one.split) for one in series}) == len(series):
+        return {}
 
     def slot(one: Series, metric: str) -> tuple[str, str, str]:
         pace = (

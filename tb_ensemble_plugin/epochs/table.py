@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.epochs.labels import Labelled
+from tb_ensemble_plugin.epochs.bundles import Bundle
+from tb_ensemble_plugin.epochs.labels import MAX_EPOCH, Labelled
 from tb_ensemble_plugin.epochs.timeline import Floats, Ints
+from tb_ensemble_plugin.logs.plain import plain_data
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Table:
     """`mean`, `min` and `max` are over an epoch's finite points, and NaN where it has none."""
 
@@ -33,13 +36,27 @@ class Table:
     def __len__(self) -> int:
         return len(self.epoch)
 
-    def take(self, rows: NDArray[Any]) -> Table:
-        return Table(*(getattr(self, column.name)[rows] for column in fields(self)))
+    def take(self, rows: slice | NDArray[Any]) -> Table:
+        return Table(*[getattr(self, name)[rows] for name in _COLUMNS])
+
+
+_COLUMNS = tuple(column.name for column in fields(Table))
+
+
+@plain_data
+class Rows:
+    """One series' part of a bundle's table. Cutting out thousands of them would take longer than the statistics did."""
+
+    whole: Table
+    span: slice | None = None
+
+    def table(self) -> Table:
+        return self.whole if self.span is None else self.whole.take(self.span)
 
 
 def stacked(tables: Sequence[Table]) -> Table:
     """All rows by epoch; those of one epoch stay in the tables' order."""
-    joined = Table(*(np.concatenate([getattr(table, column.name) for table in tables]) for column in fields(Table)))
+    joined = Table(*(np.concatenate([getattr(table, name) for table in tables]) for name in _COLUMNS))
     return joined.take(np.argsort(joined.epoch, kind="stable"))
 
 
@@ -47,7 +64,7 @@ _INTS, _FLOATS = np.zeros(0, np.int64), np.zeros(0)
 EMPTY = Table(_INTS, _FLOATS, _FLOATS, _FLOATS, _FLOATS, _INTS, _INTS, _INTS, _INTS, _FLOATS, np.zeros(0, bool))
 
 
-def tabulate(labelled: Labelled, open_epoch: int | None, values: NDArray[Any] | None = None) -> Table:
+def tabulate(labelled: Labelled, open_epoch: Ints | None, values: NDArray[Any] | None = None) -> Table:
     trace, begins, lasts, counts = labelled.trace, labelled.bounds[:-1], labelled.bounds[1:] - 1, labelled.counts
     if not len(trace):
         return EMPTY
@@ -64,12 +81,19 @@ def tabulate(labelled: Labelled, open_epoch: int | None, values: NDArray[Any] | 
         terms = values if weights is None else values.astype(np.float64) * weights
         mean = np.add.reduceat(terms, begins, dtype=np.float64) / weight
         if np.isinf(mean).any():  # Finite doubles whose sum is not.
-            mean = np.add.reduceat(terms / np.repeat(weight, counts), begins)
+            mean = np.where(np.isinf(mean), np.add.reduceat(terms / np.repeat(weight, counts), begins), mean)
     partial = np.zeros(len(begins), bool) if open_epoch is None else labelled.epochs >= open_epoch
     columns = (low.astype(np.float64), high.astype(np.float64), weight, counts, nonfinite)
     return Table(
         labelled.epochs, mean, *columns, trace.steps[begins], trace.steps[lasts], trace.wall_times[lasts], partial
     )
+
+
+def tabulate_each(bundle: Bundle, open_epochs: Sequence[int | None]) -> list[Rows]:
+    """Those of each member, whose epochs from its open one on are partial."""
+    firsts_open = np.array([MAX_EPOCH if epoch is None else max(min(epoch, MAX_EPOCH), 0) for epoch in open_epochs])
+    whole = tabulate(bundle.joined, np.repeat(firsts_open, np.diff(bundle.rows)))
+    return [Rows(whole, slice(begin, end)) for begin, end in pairwise(bundle.rows.tolist())]
 
 
 def pooled(tables: Sequence[Table]) -> Table:

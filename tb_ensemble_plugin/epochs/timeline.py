@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.epochs.names import Split, TagName, goal_of, is_epoch_counter
+from tb_ensemble_plugin.epochs.names import Split, TagName, goal_of
+from tb_ensemble_plugin.logs.plain import plain_data
 
 Ints = NDArray[np.int64]
 Orders = NDArray[np.integer[Any]]
@@ -21,7 +22,7 @@ LAST_ORDER = 2**32 - 1
 _SAMPLES = 64
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Trace:
     """The points of one run's tag on a timeline. `order` ascends, and compares across the timeline's traces."""
 
@@ -56,6 +57,12 @@ class Trace:
     def key(self) -> tuple[str, str, Split]:
         return self.run, self.tag, self.split
 
+    @property
+    def keras_folder(self) -> str | None:
+        """The last part of the run's name, if it is one of the two that Keras uses."""
+        folder = self.run.rpartition("/")[2]
+        return folder if folder in ("train", "validation") else None
+
     def before(self, orders: Any) -> Any:
         """How many points were written before each of `orders`."""
         return self.order.searchsorted(np.asarray(orders).astype(self.order.dtype, copy=False))
@@ -77,7 +84,7 @@ def middle(values: NDArray[np.integer[Any]]) -> int:
     return int(np.sort(values)[(len(values) - 1) // 2])
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Timeline:
     traces: tuple[Trace, ...]
     marker: Trace | None = None
@@ -94,11 +101,11 @@ class Timeline:
     @cached_property
     def counter(self) -> Trace | None:
         """The logged `epoch` scalar."""
-        return max((trace for trace in self.traces if is_epoch_counter(trace.name)), key=len, default=None)
+        return max((trace for trace in self.traces if trace.name.is_epoch_counter), key=len, default=None)
 
     @cached_property
     def measures(self) -> tuple[Trace, ...]:
-        return tuple(trace for trace in self.traces if not is_epoch_counter(trace.name) and not trace.name.is_echo)
+        return tuple(trace for trace in self.traces if not trace.name.is_epoch_counter and not trace.name.is_echo)
 
     @cached_property
     def anchor(self) -> Trace | None:

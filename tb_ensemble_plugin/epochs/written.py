@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.epochs.names import SPLIT_WORDS, TagName, parse_tag
 from tb_ensemble_plugin.epochs.timeline import Trace
@@ -18,8 +20,6 @@ _SAME_FIT_SECONDS = 2
 
 def declared(trace: Trace, log: EventLog) -> Trace:
     numbers, tag = log.plugin_numbers, trace.tag
-    if not numbers:
-        return trace
     if payload.FULL_BATCH_TAG in numbers:
         word, _, metric = tag.partition("/")
         if metric and (split := SPLIT_WORDS.get(word)):
@@ -32,6 +32,13 @@ def declared(trace: Trace, log: EventLog) -> Trace:
         is_echo = bare in log.scalars and payload.RUNNING_MEAN_PREFIX + bare not in numbers
         return replace(trace, name=replace(parse_tag(bare), pace="epoch", is_echo=is_echo))
     return trace
+
+
+def with_batch_sizes(trace: Trace, log: EventLog) -> Trace:
+    points, sizes = log.scalars.get(trace.tag), log.plugin_numbers.get(payload.BATCH_SIZE_PREFIX + trace.tag)
+    if points is None or sizes is None or not np.array_equal(sizes.places, points.places):
+        return trace
+    return replace(trace, sizes=sizes.values) if (sizes.values > 0).all() else trace
 
 
 def with_stock_keras_as_echo(traces: Sequence[Trace]) -> list[Trace]:
@@ -51,4 +58,4 @@ def with_stock_keras_as_echo(traces: Sequence[Trace]) -> list[Trace]:
 
 
 def is_stock_keras(trace: Trace) -> bool:
-    return trace.run.rpartition("/")[2] in ("train", "validation") and bool(_STOCK_KERAS.match(trace.tag))
+    return bool(trace.keras_folder and _STOCK_KERAS.match(trace.tag))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ Json = dict[str, Any]
 
 def column(values: NDArray[Any]) -> list[Any]:
     listed: list[Any] = values.tolist()
-    if values.dtype.kind == "f":
+    if values.dtype.kind == "f" and not math.isfinite(sum(listed)):
         for index in np.flatnonzero(~np.isfinite(values)).tolist():
             listed[index] = None
     return listed

@@ -12,7 +12,8 @@ import numpy as np
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER
 from tb_ensemble_plugin.logs.decoding import Decoded, decode
 from tb_ensemble_plugin.logs.event_file import BEGINNING, EventFile
-from tb_ensemble_plugin.logs.framing import PADDING, Buffer, Indices, find_frames
+from tb_ensemble_plugin.logs.framing import PADDING, Buffer, Indices, end_to_end, find_frames
+from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.storage import cause
 
 BUFFER_SIZE = 4 << 20
@@ -52,8 +53,7 @@ def _read_buffer(files: Sequence[EventFile]) -> None:
     if not filled:
         return
     found = find_frames(buffer, spans, all(file.offset > _LONG_RECORD * (file.records + 1) for file in filled))
-    starts = np.concatenate([frames.starts for frames in found])
-    lengths = np.concatenate([frames.lengths for frames in found])
+    starts, lengths = end_to_end(found)
     first_records = np.cumsum([0, *(len(frames.starts) for frames in found)])
     decoded = decode(buffer, starts, lengths)
     _hand_out_points(decoded, filled, first_records)
@@ -111,5 +111,5 @@ def _hand_out_points(decoded: Decoded, files: Sequence[EventFile], first_records
     for begin, end, owner, key in zip(
         begins.tolist(), ends, owners[begins].tolist(), decoded.key_ids[begins].tolist(), strict=True
     ):
-        piece = (steps[begin:end], wall_times[begin:end], values[begin:end], places[begin:end])
+        piece = Points(steps[begin:end], wall_times[begin:end], values[begin:end], places[begin:end])
         files[owner].columns[decoded.keys[key]].append(piece)

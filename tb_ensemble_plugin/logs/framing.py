@@ -9,14 +9,14 @@ from __future__ import annotations
 import functools
 import re
 import struct
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.logs.checksum import ALL_ONES, FOOTER, HEADER, MASK_DELTA, crc, header, masked_crc
+from tb_ensemble_plugin.logs.plain import plain_data
 
 Buffer = NDArray[np.uint8]
 Indices = NDArray[np.int64]
@@ -31,7 +31,7 @@ _SHORT_HEADER_CRCS = np.array([masked_crc(_LENGTH.pack(length)) for length in ra
 _BEFORE_HIGH_ZEROS = re.compile(rb"[^\0]\0\0\0\0")
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Frames:
     """The intact records of one span. Positions count from the start of the buffer."""
 
@@ -56,13 +56,9 @@ def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]], few_records: b
     than a search of every byte.
     """
     chains = _Chains(buffer, 0 if few_records else len(buffer))
-    found = []
-    for begin, end in spans:
-        frames = chains.walk(begin, end)
-        if frames is None or not _checksums_hold(buffer, begin, frames):
-            frames = find_frames_carefully(buffer, begin, end)
-        found.append(frames)
-    return found
+    walked = {begin: frames for begin, end in spans if (frames := chains.walk(begin, end)) is not None}
+    proven = _with_sound_checksums(buffer, walked) if walked else {}
+    return [proven.get(begin) or find_frames_carefully(buffer, begin, end) for begin, end in spans]
 
 
 class _Chains:
@@ -140,23 +136,40 @@ def _canceller(length: int) -> int:
 _SHORT_CANCELLERS = np.array([_canceller(length) for length in range(256)], np.uint32)
 
 
-def _checksums_hold(buffer: Buffer, begin: int, frames: Frames) -> bool:
-    """The CRC is linear, so once each footer cancels its own record, the CRC of them all is zero only if each holds.
+def _with_sound_checksums(buffer: Buffer, spans: Mapping[int, Frames]) -> dict[int, Frames]:
+    """Those of the spans, each under its beginning, in which every checksum holds.
 
+    The CRC is linear, so once each footer cancels its own record, the CRC of them all is zero only if each holds.
     Damage passes with the chance that it has of passing its own record's checksum, 2^-32.
     """
-    cancellers = _SHORT_CANCELLERS.take(frames.lengths, mode="clip")
-    long = np.flatnonzero(frames.lengths > 255)
+    starts, lengths = end_to_end(spans.values())
+    cancellers = _SHORT_CANCELLERS.take(lengths, mode="clip")
+    long = np.flatnonzero(lengths > 255)
     if len(long):
-        cancellers[long] = [_canceller(length) for length in frames.lengths[long].tolist()]
-    footers, places = unaligned(buffer, "V4"), frames.starts + frames.lengths + HEADER
+        cancellers[long] = [_canceller(length) for length in lengths[long].tolist()]
+    footers, places = unaligned(buffer, "V4"), starts + lengths + HEADER
     stored = footers[places]
     rotated = stored.view("<u4") - np.uint32(MASK_DELTA)
     footers[places] = ((rotated << 15 | rotated >> 17) ^ cancellers).astype("<u4", copy=False).view("V4")
-    hold = crc(buffer[begin : frames.end], ALL_ONES) == ALL_ONES
-    restored = slice(-1, None) if hold else slice(None)
-    footers[places[restored]] = stored[restored]
-    return hold
+    restored: list[int] = []
+    sound, stop = {}, 0
+    for begin, frames in spans.items():
+        first, stop = stop, stop + len(frames.starts)
+        if crc(buffer[begin : frames.end], ALL_ONES) == ALL_ONES:
+            sound[begin] = frames
+            restored += range(first, stop)[-1:]
+        else:
+            restored += range(first, stop)
+    footers[places.take(restored)] = stored.take(restored)
+    return sound
+
+
+def end_to_end(found: Collection[Frames]) -> tuple[Indices, Indices]:
+    """All their starts and lengths."""
+    if len(found) == 1:
+        [frames] = found
+        return frames.starts, frames.lengths
+    return np.concatenate([frames.starts for frames in found]), np.concatenate([frames.lengths for frames in found])
 
 
 def find_frames_carefully(buffer: Buffer, begin: int, end: int) -> Frames:

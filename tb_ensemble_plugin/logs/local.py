@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 from collections import deque
@@ -69,7 +70,7 @@ class LocalStore:
             listing.unreadable.append((name, "is a pipe, socket or device and not a file, so it was skipped"))
 
     def read_into(self, location: str, offset: int, target: memoryview) -> int:
-        with open(os.open(location, _OPEN_FLAGS), "rb", buffering=0) as file:
+        with io.FileIO(os.open(location, _OPEN_FLAGS)) as file:
             file.seek(offset)
             done = 0
             while done < len(target) and (count := file.readinto(target[done:])):

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event
 
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER, is_intact
+from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.logs.storage import File
 
 
@@ -34,7 +35,7 @@ class Question(Problem):
     awaits_setting = True
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class Points:
     """One tag's scalars in one file, in file order."""
 
@@ -85,7 +86,7 @@ class SessionStart:
     place: int
 
 
-@dataclass(frozen=True, eq=False)
+@plain_data
 class EventLog:
     file: File
     scalars: Mapping[str, Points]

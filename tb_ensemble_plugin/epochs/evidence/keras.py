@@ -30,9 +30,7 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
         key=len,
         default=None,
     )
-    named_like_keras = bool(by_epoch) and all(
-        trace.run.rpartition("/")[2] in ("train", "validation") and trace.steps[0] != 1 for trace in by_epoch
-    )
+    named_like_keras = bool(by_epoch) and all(trace.keras_folder and trace.steps[0] != 1 for trace in by_epoch)
     if any(trace.name.pace == "batch" and trace.split != "train" for trace in timeline.measures):
         named_like_keras = False  # Keras logs no validation batches.
     if not (KERAS in timeline.producers or named_like_keras) or not (by_epoch or batches):

@@ -1,0 +1,19 @@
+"""The command's JSON as text: printable ASCII, so that no terminal or encoding can change it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+
+import orjson
+
+from tb_ensemble_plugin.export.columns import Json
+
+
+def json_text(document: Json) -> str:
+    # orjson is ten times as fast, but refuses numbers beyond 64 bits and does not escape what is beyond ASCII.
+    with contextlib.suppress(orjson.JSONEncodeError):
+        data = orjson.dumps(document)
+        if data.isascii() and b"\x7f" not in data:
+            return data.decode()
+    return json.dumps(document, separators=(",", ":"), allow_nan=False)
