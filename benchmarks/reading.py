@@ -15,7 +15,14 @@ from benchmarks import processes
 from benchmarks.processes import Cost
 
 _TURNS = 5
-_OTHER_SHAPES = ("2,000 small runs", "2,000 tags", "50 values an event", "images and histograms")
+_SHORT_TURNS = 11
+_OTHER_SHAPES = (
+    "2,000 small runs",
+    "2,000 small runs, no two alike",
+    "2,000 tags",
+    "50 values an event",
+    "images and histograms",
+)
 
 
 @contextlib.contextmanager
@@ -61,14 +68,15 @@ def measure_other_shapes() -> dict[str, float]:
     readers = {
         "columns": processes.ours_to_columns,
         "epochs": processes.ours_to_statistics,
+        "as JSON": processes.ours_to_json,
         "data server": processes.data_server,
     }
     with _logdir("tiny") as logdir:
-        start_ups = _side_by_side(logdir, *readers.values())
+        start_ups = _side_by_side(logdir, *readers.values(), turns=_SHORT_TURNS)
     figures = {f"start-up, {name} (s)": cost.seconds for name, cost in zip(readers, start_ups, strict=True)}
     for shape in _OTHER_SHAPES:
         with _logdir(shape) as logdir:
-            costs = dict(zip(readers, _side_by_side(logdir, *readers.values()), strict=True))
+            costs = dict(zip(readers, _side_by_side(logdir, *readers.values(), turns=_SHORT_TURNS), strict=True))
         figures |= {
             f"{shape}, {name} (s)": cost.seconds - start.seconds
             for (name, cost), start in zip(costs.items(), start_ups, strict=True)

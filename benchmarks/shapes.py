@@ -62,25 +62,42 @@ def _between_media(step: int) -> Iterator[Any]:
             yield histogram
 
 
-# The number of runs, and the events of each.
-SHAPES: dict[str, tuple[int, Callable[[], Iterator[Any]]]] = {
-    "tiny": (1, lambda: _training(2, 5, 1)),
-    "10M points": (20, lambda: _training(100, 1500, 250)),
-    "100M points": (20, lambda: _training(1000, 1500, 250)),
-    "2,000 small runs": (2000, lambda: _training(20, 16, 1)),
-    "2,000 tags": (1, lambda: _with_validation(1000, _tags_apart)),
-    "50 values an event": (4, lambda: _with_validation(20_000, _values_together)),
-    "images and histograms": (4, lambda: _with_validation(40_000, _between_media)),
+def _sweep(run: int) -> Iterator[Any]:
+    """Three batch sizes, and early stopping after 13 to 23 epochs: 33 schedules."""
+    return _training(13 + run % 11, (8, 16, 32)[run % 3], 1)
+
+
+def _unlike(run: int) -> Iterator[Any]:
+    return _training(5 + run % 20, 4 + run // 20 % 25, 1 + run // 500)
+
+
+# The number of runs, and the events of a run by its index. Large runs are copies of the first, to save time.
+SHAPES: dict[str, tuple[int, Callable[[int], Iterator[Any]]]] = {
+    "tiny": (1, lambda _: _training(2, 5, 1)),
+    "10M points": (20, lambda _: _training(100, 1500, 250)),
+    "100M points": (20, lambda _: _training(1000, 1500, 250)),
+    "2,000 small runs": (2000, _sweep),
+    "2,000 small runs, no two alike": (2000, _unlike),
+    "2,000 tags": (1, lambda _: _with_validation(1000, _tags_apart)),
+    "50 values an event": (4, lambda _: _with_validation(20_000, _values_together)),
+    "images and histograms": (4, lambda _: _with_validation(40_000, _between_media)),
 }
+
+
+def _file(events: Iterator[Any]) -> bytearray:
+    data = bytearray(frame(Event(wall_time=1.7e9, file_version="brain.Event:2").SerializeToString()))
+    for index, event in enumerate(events):
+        event.wall_time = 1.7e9 + index * 0.0137
+        data += frame(event.SerializeToString())
+    return data
 
 
 def write(shape: str, folder: Path) -> None:
     runs, events = SHAPES[shape]
-    data = bytearray(frame(Event(wall_time=1.7e9, file_version="brain.Event:2").SerializeToString()))
-    for index, event in enumerate(events()):
-        event.wall_time = 1.7e9 + index * 0.0137
-        data += frame(event.SerializeToString())
+    data = bytearray()
     for run in range(runs):
+        if len(data) < 1 << 20:
+            data = _file(events(run))
         (folder / f"run{run}").mkdir(parents=True)
         (folder / f"run{run}" / "events.out.tfevents.1700000000.host").write_bytes(data)
 

@@ -18,6 +18,7 @@ from tb_ensemble_plugin.api.results import (
 from tb_ensemble_plugin.epochs.names import Goal
 from tb_ensemble_plugin.epochs.settings import Settings, StepsPerEpoch, matches
 from tb_ensemble_plugin.export.files import write_whole
+from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
 
 
@@ -31,7 +32,8 @@ class Logdir:
 
     def refresh(self) -> Logdir:
         """Reads what was logged since the last time."""
-        self._analysis = self._analyst.analyse(self._analyst.reader.refresh(), self._settings)
+        with collector_paused():
+            self._analysis = self._analyst.analyse(self._analyst.reader.refresh(), self._settings)
         return self
 
     @property
@@ -45,7 +47,8 @@ class Logdir:
 
     def epochs(self, tag: str | None = None, *, run: str | None = None) -> Results[SeriesResult]:
         """Each run's tags, epoch by epoch."""
-        return queries.epochs(self._analysis, tag, run)
+        with collector_paused():
+            return queries.epochs(self._analysis, tag, run)
 
     def compare(
         self, metric: str | None = None, *, run: str | None = None, goal: Goal | None = None, fold: bool = False

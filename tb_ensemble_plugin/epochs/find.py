@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tb_ensemble_plugin.epochs import loss_dat
@@ -16,6 +14,7 @@ from tb_ensemble_plugin.epochs.history import Rules
 from tb_ensemble_plugin.epochs.model import Experiment
 from tb_ensemble_plugin.epochs.schedules import Schedules
 from tb_ensemble_plugin.epochs.settings import Settings, matches
+from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
 
 _BUILT_TOGETHER = 64
@@ -25,18 +24,6 @@ def is_watched(basename: str) -> bool:
     return basename == loss_dat.FILE_NAME
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """With thousands of runs, looking for cycles among the objects being built took as long as building them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 class ExperimentFinder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -44,7 +31,7 @@ class ExperimentFinder:
         self._built: dict[str, tuple[object, Experiment]] = {}
 
     def find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:
-        with self._lock, _collector_paused():
+        with self._lock, collector_paused():
             return self._find(snapshot)
 
     def _find(self, snapshot: Snapshot) -> tuple[dict[str, Experiment], list[Problem]]:

@@ -10,7 +10,7 @@ import numpy as np
 from tb_ensemble_plugin.epochs.labels import by_point
 from tb_ensemble_plugin.epochs.model import Experiment, Series
 from tb_ensemble_plugin.epochs.names import Split, parse_tag
-from tb_ensemble_plugin.epochs.table import Rows, tabulate
+from tb_ensemble_plugin.epochs.series import by_step
 from tb_ensemble_plugin.epochs.timeline import Floats, Trace
 from tb_ensemble_plugin.logs.model import Folder, Problem, Question
 from tb_ensemble_plugin.logs.storage import File, cause
@@ -130,25 +130,6 @@ def _series(run: str, rows: Floats, k: int) -> tuple[Series, ...]:
     columns |= {f"test/metric/{index}": ("test", values) for index, values in enumerate(rows[:, 1 + 2 * k :].T)}
     steps, found = rows[:, 0].astype(np.int64), []
     for tag, (split, values) in columns.items():
-        name = parse_tag(tag)
-        labelled = by_point(
-            Trace(run, tag, name, split, steps, np.zeros(len(rows)), values, np.arange(len(rows))), steps
-        )
-        table = Rows(tabulate(labelled, None))
-        found.append(
-            Series(
-                run,
-                (run,),
-                tag,
-                name,
-                name.metric,
-                split,
-                "per_epoch",
-                "steps",
-                _EVIDENCE,
-                table,
-                (labelled.trace,),
-                (labelled,),
-            )
-        )
+        trace = Trace(run, tag, parse_tag(tag), split, steps, np.zeros(len(rows)), values, np.arange(len(rows)))
+        found.append(by_step(by_point(trace, steps), _EVIDENCE))
     return tuple(found)

@@ -38,20 +38,20 @@ class _Withheld:
 
 @dataclass(frozen=True)
 class _Shared:
-    timeline: Timeline
-    history: History
+    entries: list[tuple[int, Trace, Entry]]
+    """Each with the index of its trace in the timeline, and that trace as it was withheld."""
+    anchor: int | None
+    warnings: list[str]
 
     def history_of(self, timeline: Timeline) -> History:
-        own = {blank.key: (blank, trace) for blank, trace in zip(self.timeline.traces, timeline.traces, strict=True)}
         entries = {}
-        for key, entry in self.history.entries.items():
-            blank, trace = own[key]
-            labelled = entry.labelled
+        for index, blank, entry in self.entries:
+            trace, labelled = timeline.traces[index], entry.labelled
             if labelled is not None:
                 labelled = Labelled(_picked(labelled.trace, blank, trace), labelled.epochs, labelled.bounds)
             entries[trace.key] = Entry(_picked(entry.trace, blank, trace), labelled, entry.verdict, entry.open_epoch)
-        anchor = self.history.anchor and own[self.history.anchor][1].key
-        return History(timeline.producers, anchor, entries, warnings=list(self.history.warnings))
+        anchor = None if self.anchor is None else timeline.traces[self.anchor].key
+        return History(timeline.producers, anchor, entries, warnings=list(self.warnings))
 
 
 class Schedules:
@@ -106,7 +106,11 @@ def _work_out(timeline: Timeline, rules: Rules) -> _Shared | None:
         history = history_of(blanked, rules)
     except Exception:  # If it was not for a withheld column, it is raised again with the real ones.
         return None
-    return None if history.restarts or history.superseded else _Shared(blanked, history)
+    if history.restarts or history.superseded:
+        return None
+    index_of = {trace.key: index for index, trace in enumerate(blanked.traces)}
+    entries = [(index_of[key], blanked.traces[index_of[key]], entry) for key, entry in history.entries.items()]
+    return _Shared(entries, None if history.anchor is None else index_of[history.anchor], history.warnings)
 
 
 def _picked(part: Trace, blank: Trace, trace: Trace) -> Trace:

@@ -10,12 +10,12 @@ import numpy as np
 
 from tb_ensemble_plugin.epochs.bundles import bundles_of
 from tb_ensemble_plugin.epochs.history import Entry, History
-from tb_ensemble_plugin.epochs.labels import Labelled
+from tb_ensemble_plugin.epochs.labels import Boundaries, Labelled
 from tb_ensemble_plugin.epochs.model import Kind, Series
 from tb_ensemble_plugin.epochs.names import Split
 from tb_ensemble_plugin.epochs.producers import FULL_BATCH
 from tb_ensemble_plugin.epochs.running_means import calm_down, is_running_mean
-from tb_ensemble_plugin.epochs.table import EMPTY, Rows, Table, pooled, tabulate_each
+from tb_ensemble_plugin.epochs.table import EMPTY, Rows, Table, pooled, tabulate, tabulate_each
 from tb_ensemble_plugin.epochs.timeline import Trace
 
 REMEDY = "Set the steps per epoch, or log a scalar called `epoch` with each batch."
@@ -50,8 +50,21 @@ def _measured(entries: Sequence[Entry]) -> dict[Entry, tuple[Rows, bool]]:
 
 def unplaced(trace: Trace, reason: str) -> Series:
     kind: Kind = "per_epoch" if trace.name.pace in ("epoch", "evaluation") else "per_batch"
-    named = (trace.run, (trace.run,), trace.tag, trace.name, trace.name.metric, trace.split)
-    return Series(*named, kind, "unknown", reason, Rows(EMPTY), (trace,), ())
+    return _of_one_run(trace, kind, "unknown", reason, Rows(EMPTY), ())
+
+
+def _of_one_run(
+    trace: Trace, kind: Kind, boundaries: Boundaries, evidence: str, rows: Rows, labelled: tuple[Labelled, ...]
+) -> Series:
+    run, name = trace.run, trace.name
+    return Series(
+        run, (run,), trace.tag, name, name.metric, trace.split, kind, boundaries, evidence, rows, (trace,), labelled
+    )
+
+
+def by_step(labelled: Labelled, evidence: str) -> Series:
+    """For points that are each an epoch of their own."""
+    return _of_one_run(labelled.trace, "per_epoch", "steps", evidence, Rows(tabulate(labelled, None)), (labelled,))
 
 
 def _series(
@@ -73,8 +86,7 @@ def _series(
     evidence = verdict.evidence
     if labelled.trace is not trace and (left_out := len(trace) - len(labelled.trace)):
         evidence += f" {left_out:,} of the points were logged outside any epoch and are left out."
-    named = (trace.run, (trace.run,), trace.tag, trace.name, trace.name.metric, trace.split)
-    return Series(*named, kind, verdict.boundaries, evidence, rows, (labelled.trace,), (labelled,))
+    return _of_one_run(labelled.trace, kind, verdict.boundaries, evidence, rows, (labelled,))
 
 
 def _kind(labelled: Labelled, figures: Labelled | None, history: History, calms: bool) -> Kind:

@@ -55,7 +55,7 @@ def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]], few_records: b
     All footers but each span's last may be overwritten. With `few_records`, stepping from one to the next is quicker
     than a search of every byte.
     """
-    chains = _Chains(buffer, 0 if few_records else len(buffer))
+    chains = _Chains(buffer, 0 if few_records else len(buffer), len(spans))
     walked = {begin: frames for begin, end in spans if (frames := chains.walk(begin, end)) is not None}
     proven = _with_sound_checksums(buffer, walked) if walked else {}
     return [proven.get(begin) or find_frames_carefully(buffer, begin, end) for begin, end in spans]
@@ -64,7 +64,7 @@ def find_frames(buffer: Buffer, spans: Sequence[tuple[int, int]], few_records: b
 class _Chains:
     """The buffer's records of under 256 bytes, in chains where each ends just as the next begins."""
 
-    def __init__(self, buffer: Buffer, searched: int) -> None:
+    def __init__(self, buffer: Buffer, searched: int, spans: int) -> None:
         # A short length is one byte and seven zeros, which cover an aligned word. The byte is the last non-zero
         # one of the word before.
         words = buffer[: searched // 4 * 4].view("<u4")
@@ -75,7 +75,7 @@ class _Chains:
         starts = before * 4 + byte
         lengths = buffer.take(starts).astype(np.int64)
         breaks = self._breaks(starts, lengths)
-        if len(breaks) > 4:  # Zeros inside a record look like a length too.
+        if len(breaks) > 2 + 2 * spans:  # Zeros inside a record look like a length too.
             genuine = unaligned(buffer, "<u4")[starts + 8] == _SHORT_HEADER_CRCS[lengths]
             starts, lengths = starts[genuine], lengths[genuine]
             breaks = self._breaks(starts, lengths)

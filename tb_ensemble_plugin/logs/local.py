@@ -70,9 +70,18 @@ class LocalStore:
             listing.unreadable.append((name, "is a pipe, socket or device and not a file, so it was skipped"))
 
     def read_into(self, location: str, offset: int, target: memoryview) -> int:
-        with io.FileIO(os.open(location, _OPEN_FLAGS)) as file:
-            file.seek(offset)
-            done = 0
-            while done < len(target) and (count := file.readinto(target[done:])):
+        descriptor, done = os.open(location, _OPEN_FLAGS), 0
+        try:
+            while done < len(target) and (count := _read_at(descriptor, offset + done, target[done:])):
                 done += count
-            return done
+        finally:
+            os.close(descriptor)
+        return done
+
+
+def _read_at(descriptor: int, offset: int, target: memoryview) -> int:
+    if hasattr(os, "preadv"):  # One system call for three, each of which would hand the GIL to another reader.
+        return os.preadv(descriptor, [target], offset)
+    with io.FileIO(descriptor, closefd=False) as file:
+        file.seek(offset)
+        return file.readinto(target)
