@@ -1,4 +1,4 @@
-"""Short series laid end to end, so that an array operation's fixed cost is paid once for thousands of them."""
+"""Short series laid end to end, so that an array operation's fixed cost is paid once for hundreds of them."""
 
 from __future__ import annotations
 
