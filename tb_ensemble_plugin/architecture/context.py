@@ -15,6 +15,7 @@ from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES, Unreadable, 
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.model import Blob, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.storage import File, cause
+from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER
 
 T = TypeVar("T")
 Parsed = dict[Hashable, Any]
@@ -85,8 +86,8 @@ def content(file: File, limit: int) -> bytes:
 def refuse_stand_ins(beginning: bytes) -> None:
     if not beginning:
         raise Unreadable("is empty")
-    if beginning.startswith(b"version https://git-lfs"):
-        raise Unreadable("is a Git LFS pointer and not the file itself; run `git lfs pull`")
+    if beginning.startswith(LFS_POINTER):
+        raise Unreadable(IS_LFS_POINTER)
 
 
 def _payload(blob: Blob) -> bytes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 
 import numpy as np
@@ -14,6 +13,7 @@ from tb_ensemble_plugin.epochs.series import by_step
 from tb_ensemble_plugin.epochs.timeline import Floats, Trace
 from tb_ensemble_plugin.logs.model import Folder, Problem, Question
 from tb_ensemble_plugin.logs.storage import File, cause
+from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
 
 FILE_NAME = "loss.dat"
 MAX_BYTES = 64 << 20
@@ -25,7 +25,7 @@ _EVIDENCE = "DeepXDE trains on the full batch, so each iteration is an epoch."
 def is_loss_dat(file: File) -> bool:
     """For a file that the user named: by its name or its header."""
     try:
-        return file.name.endswith(FILE_NAME) or bool(_HEADER.search(_text(file.read(0, 200))))
+        return file.name.endswith(FILE_NAME) or bool(_HEADER.search(decoded(file.read(0, 200))))
     except OSError:
         return False
 
@@ -37,7 +37,7 @@ def read_loss_dat(folder: Folder, file: File, components: int | None) -> Experim
     try:
         if file.size > MAX_BYTES:
             raise ValueError(f"is larger than the limit of {MAX_BYTES >> 20} MB")
-        rows = _rows(_text(file.read()), messages)
+        rows = _rows(decoded(file.read()), messages)
         if k := _components(rows[:, 1:], components):
             series = _series(folder.name, rows, k)
         else:
@@ -60,15 +60,9 @@ def read_loss_dat(folder: Folder, file: File, components: int | None) -> Experim
     )
 
 
-def _text(data: bytes) -> str:
-    return data.decode(
-        "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig", "replace"
-    )
-
-
 def _rows(text: str, messages: list[str]) -> Floats:
-    if text.startswith("version https://git-lfs"):
-        raise ValueError("is a Git LFS pointer and not the data; run `git lfs pull`")
+    if text.startswith(LFS_POINTER.decode()):
+        raise ValueError(IS_LFS_POINTER)
     parsed: dict[int, list[float] | None] = {}
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("#")[0].replace('"', "").strip(" \t\x1a\xa0,;")

@@ -12,10 +12,11 @@ from tb_ensemble_plugin.logs.columns import Columns
 from tb_ensemble_plugin.logs.decoding import Key
 from tb_ensemble_plugin.logs.model import Blob, EventLog, Problem, SessionStart
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER
 from tb_ensemble_plugin.logs.values import is_payload, number_in, plugin_of
 
 _KNOWN_BEGINNINGS = {
-    b"version https://git-lfs": "is a Git LFS pointer and not the event file; run `git lfs pull`",
+    LFS_POINTER: IS_LFS_POINTER,
     b"\x1f\x8b": "is compressed with gzip; unpack it first",
     b"PK\x03\x04": "is a zip archive; unpack it first",
 }

@@ -17,11 +17,11 @@ from tb_ensemble_plugin.architecture.context import Context
 from tb_ensemble_plugin.architecture.limits import MAX_ITERATIONS, MAX_TEXT_BYTES, Unreadable, at_most
 from tb_ensemble_plugin.architecture.tensorflow import checkpoint
 from tb_ensemble_plugin.architecture.tensorflow.checkpoint import Checkpoint
-from tb_ensemble_plugin.architecture.text import decoded
 from tb_ensemble_plugin.architecture.watched import ADANET_ARCHITECTURE, ADANET_TRAINED, SAVED_MODELS, is_watched
 from tb_ensemble_plugin.logs.local import LocalStore
 from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.text import decoded
 
 ITERATION_TAG = "iteration/adanet/iteration"
 _TEXT_TAG = "architecture/adanet/ensembles"

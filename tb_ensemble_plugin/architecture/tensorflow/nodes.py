@@ -15,7 +15,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tb_ensemble_plugin.architecture.limits import MAX_RANK, Unreadable, weight_shape
 from tb_ensemble_plugin.architecture.model import Shape, Weight
 from tb_ensemble_plugin.architecture.tensorflow import messages
-from tb_ensemble_plugin.architecture.text import decoded
+from tb_ensemble_plugin.logs.text import decoded
 
 
 class Node(NamedTuple):

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import codecs
 
+LFS_POINTER = b"version https://git-lfs"
+IS_LFS_POINTER = "is a Git LFS pointer and not the file itself; run `git lfs pull`"
+
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
