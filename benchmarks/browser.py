@@ -13,8 +13,9 @@ from playwright.sync_api import Browser, Frame, Locator, Page
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 
-from tests.browser.harness import DEMO_LOGS, ROOT, TAB_FRAME, chromium, tab_link, tensorboard
+from tests.browser.harness import DEMO_LOGS, TAB_FRAME, chromium, tab_link
 from tests.events import Log
+from tests.servers import ROOT, tensorboard_address
 
 REPEATS = 5
 REFRESHES = 500
@@ -162,10 +163,10 @@ def measure() -> dict[str, float]:
     bundle = (ROOT / "tb_ensemble_plugin/static/index.js").read_bytes()
     figures = {"bundle_gzip_kb": len(gzip.compress(bundle)) / 1000}
     with chromium() as browser, tempfile.TemporaryDirectory() as logdir:
-        with tensorboard("--logdir", DEMO_LOGS) as address:
+        with tensorboard_address("--logdir", DEMO_LOGS) as address:
             figures |= _first_chart(browser, address) | _memory(browser, address)
         _write_many_runs(Path(logdir))
-        with tensorboard("--logdir", logdir) as address:
+        with tensorboard_address("--logdir", logdir) as address:
             figures |= _clicks(browser, address)
     return figures
 

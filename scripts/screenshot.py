@@ -7,13 +7,14 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.harness import ROOT, TAB_FRAME, chromium, tab_link, tensorboard
+from tests.browser.harness import TAB_FRAME, chromium, tab_link
+from tests.servers import ROOT, tensorboard_address
 
 RUNS = {"runs": "none", "except": json.dumps(["keras_ensemble", "torch_noisy_labels"])}
 
 
 def main() -> None:
-    with tensorboard("--logdir", "demo_logs") as address, chromium() as browser:
+    with tensorboard_address("--logdir", "demo_logs") as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1400, "height": 1012}, device_scale_factor=1.5)
         page.goto(tab_link(address, **RUNS))
         tab = page.frame_locator(TAB_FRAME)

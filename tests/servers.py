@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -10,6 +11,10 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+_STARTUP_SECONDS = 90
 
 # As on a machine without TensorFlow, which is also much quicker to start.
 TENSORBOARD = (
@@ -46,17 +51,34 @@ def serving(command, port):
 
 
 @contextlib.contextmanager
+def tensorboard_address(*flags):
+    """Runs TensorBoard on a port of its own choosing."""
+    command = [*TENSORBOARD, "--host=127.0.0.1", "--port=0", *map(str, flags)]
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "output").open("wb") as output:
+        process = subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + _STARTUP_SECONDS
+            while not (started := re.search(r" at (http://\S+) \(Press", printed := Path(output.name).read_text())):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"TensorBoard did not start:\n{printed}")
+                time.sleep(0.05)
+            yield started[1]
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextlib.contextmanager
 def tensorboard(*flags):
     """Yields a function that asks one of our routes, and returns the status and the JSON."""
-    port = free_port()
 
     def ask(route, **query):
-        url = f"http://127.0.0.1:{port}/data/plugin/ensemble/{route}?{urllib.parse.urlencode(query, doseq=True)}"
+        url = f"{address}data/plugin/ensemble/{route}?{urllib.parse.urlencode(query, doseq=True)}"
         try:
             with _direct.open(url, timeout=120) as response:
                 return response.status, json.load(response)
         except urllib.error.HTTPError as error:
             return error.code, json.load(error) if error.headers.get_content_type() == "application/json" else None
 
-    with serving([*TENSORBOARD, "--host", "127.0.0.1", "--port", port, *flags], port):
+    with tensorboard_address(*flags) as address:
         yield ask

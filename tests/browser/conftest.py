@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser import harness
 from tests.browser.tab import Tab
+from tests.servers import tensorboard_address
 
 # Generous, since nothing here is about speed and the machine may be busy.
 TIMEOUT_MS = 30_000
@@ -18,7 +19,7 @@ def browser():
 
 @pytest.fixture(scope="session")
 def demo():
-    with harness.tensorboard("--logdir", harness.DEMO_LOGS) as address:
+    with tensorboard_address("--logdir", harness.DEMO_LOGS) as address:
         yield address
 
 

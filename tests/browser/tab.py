@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.harness import ROOT
+from tests.servers import ROOT
 
 AXE = ROOT / "frontend/node_modules/axe-core/axe.min.js"
 

@@ -5,9 +5,10 @@ import pytest
 from playwright.sync_api import expect
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.browser.harness import DEMO_LOGS, tensorboard
+from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Chart, only
 from tests.events import Clock, Log
+from tests.servers import tensorboard_address
 
 TORCH = "torch_noisy_labels"
 
@@ -32,7 +33,7 @@ def awkward(tmp_path_factory):
     for step in range(3):
         for metric in range(200):
             many.scalar(f"metric_{metric:03}", step, step)
-    with tensorboard("--logdir", logdir) as address:
+    with tensorboard_address("--logdir", logdir) as address:
         yield address
 
 

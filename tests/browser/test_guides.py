@@ -7,8 +7,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.harness import ROOT, tensorboard
 from tests.browser.tab import Chart, only
+from tests.servers import ROOT, tensorboard_address
 from tests.writer.support import python
 
 
@@ -27,7 +27,7 @@ def guides(tmp_path_factory):
         os.chdir(folder)
         for guide in ("keras", "pytorch", "scikit-learn"):
             exec(example(guide), variables.setdefault(guide, {}))
-    with tensorboard("--logdir", folder / "logs") as address:
+    with tensorboard_address("--logdir", folder / "logs") as address:
         yield address, variables
 
 

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
-from tests.browser.harness import DEMO_LOGS, tensorboard
+from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Chart, Tab, command
 from tests.events import train
+from tests.servers import tensorboard_address
 
 FORMULA, MARKUP = "=cmd()", "<img src=x onerror=alert(1)>"
 CLOSING_TAG = "</script><i>x"
@@ -16,7 +17,7 @@ CLOSING_TAG = "</script><i>x"
 
 def test_an_empty_logdir_explains_then_follows_training_and_keeps_zoom_and_selection(open_tab, tmp_path):
     # With so long an interval, only the reload button can bring news.
-    with tensorboard("--logdir", tmp_path, "--reload_interval", "3600") as address:
+    with tensorboard_address("--logdir", tmp_path, "--reload_interval", "3600") as address:
         tab = open_tab(address)
         expect(tab.root.locator(".empty")).to_contain_text(re.compile("No runs to show yet.*add_scalar", re.S))
 
@@ -46,7 +47,7 @@ def test_an_empty_logdir_explains_then_follows_training_and_keeps_zoom_and_selec
 
 def test_it_works_behind_a_path_prefix_with_a_logdir_spec_and_updates_by_itself(open_tab, tmp_path):
     spec = f"demo:{DEMO_LOGS / 'keras_ensemble'},new:{tmp_path}"
-    with tensorboard("--logdir_spec", spec, "--path_prefix", "/a/b", "--reload_interval", "1") as address:
+    with tensorboard_address("--logdir_spec", spec, "--path_prefix", "/a/b", "--reload_interval", "1") as address:
         assert address.endswith("/a/b/")
         tab = open_tab(address)
         Chart(tab.card("loss")).expect_lines(2)
@@ -63,7 +64,7 @@ def test_a_damaged_file_is_named_and_odd_names_stay_text_everywhere(open_tab, pa
     content[len(content) // 2] ^= 0xFF
     damaged.write_bytes(content)
 
-    with tensorboard("--logdir", logdir) as address:
+    with tensorboard_address("--logdir", logdir) as address:
         tab = open_tab(address)
         tab.root.get_by_role("button", name=re.compile(r"\d problem")).click()
         expect(tab.card("Problems")).to_contain_text(re.compile(f"damaged/{damaged.name}.*damaged"))

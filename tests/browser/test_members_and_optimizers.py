@@ -5,8 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 import tb_ensemble_plugin as tbe
-from tests.browser.harness import DEMO_LOGS, tensorboard
+from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Chart, Tab, command, only
+from tests.servers import tensorboard_address
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -56,7 +57,7 @@ def test_empty_views_say_what_to_log_and_then_show_names_as_text_and_settings_in
         writer.add_scalar("loss", 1, 0)
         writer.end_epoch()
         writer.flush()
-    with tensorboard("--logdir", tmp_path, "--reload_interval", "3600") as address:
+    with tensorboard_address("--logdir", tmp_path, "--reload_interval", "3600") as address:
         tab = open_tab(address, view="optimizers")
         expect(tab.root.locator(".empty")).to_contain_text("DeepXDECallback")
         tab.button("Members").click()
