@@ -4,6 +4,7 @@ import { formatCompact, formatList, plural } from "../text/format";
 import { byName, matcher } from "../text/match";
 import { bind, Search } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
+import { Choice } from "../ui/RunChoice";
 import { modelFilter, showEnsemble } from "./state";
 
 export const SOURCE_NAMES: Record<Source, string> = {
@@ -40,19 +41,15 @@ export function ModelList({ overview, current }: { overview: Overview; current: 
       <Search label="Filter models" {...bind(modelFilter)} />
       <div class="run-list" role="radiogroup" aria-label="Models">
         {listed.map((brief) => (
-          <label key={brief.run} class="model">
-            <input
-              type="radio"
-              name="model"
-              style={{ "--mark": experimentColor(brief.experiment) }}
-              checked={brief.run === current}
-              onChange={() => showEnsemble(brief.run)}
-            />
-            <span>
-              {names.get(brief.run)}
-              <small class="muted">{describe(brief)}</small>
-            </span>
-          </label>
+          <Choice
+            key={brief.run}
+            group="model"
+            name={names.get(brief.run)}
+            detail={describe(brief)}
+            color={experimentColor(brief.experiment)}
+            checked={brief.run === current}
+            onChoose={() => showEnsemble(brief.run)}
+          />
         ))}
       </div>
       {listed.length === 0 && <p class="muted">No model matches.</p>}

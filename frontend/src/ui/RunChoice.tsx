@@ -11,6 +11,27 @@ interface Props {
   onChoose(name: string): void;
 }
 
+interface ChoiceProps {
+  group: string;
+  name: string | undefined;
+  detail: string;
+  color: string;
+  checked: boolean;
+  onChoose(): void;
+}
+
+export function Choice({ group, name, detail, color, checked, onChoose }: ChoiceProps) {
+  return (
+    <label class="model">
+      <input type="radio" name={group} style={{ "--mark": color }} checked={checked} onChange={onChoose} />
+      <span>
+        {name}
+        <small class="muted">{detail}</small>
+      </span>
+    </label>
+  );
+}
+
 /** A side bar's list, of which one is shown. */
 export function RunChoice({ title, choices, current, onChoose }: Props) {
   const [filter, setFilter] = useState("");
@@ -21,19 +42,14 @@ export function RunChoice({ title, choices, current, onChoose }: Props) {
       <Search label={`Filter ${title.toLowerCase()}`} value={filter} onChange={setFilter} />
       <div class="run-list" role="radiogroup" aria-label={title}>
         {listed.map(({ name, detail }) => (
-          <label key={name} class="model">
-            <input
-              type="radio"
-              name={title}
-              style={{ "--mark": experimentColor(name) }}
-              checked={name === current}
-              onChange={() => onChoose(name)}
-            />
-            <span>
-              {name}
-              <small class="muted">{detail}</small>
-            </span>
-          </label>
+          <Choice
+            key={name}
+            group={title}
+            {...{ name, detail }}
+            color={experimentColor(name)}
+            checked={name === current}
+            onChoose={() => onChoose(name)}
+          />
         ))}
       </div>
       {listed.length === 0 && <p class="muted">Nothing matches.</p>}
