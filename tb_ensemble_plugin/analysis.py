@@ -113,10 +113,14 @@ class Analysis:
     def predictions(self) -> tuple[list[Source], list[Problem]]:
         from tb_ensemble_plugin.compare.members.sources import find_sources
 
-        return find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_of_run.get(run, run)))
+        return find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)))
+
+    def experiment_name(self, run: str) -> str:
+        """A run that is part of no experiment goes by its own name."""
+        return self.experiment_of_run.get(run, run)
 
     def model_of_run(self, run: str) -> Ensemble | None:
-        return self.model_of_experiment.get(self.experiment_of_run.get(run, run))
+        return self.model_of_experiment.get(self.experiment_name(run))
 
     @cached_property
     def experiment_of_run(self) -> Mapping[str, str]:
@@ -126,4 +130,4 @@ class Analysis:
     def model_of_experiment(self) -> Mapping[str, Ensemble]:
         """What our Writer was told beats what was worked out from a graph."""
         ranked = sorted(self.ensembles, key=lambda ensemble: (ensemble.source != "writer", ensemble.params is None))
-        return {self.experiment_of_run.get(ensemble.run, ensemble.run): ensemble for ensemble in reversed(ranked)}
+        return {self.experiment_name(ensemble.run): ensemble for ensemble in reversed(ranked)}

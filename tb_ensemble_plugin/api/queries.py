@@ -69,7 +69,7 @@ def optimizers(analysis: Analysis, run: str | None = None) -> Results[PhasesResu
 
 
 def _is_named(analysis: Analysis, glob: str | None, *runs: str) -> bool:
-    return glob is None or matches(glob, *runs, *(analysis.experiment_of_run.get(run, run) for run in runs))
+    return glob is None or matches(glob, *runs, *(analysis.experiment_name(run) for run in runs))
 
 
 def _is_chosen(experiment: Experiment, run: str | None) -> bool:

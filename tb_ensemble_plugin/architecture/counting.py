@@ -24,7 +24,7 @@ def total(layers: Sequence[Layer]) -> tuple[int | None, bool]:
 
 def counted(ensemble: Ensemble) -> Ensemble:
     """The ensemble with every count and `shared` mark filled in. A member with no layers is of unknown size."""
-    everything = [*ensemble.layers, *(layer for member in ensemble.members for layer in member.layers)]
+    everything = ensemble.all_layers()
     uses = Counter(weight.key for layer in walk(everything) for weight in layer.weights or ())
     appearances = Counter(layer.key for layer in walk(everything) if layer.key)
 

@@ -95,6 +95,10 @@ class Ensemble:
     head_start: int = 0
     iterations: tuple[Iteration, ...] = ()
 
+    def all_layers(self) -> list[Layer]:
+        """Its own and its members', without those inside them."""
+        return [*self.layers, *(layer for member in self.members for layer in member.layers)]
+
 
 def walk(layers: Iterable[Layer]) -> Iterator[Layer]:
     """Each layer, followed by those inside it."""

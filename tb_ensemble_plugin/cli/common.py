@@ -87,6 +87,14 @@ def writing(path: str) -> Iterator[None]:
         raise OSError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
+def _rendered(result: Results[Any] | Comparison, form: str) -> str:
+    if form == "json":
+        from tb_ensemble_plugin.export.json_text import json_text
+
+        return json_text(result.to_dict())
+    return result.to_csv() if form == "csv" else str(result)
+
+
 def emit(
     options: argparse.Namespace, result: Results[Any] | Comparison, if_empty: str, text: str | None = None
 ) -> None:
@@ -95,14 +103,7 @@ def emit(
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
         raise LookupError(f"{options.path}: {if_empty}")
     if text is None:
-        from tb_ensemble_plugin.export.json_text import json_text
-
-        render = {
-            "json": lambda: json_text(result.to_dict()),
-            "csv": result.to_csv,
-            "table": result.__str__,
-        }
-        text = render[options.format]()
+        text = _rendered(result, options.format)
     text = text.removesuffix("\n") + "\n"
     if options.output:
         from tb_ensemble_plugin.export.files import write_whole

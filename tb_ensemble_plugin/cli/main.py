@@ -24,7 +24,7 @@ class _Version(argparse.Action):
 
 
 def as_process() -> int:
-    """The process is short and makes few cycles. Searching for them can take a quarter of its time."""
+    """The process is short and makes few cycles. With thousands of runs, searching for them is a waste."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
     gc.freeze()

@@ -6,14 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from tb_ensemble_plugin.epochs.axes import ITERATION_TAG
 from tb_ensemble_plugin.epochs.grouping import Role
 from tb_ensemble_plugin.epochs.history import History, Rules, history_of, replaced_attempts
 from tb_ensemble_plugin.epochs.merging import timelines_of, trace_of
 from tb_ensemble_plugin.epochs.model import Experiment, Restart, Series
-from tb_ensemble_plugin.epochs.names import Split
 from tb_ensemble_plugin.epochs.schedules import Schedules
 from tb_ensemble_plugin.epochs.series import distinct_metrics, pool, series_of, unplaced
 from tb_ensemble_plugin.logs.model import Problem
@@ -55,32 +53,6 @@ def _histories(plan: Plan, schedules: Schedules) -> dict[str | None, History]:
     return histories
 
 
-@dataclass(frozen=True)
-class _Naming:
-    """The metrics under which series go that would otherwise be taken for one curve."""
-
-    places: Mapping[str, str]
-    metrics: Mapping[tuple[str, str, Split], str]
-
-    def named(self, series: Iterable[Series]) -> tuple[Series, ...]:
-        if not self.metrics:
-            return tuple(series)
-        keyed = ((one, self.metrics.get((self.places[one.runs[0]], one.tag, one.split))) for one in series)
-        return tuple(one if metric is None else replace(one, metric=metric) for one, metric in keyed)
-
-
-def _replaced(plan: Plan, histories: Mapping[str | None, History], naming: _Naming) -> dict[str, tuple[Series, ...]]:
-    attempts = [replaced_attempts(history, plan.rules_for(lane)) for lane, history in histories.items()]
-    return {
-        f"replaced attempt {index + 1}": _measures(
-            naming.named(
-                _pooled(series_of([lane[index] for lane in attempts if index < len(lane)]), plan.name, naming.places)
-            )
-        )
-        for index in range(max(map(len, attempts), default=0))
-    }
-
-
 def _experiment(
     plan: Plan, histories: Mapping[str | None, History], by_lane: Mapping[str | None, Sequence[Series]]
 ) -> Experiment:
@@ -91,8 +63,22 @@ def _experiment(
         (places[together[i].runs[0]], together[i].tag, together[i].split): metric
         for i, metric in distinct_metrics(together).items()
     }
-    naming = _Naming(places, metrics)
-    named = naming.named
+
+    def named(series: Iterable[Series]) -> tuple[Series, ...]:
+        if not metrics:
+            return tuple(series)
+        keyed = ((one, metrics.get((places[one.runs[0]], one.tag, one.split))) for one in series)
+        return tuple(one if metric is None else replace(one, metric=metric) for one, metric in keyed)
+
+    def find_replaced() -> dict[str, tuple[Series, ...]]:
+        attempts = [replaced_attempts(history, plan.rules_for(lane)) for lane, history in histories.items()]
+        return {
+            f"replaced attempt {index + 1}": _measures(
+                named(_pooled(series_of([lane[index] for lane in attempts if index < len(lane)]), name, places))
+            )
+            for index in range(max(map(len, attempts), default=0))
+        }
+
     main = (*named(together), *_final_results(roles))
     listed = main
     if any(role.rank for role in roles):
@@ -119,7 +105,7 @@ def _experiment(
         listed,
         {lane or "other": _measures(named(series)) for lane, series in by_lane.items()} if len(by_lane) > 1 else {},
         restarts,
-        partial(_replaced, plan, histories, naming) if was_superseded else dict,
+        find_replaced if was_superseded else dict,  # It would keep the histories in memory.
         tuple(Problem(name, warning) for warning in dict.fromkeys(warnings)),
     )
 
@@ -130,8 +116,7 @@ def _place(role: Role) -> str:
 
 
 def _measures(series: Iterable[Series]) -> tuple[Series, ...]:
-    own = (one for one in series if not one.name.is_echo)
-    return tuple(one for one in own if not one.name.is_epoch_counter and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
+    return tuple(one for one in series if one.name.is_measure and not _ADANET_BOOKKEEPING.fullmatch(one.tag))
 
 
 def _pooled(lanes: Collection[Sequence[Series]], name: str, places: Mapping[str, str]) -> list[Series]:

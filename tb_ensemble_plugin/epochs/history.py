@@ -176,7 +176,7 @@ def _joined(earlier: History, later: History, append: bool) -> History:
             entries[key] = Entry(kept.trace, kept, old.verdict, None)
         elif append:
             entries[key] = old
-        if not old.trace.name.is_epoch_counter and not old.trace.name.is_echo:
+        if old.trace.name.is_measure:
             replaced += len(old.trace if old.labelled is None else old.labelled.trace) - (
                 len(entries[key].trace) if key in entries else 0
             )

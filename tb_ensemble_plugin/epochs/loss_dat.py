@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from tb_ensemble_plugin.epochs.evidence import full_batch
 from tb_ensemble_plugin.epochs.labels import by_point
 from tb_ensemble_plugin.epochs.model import Experiment, Series
 from tb_ensemble_plugin.epochs.names import Split, parse_tag
@@ -19,7 +20,6 @@ FILE_NAME = "loss.dat"
 MAX_BYTES = 64 << 20
 _HEADER = re.compile(r"step\W+loss_train\W+loss_test")
 _EXPONENT = re.compile(r"[eE][-+]\d\d")
-_EVIDENCE = "DeepXDE trains on the full batch, so each iteration is an epoch."
 
 
 def is_loss_dat(file: File) -> bool:
@@ -125,5 +125,5 @@ def _series(run: str, rows: Floats, k: int) -> tuple[Series, ...]:
     steps, found = rows[:, 0].astype(np.int64), []
     for tag, (split, values) in columns.items():
         trace = Trace(run, tag, parse_tag(tag), split, steps, np.zeros(len(rows)), values, np.arange(len(rows)))
-        found.append(by_step(by_point(trace, steps), _EVIDENCE))
+        found.append(by_step(by_point(trace, steps), full_batch.EVIDENCE))
     return tuple(found)

@@ -66,6 +66,10 @@ class TagName:
     def is_epoch_counter(self) -> bool:
         return bool(_EPOCH_COUNTER.match(self.metric))
 
+    @property
+    def is_measure(self) -> bool:
+        return not (self.is_epoch_counter or self.is_echo)
+
 
 def words_of(text: str) -> list[str]:
     return [word for word in re.split(r"[\s_\-:.()]+", _SPELLED_IN_CAMEL_CASE.sub("_", text).lower()) if word]

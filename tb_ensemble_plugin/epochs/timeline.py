@@ -105,7 +105,7 @@ class Timeline:
 
     @cached_property
     def measures(self) -> tuple[Trace, ...]:
-        return tuple(trace for trace in self.traces if not trace.name.is_epoch_counter and not trace.name.is_echo)
+        return tuple(trace for trace in self.traces if trace.name.is_measure)
 
     @cached_property
     def anchor(self) -> Trace | None:

@@ -15,7 +15,7 @@ SERIES_FIELDS = ("run", "tag", "metric", "split", "kind", "boundaries")
 
 def epochs_json(series: Series) -> list[Json]:
     columns = [column(getattr(series.table, name)) for name in EPOCH_FIELDS]
-    return [  # Spelled out, a row is made three times as fast as by `dict(zip(...))`.
+    return [  # Spelled out, a row is made twice as fast as by `dict(zip(...))`.
         {
             "epoch": epoch,
             "mean": mean,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import stat
 from collections import deque
@@ -70,18 +69,9 @@ class LocalStore:
             listing.unreadable.append((name, "is a pipe, socket or device and not a file, so it was skipped"))
 
     def read_into(self, location: str, offset: int, target: memoryview) -> int:
-        descriptor, done = os.open(location, _OPEN_FLAGS), 0
-        try:
-            while done < len(target) and (count := _read_at(descriptor, offset + done, target[done:])):
+        with open(os.open(location, _OPEN_FLAGS), "rb", buffering=0) as file:
+            file.seek(offset)
+            done = 0
+            while done < len(target) and (count := file.readinto(target[done:])):
                 done += count
-        finally:
-            os.close(descriptor)
-        return done
-
-
-def _read_at(descriptor: int, offset: int, target: memoryview) -> int:
-    if hasattr(os, "preadv"):  # One system call for three, each of which would hand the GIL to another reader.
-        return os.preadv(descriptor, [target], offset)
-    with io.FileIO(descriptor, closefd=False) as file:
-        file.seek(offset)
-        return file.readinto(target)
+            return done

@@ -113,6 +113,11 @@ class Folder:
     def blobs(self) -> list[Blob]:
         return [blob for log in self.logs for blob in log.blobs]
 
+    def logs_with(self, tag: str) -> list[EventLog]:
+        """Those that hold such a blob, by the time of their first blob."""
+        found = (log for log in self.logs if any(blob.tag == tag for blob in log.blobs))
+        return sorted(found, key=lambda log: log.blobs[0].wall_time)
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:

@@ -29,8 +29,7 @@ def find_phases(snapshot: Snapshot) -> tuple[list[RunPhases], list[Problem]]:
 def _phases_in(folder: Folder) -> tuple[tuple[Phase, ...], list[Problem]]:
     phases: list[Phase] = []
     problems: list[Problem] = []
-    logs = [log for log in folder.logs if any(blob.tag == payload.PHASE_TAG for blob in log.blobs)]
-    for log in sorted(logs, key=lambda log: log.blobs[0].wall_time):
+    for log in folder.logs_with(payload.PHASE_TAG):
         later = _logged(log, problems)
         phases = [*_surviving(phases, later), *later][-MAX_PHASES:]
     return tuple(phases), problems

@@ -11,7 +11,7 @@ from typing import Any
 from tb_ensemble_plugin.optimizers import lbfgs, stopping
 from tb_ensemble_plugin.optimizers.lbfgs import LBFGSOptions
 from tb_ensemble_plugin.optimizers.model import Phase, Stop
-from tb_ensemble_plugin.writer.phases import given_to, is_stepper, lbfgs_phase
+from tb_ensemble_plugin.writer.phases import backend_of, given_to, is_stepper, lbfgs_phase
 
 
 class Watch:
@@ -26,7 +26,7 @@ class Watch:
         if is_stepper(model.opt):
             given = given_to(model.opt)
             asked |= {name: given[lbfgs.BACKEND_NAMES["torch"][name]] for name in ("maxcor", "ftol", "gtol")}
-            backend = "torch" if hasattr(model.opt, "param_groups") else "paddle"
+            backend = backend_of(model.opt)
             self.phase: Phase = replace(lbfgs_phase(LBFGSOptions(**asked), backend), backend_options=given)
         elif hasattr(model.train_step, "optimizer_kwargs"):
             self.phase = lbfgs_phase(LBFGSOptions(**model.train_step.optimizer_kwargs["options"]), "scipy")

@@ -49,7 +49,7 @@ def phase_of(optimizer: Any, backend: str | None, result: Any) -> Phase:
 
 
 def lbfgs_phase(options: LBFGSOptions, backend: str | None, result: Any = None) -> Phase:
-    found = None if result is None else _backend_of(result)
+    found = None if result is None else backend_of(result)
     if backend is not None:
         backend = known_backend(backend, tuple(lbfgs.BACKEND_NAMES))
     if backend and found and backend != found:
@@ -99,7 +99,7 @@ def horovod_ranks() -> int | None:
     return None
 
 
-def _backend_of(result: Any) -> str:
+def backend_of(result: Any) -> str:
     if is_stepper(result):
         return "torch" if hasattr(result, "param_groups") else "paddle"
     if all(hasattr(result, name) for name in ("converged", "failed", "objective_gradient")):
@@ -123,7 +123,7 @@ def _bare_stepper(stepper: Any) -> Phase:
     options |= {} if given["line_search_fn"] else {"maxls": 0}
     return Phase(
         lbfgs.NAME,
-        _backend_of(stepper),
+        backend_of(stepper),
         options=options,
         backend_options=given,
         defaults=defaults,

@@ -85,8 +85,8 @@ class Tree:
             return layer, [declared]
         if not any(inputs):
             inputs = _built_for(spec) or [declared]
-        elif len(_built_for(spec)) == len(inputs) and len(spec.get("inbound_nodes") or ()) == 1:
-            inputs = [given or built for given, built in zip(inputs, _built_for(spec), strict=True)]
+        elif len(built_for := _built_for(spec)) == len(inputs) and len(spec.get("inbound_nodes") or ()) == 1:
+            inputs = [given or built for given, built in zip(inputs, built_for, strict=True)]
         if is_model(spec):
             inner, shapes = self.uses(spec, inputs, key, depth + 1)
             return replace(layer, layers=listed_layers(spec, inner)), shapes

@@ -98,8 +98,7 @@ def _named_apart(sources: list[Source]) -> list[Source]:
 def _tracks_in(folder: Folder, experiment: Callable[[], Experiment | None]) -> tuple[list[Track], list[Problem]]:
     problems: list[Problem] = []
     by_job: dict[str | None, list[Record]] = {}
-    logs = [log for log in folder.logs if any(blob.tag == payload.PREDICTIONS_TAG for blob in log.blobs)]
-    for log in sorted(logs, key=lambda log: log.blobs[0].wall_time):
+    for log in folder.logs_with(payload.PREDICTIONS_TAG):
         own: defaultdict[str | None, list[Record]] = defaultdict(list)
         for record in _records(log, experiment, problems):
             own[record.header.members[0] if len(record.header.members) == 1 else None].append(record)

@@ -16,7 +16,7 @@ from tb_ensemble_plugin.epochs.model import Experiment
 from tb_ensemble_plugin.epochs.names import goal_of, metric_rank
 from tb_ensemble_plugin.export.columns import Json, column
 from tb_ensemble_plugin.export.diagram import ensemble_svg
-from tb_ensemble_plugin.export.ensemble_json import ensemble_json
+from tb_ensemble_plugin.export.ensemble_json import ensemble_json, iteration_json
 from tb_ensemble_plugin.export.tab import members
 from tb_ensemble_plugin.export.tab.phases import phases_by_experiment
 from tb_ensemble_plugin.logs.model import Problem
@@ -54,18 +54,18 @@ def ensemble_detail(ensemble: Ensemble) -> Json:
 def _best_first(analysis: Analysis) -> list[Ensemble]:
     """By experiment, and within one the ensemble that stands for it first."""
     chosen = {ensemble.run for ensemble in analysis.model_of_experiment.values()}
-    return sorted(analysis.ensembles, key=lambda e: (analysis.experiment_of_run.get(e.run, e.run), e.run not in chosen))
+    return sorted(analysis.ensembles, key=lambda e: (analysis.experiment_name(e.run), e.run not in chosen))
 
 
 def _brief(ensemble: Ensemble, analysis: Analysis) -> Json:
     return {
         "run": ensemble.run,
-        "experiment": analysis.experiment_of_run.get(ensemble.run, ensemble.run),
+        "experiment": analysis.experiment_name(ensemble.run),
         "source": ensemble.source,
         "members": len(ensemble.members),
         "params": ensemble.params,
         "at_least": ensemble.at_least,
-        "iterations": ensemble_json(ensemble)["iterations"] if ensemble.iterations else [],
+        "iterations": [iteration_json(iteration) for iteration in ensemble.iterations],
     }
 
 

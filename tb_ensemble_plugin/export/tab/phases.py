@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.epochs.history import position_of
 from tb_ensemble_plugin.epochs.model import Experiment
@@ -13,7 +15,7 @@ def phases_by_experiment(analysis: Analysis) -> dict[str, list[Json]]:
     """Ranks all log the same, so an experiment's first run with any speaks for it."""
     found: dict[str, list[Json]] = {}
     for run in analysis.phases[0]:
-        name = analysis.experiment_of_run.get(run.run, run.run)
+        name = analysis.experiment_name(run.run)
         if name not in found:
             experiment = analysis.experiments.get(name)
             found[name] = [
@@ -27,7 +29,7 @@ def phases_by_experiment(analysis: Analysis) -> dict[str, list[Json]]:
     return found
 
 
-def _position(experiment: Experiment | None, step: int | None, side: str) -> float | None:
+def _position(experiment: Experiment | None, step: int | None, side: Literal["left", "right"]) -> float | None:
     training = experiment and experiment.training
     if step is None or not training or not training.labelled:
         return None
@@ -37,4 +39,4 @@ def _position(experiment: Experiment | None, step: int | None, side: str) -> flo
         return step + 0.5
     if (steps[1:] < steps[:-1]).any():
         return None
-    return position_of(labelled, int(steps.searchsorted(step, "left" if side == "left" else "right")))
+    return position_of(labelled, int(steps.searchsorted(step, side)))

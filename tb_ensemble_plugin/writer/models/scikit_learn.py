@@ -29,7 +29,7 @@ def describe(estimator: Any, identities: Identities, whole: bool) -> Ensemble:
         voting = getattr(estimator, "voting", None)
         combiner = "stacking" if head else f"{voting} vote" if voting else "average"
         ensemble = Ensemble(".", "writer", tuple(members), combiner=combiner, layers=head)
-    everything = walk([*ensemble.layers, *(layer for member in ensemble.members for layer in member.layers)])
+    everything = walk(ensemble.all_layers())
     kinds = dict.fromkeys(str(layer.type) for layer in everything if layer.weights is None)
     return replace(ensemble, notes=(_UNCOUNTED.format(", ".join(kinds)),) if kinds else ())
 
