@@ -1,8 +1,8 @@
-import { serverSource } from "./api/server";
+import { serverBackend } from "./api/server";
 import { start } from "./app/start";
 import { tensorBoardHost } from "./host/tensorboard";
 
 /** TensorBoard calls this in the tab's iframe. */
 export function render(): void {
-  start(serverSource, tensorBoardHost());
+  start(serverBackend, tensorBoardHost());
 }

@@ -15,8 +15,9 @@ from tb_ensemble_plugin.api.results import (
     Results,
     SeriesResult,
 )
-from tb_ensemble_plugin.epochs.names import Goal
-from tb_ensemble_plugin.epochs.settings import Settings, StepsPerEpoch, matches
+from tb_ensemble_plugin.curves.names import Goal
+from tb_ensemble_plugin.curves.settings import Settings, StepsPerEpoch, matches
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
@@ -71,7 +72,7 @@ class Logdir:
         analysis = self._analysis if run is None else self._only(run)
         has_curves = any(experiment.series for experiment in analysis.experiments.values())
         if not (has_curves or analysis.ensembles or analysis.predictions[0] or analysis.phases[0]):
-            raise LookupError(f"{self._path}: there are no scalars and no models to report")
+            raise NotFound(f"{self._path}: there are no scalars and no models to report")
         # A report is passed around, so it names the logdir and not the way to it.
         title = os.path.basename(self._path.rstrip("/") if "://" in self._path else os.path.abspath(self._path))
         write_whole(path, report_html(analysis, title))

@@ -12,9 +12,9 @@ from tb_ensemble_plugin.api.results import (
     SeriesResult,
 )
 from tb_ensemble_plugin.compare.leaderboard import leaderboard
-from tb_ensemble_plugin.epochs.model import Experiment
-from tb_ensemble_plugin.epochs.names import Goal
-from tb_ensemble_plugin.epochs.settings import matches
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import Goal
+from tb_ensemble_plugin.curves.settings import matches
 from tb_ensemble_plugin.logs.model import Problem
 
 
@@ -38,7 +38,7 @@ def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -
 def compare(
     analysis: Analysis, metric: str | None = None, run: str | None = None, goal: Goal | None = None, fold: bool = False
 ) -> Comparison:
-    """Raises LookupError for a metric that no run has, and ValueError for a goal that is neither min nor max."""
+    """Raises NotFound for a metric that no run has, and ValueError for a goal that is neither min nor max."""
     if goal not in (None, "min", "max"):
         raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
     chosen = [experiment for experiment in analysis.experiments.values() if _is_chosen(experiment, run)]
@@ -48,8 +48,8 @@ def compare(
 
 
 def members(analysis: Analysis, run: str | None = None) -> Results[MembersResult]:
-    from tb_ensemble_plugin.compare.members.moments import Damaged, moments_of
     from tb_ensemble_plugin.export.members import members_json
+    from tb_ensemble_plugin.predictions.moments import Damaged, moments_of
 
     sources, found = analysis.predictions
     items, problems = [], [*analysis.file_problems, *found]

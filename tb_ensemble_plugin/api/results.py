@@ -9,31 +9,23 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
+from tb_ensemble_plugin.api.record import with_attributes
 from tb_ensemble_plugin.export import leaderboard, series
-from tb_ensemble_plugin.export.columns import Json
 from tb_ensemble_plugin.export.rows import csv_table
+from tb_ensemble_plugin.wire.columns import Json
 
 if TYPE_CHECKING:
+    from tb_ensemble_plugin.api.records.members import Worth as _Worth
+    from tb_ensemble_plugin.api.records.models import Ensemble as _Ensemble
+    from tb_ensemble_plugin.api.records.phases import RunPhases as _RunPhases
+    from tb_ensemble_plugin.api.records.series import Series as _Series
     from tb_ensemble_plugin.architecture.model import Ensemble
     from tb_ensemble_plugin.compare.leaderboard import Leaderboard
-    from tb_ensemble_plugin.epochs.model import Series
+    from tb_ensemble_plugin.curves.model import Series
     from tb_ensemble_plugin.logs.model import Problem
     from tb_ensemble_plugin.optimizers.model import RunPhases
-
-
-class _Record(dict[str, Any]):
-    """A JSON object whose keys are attributes too."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(name)
-        return self[name]
-
-
-def _with_attributes(value: Any) -> Any:
-    if isinstance(value, dict):
-        return _Record({key: _with_attributes(item) for key, item in value.items()})
-    return [_with_attributes(item) for item in value] if isinstance(value, list) else value
+else:
+    _Ensemble = _RunPhases = _Series = _Worth = object
 
 
 class Result(abc.ABC):
@@ -56,12 +48,14 @@ class Result(abc.ABC):
 
     @cached_property
     def _record(self) -> Any:
-        return _with_attributes(self.to_dict())
+        return with_attributes(self.to_dict())
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._record:
-            raise AttributeError(f"this result has no {name!r}")
-        return self._record[name]
+    if not TYPE_CHECKING:  # A type checker takes the attributes from the records, and so notices a wrong name.
+
+        def __getattr__(self, name):
+            if name.startswith("_") or name not in self._record:
+                raise AttributeError(f"this result has no {name!r}")
+            return self._record[name]
 
     def to_csv(self) -> str:
         return csv_table(self._columns, self._rows())
@@ -107,7 +101,7 @@ class Results(Result, Sequence[Item], Generic[Item]):
         return "\n\n".join(map(str, self._items))
 
 
-class EnsembleResult(Result):
+class EnsembleResult(Result, _Ensemble):
     _columns = ("run", "member", "layer", "type", "units", "filters", "activation", "output_shape", "params")
 
     def __init__(self, ensemble: Ensemble) -> None:
@@ -144,7 +138,7 @@ class EnsembleResult(Result):
     _repr_svg_ = to_svg
 
 
-class SeriesResult(Result):
+class SeriesResult(Result, _Series):
     _columns = (*series.SERIES_FIELDS, *series.EPOCH_FIELDS)
 
     def __init__(self, one: Series) -> None:
@@ -160,7 +154,7 @@ class SeriesResult(Result):
         return series.series_table(self._series)
 
 
-class MembersResult(Result):
+class MembersResult(Result, _Worth):
     _columns = ("run", "name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error")
 
     def __init__(self, document: Json) -> None:
@@ -178,7 +172,7 @@ class MembersResult(Result):
         return members_table(self._document)
 
 
-class PhasesResult(Result):
+class PhasesResult(Result, _RunPhases):
     _columns = ("run", "optimizer", "backend", "first_step", "last_step", "stop_reason")
 
     def __init__(self, run: RunPhases) -> None:

@@ -10,6 +10,7 @@ from tb_ensemble_plugin.architecture.context import Context, Found, Parsed
 from tb_ensemble_plugin.architecture.keras import source as keras
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.watched import is_watched
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
 
 __all__ = ["Finder", "is_watched"]
@@ -45,20 +46,20 @@ class Finder:
         for run in self._found:
             try:
                 ensembles.append(self.at_iteration(snapshot, run, iteration))
-            except LookupError as error:
+            except NotFound as error:
                 problems.append(Problem(run, str(error)))
         return ensembles, problems
 
     def at_iteration(self, snapshot: Snapshot, run: str, iteration: int) -> Ensemble:
         self._search(snapshot)
         if run not in self._found:
-            raise LookupError(f"there is no ensemble in run {run!r}")
+            raise NotFound(f"there is no ensemble in run {run!r}")
         found = self._found[run]
         if ensemble := found.earlier(iteration):
             return ensemble
         known = [str(step.iteration) for step in found.ensemble.iterations if step.winner]
         has = f"those known are {', '.join(known)}" if known else "only an AdaNet search has iterations"
-        raise LookupError(f"run {run!r} has no ensemble for iteration {iteration}; {has}")
+        raise NotFound(f"run {run!r} has no ensemble for iteration {iteration}; {has}")
 
     def _search(self, snapshot: Snapshot) -> None:
         if snapshot is self._snapshot:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.text import printable
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def report_problems(problems: Iterable[Problem]) -> None:
 
 def open_logdir(options: argparse.Namespace) -> Logdir:
     from tb_ensemble_plugin.api import load
-    from tb_ensemble_plugin.epochs.settings import Settings
+    from tb_ensemble_plugin.curves.settings import Settings
 
     given = {name: getattr(options, name) for name in ("steps_per_epoch", "loss_components", "restarts")}
     try:
@@ -101,7 +102,7 @@ def emit(
     """Prints the result and its problems. An empty one is a failure, explained by `if_empty`."""
     report_problems(result.problems)
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
-        raise LookupError(f"{options.path}: {if_empty}")
+        raise NotFound(f"{options.path}: {if_empty}")
     if text is None:
         text = _rendered(result, options.format)
     text = text.removesuffix("\n") + "\n"

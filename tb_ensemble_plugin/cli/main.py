@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from tb_ensemble_plugin.cli import compare, epochs, members, optimizers, report, summary
 from tb_ensemble_plugin.cli.common import UsageError, complain
+from tb_ensemble_plugin.errors import NotFound
 
 _SUBCOMMANDS = (summary, epochs, compare, members, optimizers, report)
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
@@ -49,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.parser.error(str(error))
     except BrokenPipeError:  # As under `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (OSError, LookupError) as error:
+    except (OSError, NotFound) as error:
         complain(str(error))
         return 1
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_ensemble_plugin.epochs.curves import Curve
+from tb_ensemble_plugin.curves.aggregate.curves import Curve
 
 # A bare `s` must touch its number, as in s11. `run_3` and `version_3` say nothing of being repeats.
 _REPEAT = re.compile(

@@ -10,7 +10,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from tb_ensemble_plugin.epochs.model import Experiment
+from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.logs.model import Blob, Problem
 from tb_ensemble_plugin.logs.storage import cause
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.compare.groups import Group, groups_of
-from tb_ensemble_plugin.epochs.curves import Curve, curves_of, judged_split, splits_with_curves
-from tb_ensemble_plugin.epochs.model import Experiment
-from tb_ensemble_plugin.epochs.names import Goal, Split, goal_of, metric_rank, parse_tag
+from tb_ensemble_plugin.curves.aggregate.curves import Curve, curves_of, judged_split, splits_with_curves
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import Goal, Split, goal_of, metric_rank, parse_tag
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem
 
 
@@ -45,7 +46,7 @@ def leaderboard(
     metric: str | None = None,
     goal: Goal | None = None,
 ) -> Leaderboard:
-    """`metric` may also be spelled as a tag is, and then chooses the split. Raises LookupError if nothing has it."""
+    """`metric` may also be spelled as a tag is, and then chooses the split. Raises NotFound if nothing has it."""
     experiments = [experiment for experiment in experiments if experiment.parent is None and experiment.series]
     name, split = _resolve(experiments, metric)
     curves = {experiment.name: curves_of(experiment.by_metric.get(name or "", ())) for experiment in experiments}
@@ -80,7 +81,7 @@ def _resolve(experiments: Sequence[Experiment], wanted: str | None) -> tuple[str
     tagged = (one.metric for experiment in experiments for one in experiment.series if one.tag == wanted)
     metric = next(tagged, name.metric)
     if metric not in metrics:
-        raise LookupError(f"no run has the metric {wanted!r}; there are: {', '.join(metrics[:30]) or 'none'}")
+        raise NotFound(f"no run has the metric {wanted!r}; there are: {', '.join(metrics[:30]) or 'none'}")
     return metric, name.split
 
 

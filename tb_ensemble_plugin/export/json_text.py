@@ -7,7 +7,7 @@ import json
 
 import orjson
 
-from tb_ensemble_plugin.export.columns import Json
+from tb_ensemble_plugin.wire.columns import Json
 
 
 def json_text(document: Json) -> str:

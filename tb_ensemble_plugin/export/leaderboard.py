@@ -6,9 +6,9 @@ import statistics
 from dataclasses import asdict, fields
 
 from tb_ensemble_plugin.compare.leaderboard import Leaderboard, Row
-from tb_ensemble_plugin.export.columns import Json
 from tb_ensemble_plugin.export.rows import MISSING, number, text_table
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.wire.columns import Json
 
 ROW_FIELDS = (*(field.name for field in fields(Row)), "group")
 _AVERAGED = ("best", "best_epoch", "last", "gap")

@@ -8,22 +8,22 @@ from dataclasses import asdict
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.architecture.members import has_weights
 from tb_ensemble_plugin.architecture.model import Ensemble
-from tb_ensemble_plugin.compare.members.moments import Moment
-from tb_ensemble_plugin.compare.members.pruning import FEWEST_EXAMPLES
-from tb_ensemble_plugin.compare.members.sizes import Sizes, sizes_of
-from tb_ensemble_plugin.compare.members.sources import Source
-from tb_ensemble_plugin.compare.members.worth import Worth, worth_at
-from tb_ensemble_plugin.export.columns import Json
 from tb_ensemble_plugin.export.rows import number, text_table
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.predictions.moments import Moment
+from tb_ensemble_plugin.predictions.pruning import FEWEST_EXAMPLES
+from tb_ensemble_plugin.predictions.sizes import Sizes, sizes_of
+from tb_ensemble_plugin.predictions.sources import Source
+from tb_ensemble_plugin.predictions.worth import Worth, worth_at
+from tb_ensemble_plugin.wire.columns import Json
 
 _FIELDS = ("name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error")
 _WIDEST_MATRIX = 16
 
 
 def members_json(analysis: Analysis, source: Source, moment: Moment) -> Json:
-    """Raises LookupError if the predictions are damaged."""
-    worth, sizes = worth_at(moment), sizes_of(source, moment, analysis.model_of_run)
+    """Raises Damaged if the predictions are damaged."""
+    worth, sizes = worth_at(moment, analysis.cache), sizes_of(source, moment, analysis.model_of_run)
     alone, best, header = worth.standing.alone, worth.best_member, moment.records[0].header
     members = [
         {

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from tb_ensemble_plugin.export.columns import Json
 from tb_ensemble_plugin.export.rows import number, text_table
 from tb_ensemble_plugin.export.text import printable
 from tb_ensemble_plugin.optimizers.model import Phase
 from tb_ensemble_plugin.optimizers.words import effective_batch_size, notes_on, rows_of, verdict_on
+from tb_ensemble_plugin.wire.columns import Json
 
 _EVIDENCE = ("iterations", "evaluations", "loss", "largest_gradient", "message")
 

@@ -11,11 +11,12 @@ import re
 from importlib import resources
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.export.columns import Json
-from tb_ensemble_plugin.export.tab import members
-from tb_ensemble_plugin.export.tab.curves import batches, curves
-from tb_ensemble_plugin.export.tab.overview import ensemble_detail, overview
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.wire import members
+from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.curves import batches, curves
+from tb_ensemble_plugin.wire.overview import ensemble_detail, overview
 
 BATCH_POINTS = 400_000
 """Shared by all series of batches. Longer ones are thinned by min and max."""
@@ -40,7 +41,7 @@ def report_data(analysis: Analysis, logdir: str) -> Json:
     for ensemble in analysis.ensembles:
         ensembles[ensemble.run] = {"final": ensemble_detail(ensemble)}
         for step in ensemble.iterations:
-            with contextlib.suppress(LookupError):
+            with contextlib.suppress(NotFound):
                 ensembles[ensemble.run][str(step.iteration)] = ensemble_detail(
                     analysis.ensemble(ensemble.run, step.iteration)
                 )

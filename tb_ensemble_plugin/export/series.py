@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tb_ensemble_plugin.epochs.model import Series
-from tb_ensemble_plugin.export.columns import Json, column
+from tb_ensemble_plugin.curves.model import Series
 from tb_ensemble_plugin.export.rows import text_table
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.wire.columns import Json, column
 
 EPOCH_FIELDS = ("epoch", "mean", "min", "max", "count", "nonfinite", "first_step", "last_step", "partial")
 SERIES_FIELDS = ("run", "tag", "metric", "split", "kind", "boundaries")

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from weakref import WeakKeyDictionary
+from functools import partial
 
 from tb_ensemble_plugin import payload
+from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases, restored
 from tb_ensemble_plugin.payload.documents import parse, unreadable
 
 MAX_PHASES = 1000
 
-_read: WeakKeyDictionary[Folder, tuple[tuple[Phase, ...], list[Problem]]] = WeakKeyDictionary()
 
-
-def find_phases(snapshot: Snapshot) -> tuple[list[RunPhases], list[Problem]]:
+def find_phases(snapshot: Snapshot, cache: Cache) -> tuple[list[RunPhases], list[Problem]]:
     runs, problems = [], []
     for name, folder in sorted(snapshot.folders.items()):
-        if folder not in _read:
-            _read[folder] = _phases_in(folder)
-        phases, own = _read[folder]
+        phases, own = cache.get(("phases", folder), partial(_phases_in, folder))
         runs += [RunPhases(name, phases)] if phases else []
         problems += own
     return runs, problems

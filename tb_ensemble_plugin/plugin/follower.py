@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
-from tb_ensemble_plugin.epochs.settings import Settings
+from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 
 _IDLE_AFTER_SECONDS = 120

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tensorboard.plugins import base_plugin
 
-from tb_ensemble_plugin.epochs.settings import Settings
+from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.payload import PLUGIN_NAME
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from werkzeug.wrappers import Request
 
-from tb_ensemble_plugin.epochs.settings import MAX_GLOB, Settings
+from tb_ensemble_plugin.curves.settings import MAX_GLOB, Settings
 
 MAX_RULES = 1000
 

@@ -12,11 +12,12 @@ from werkzeug.wrappers import Request, Response
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.api import queries
-from tb_ensemble_plugin.export.columns import Json
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.report import bundle
-from tb_ensemble_plugin.export.tab import curves, members, overview
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters
+from tb_ensemble_plugin.wire import curves, members, overview
+from tb_ensemble_plugin.wire.columns import Json
 
 MAX_BATCH_POINTS = 100_000
 _PROGRAMS_WAIT_SECONDS = 60
@@ -76,7 +77,7 @@ class Routes:
             return _respond(request, bundle(route), "text/javascript")
         try:
             status, body = self._json(route, Parameters(request))
-        except (BadRequest, LookupError) as error:
+        except (BadRequest, NotFound) as error:
             status, body = 400, {"error": str(error)}
         return _respond(request, json.dumps(body, separators=(",", ":"), allow_nan=False), "application/json", status)
 

@@ -8,8 +8,8 @@ from sklearn.calibration import calibration_curve
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.cli.main import main
-from tb_ensemble_plugin.compare.members.pruning import halves
-from tb_ensemble_plugin.export.tab import members as tab
+from tb_ensemble_plugin.predictions.pruning import halves
+from tb_ensemble_plugin.wire import members as tab
 from tests.events import Log
 from tests.writer.support import analysis_of
 

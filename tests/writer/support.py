@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.analysis import Analyst
-from tb_ensemble_plugin.epochs.settings import Settings
-from tb_ensemble_plugin.export.tab.curves import curves
+from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.wire.curves import curves
 
 ROOT = Path(__file__).resolve().parents[2]
 _HANG_SECONDS = 900

@@ -1,18 +1,18 @@
 import { expect, test } from "vitest";
-import { embeddedSource } from "./embedded";
+import { embeddedBackend } from "./embedded";
 import type { ReportData } from "./types";
 
-function source(total: number) {
+function backend(total: number) {
   const batches = { id: { total, x: [0, 0.5, 1, 1.5], step: [0, 1, 2, 3], value: [4, 3, 2, 1] } };
-  return embeddedSource({ batches, curves: {} } as unknown as ReportData);
+  return embeddedBackend({ batches, curves: {} } as unknown as ReportData);
 }
 
 test("a report cuts a range out of its batches, and does not call thinned points complete", async () => {
   const request = { id: "id", from: 1, to: 2, limit: 100 };
-  expect(await source(4).batches(request, [])).toMatchObject({ total: 2, step: [2, 3], value: [2, 1] });
-  expect((await source(400).batches(request, [])).total).toBe(Infinity);
+  expect(await backend(4).batches(request, [])).toMatchObject({ total: 2, step: [2, 3], value: [2, 1] });
+  expect((await backend(400).batches(request, [])).total).toBe(Infinity);
 });
 
 test("a report says what it does not hold", async () => {
-  await expect(source(4).curves("constructor", [])).rejects.toThrow("does not hold the curves of constructor");
+  await expect(backend(4).curves("constructor", [])).rejects.toThrow("does not hold the curves of constructor");
 });

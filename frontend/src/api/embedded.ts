@@ -1,4 +1,4 @@
-import type { BatchRequest, Source } from "./source";
+import type { Backend, BatchRequest } from "./backend";
 import type { Batches, ReportData } from "./types";
 
 function held<T>(table: Record<string, T>, key: string, what: string): T {
@@ -15,7 +15,7 @@ function slice(whole: Batches, { from = -Infinity, to = Infinity }: BatchRequest
   return { ...whole, total, x, step: keep(whole.step), value: keep(whole.value) };
 }
 
-export function embeddedSource(data: ReportData): Source {
+export function embeddedBackend(data: ReportData): Backend {
   const members = (name: string) => held(data.members, name, `the predictions of ${name}`);
   return {
     live: false,

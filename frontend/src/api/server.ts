@@ -1,4 +1,4 @@
-import type { Reading, Source } from "./source";
+import type { Backend, Reading } from "./backend";
 
 type Parameters = Record<string, string | number | null | undefined>;
 
@@ -14,7 +14,7 @@ async function get<T>(route: string, parameters: Parameters, reading: Reading = 
   throw new Error(body?.error ?? `TensorBoard answered ${response.status} for ${route}. Its terminal may say why.`);
 }
 
-export const serverSource: Source = {
+export const serverBackend: Backend = {
   live: true,
   status: (refresh) => get("status", { refresh: refresh ? 1 : null }),
   overview: (reading) => get("overview", {}, reading),

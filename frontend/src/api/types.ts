@@ -1,27 +1,12 @@
 // The JSON of the routes under `internal/`. Only the tab and the report read it, so it may change freely.
 // A number that the logs do not hold, or that is not finite, is null.
-import type { MemberHistory, PredictionsBrief, Subset, Worth } from "./members";
-import type { Phase } from "./phases";
+import type { Boundaries, Column, Goal, Kind, Problem, Setting, Split } from "./wire/common";
+import type { PredictionsBrief, ReportedMembers } from "./wire/members";
+import type { EnsembleBrief, EnsembleDetail } from "./wire/models";
+import type { Phase } from "./wire/phases";
 
-export type Split = "train" | "validation" | "test";
-export type Goal = "min" | "max";
-export type Kind = "per_batch" | "running_mean" | "per_epoch";
-export type Boundaries =
-  "setting" | "marker" | "epoch_scalar" | "epoch_summaries" | "steps" | "alternation" | "unknown";
-export type Column = (number | null)[];
-export type Setting = string | number | boolean | null;
-
-/**
- * Query parameters that `overview`, `curves` and `batches` share:
- * - `steps_per_epoch`: `N` or `GLOB=N`, repeatable; the glob matches experiment or run names, and later ones win.
- * - `restarts`: `replace` (the default), or `append` to put a later attempt after the earlier one.
- * - `loss_components`: for a DeepXDE loss.dat whose columns are ambiguous.
- * A bad parameter gets a 400 with `{"error": reason}`.
- */
-export interface Problem {
-  path: string;
-  message: string;
-}
+export type * from "./wire/common";
+export type * from "./wire/models";
 
 /** `internal/status`: cheap enough to poll. With `?refresh=1` it also wakes the reader. */
 export interface Status {
@@ -138,87 +123,6 @@ export interface Batches {
   companions: { id: string; metric: string; split: Split }[];
 }
 
-export type Source = "adanet" | "keras" | "pytorch" | "graph" | "printout" | "writer";
-export type Shape = (number | null)[];
-export type Weight = number | Weight[];
-
-export interface EnsembleBrief {
-  run: string;
-  experiment: string;
-  source: Source;
-  members: number;
-  params: number | null;
-  /** Some layer's count is unknown, so `params` is a lower bound. */
-  at_least: boolean;
-  iterations: Iteration[];
-}
-
-export interface Iteration {
-  iteration: number;
-  /** In an open iteration, the leader. */
-  winner: string | null;
-  decided: boolean;
-  candidates: string[];
-  /** AdaNet's objective for each candidate, in the order of `candidates`. */
-  losses: Column;
-  grew: boolean | null;
-  /** Of the ensemble as it stood after this iteration. */
-  params: number | null;
-  /** Step at which the iteration ended. */
-  last_step: number | null;
-}
-
-export interface Layer {
-  name: string;
-  type: string | null;
-  units?: number | null;
-  filters?: number | null;
-  activation?: string | null;
-  /** A list of shapes for a layer with several outputs. */
-  output_shape?: Shape | Shape[] | null;
-  weights?: Shape[] | null;
-  dtype?: string | null;
-  params: number | null;
-  at_least?: boolean;
-  shared?: boolean;
-  frozen?: boolean;
-  layers?: Layer[];
-}
-
-export interface Member {
-  name: string;
-  iteration: number | null;
-  params: number | null;
-  at_least: boolean;
-  mixture_weight: Weight | null;
-  /** The run that holds this member's own curves, if there is one. */
-  run: string | null;
-  layers: Layer[];
-}
-
-export interface Ensemble {
-  run: string;
-  source: Source;
-  params: number | null;
-  at_least: boolean;
-  bytes: number | null;
-  /** How the members are joined, in a word or two. */
-  combiner: string | null;
-  bias: Weight | null;
-  /** What the logs do not say about this ensemble, and the remedy. */
-  notes: string[];
-  layers: Layer[];
-  members: Member[];
-  iterations: Iteration[];
-}
-
-/** `internal/ensemble?run=RUN&iteration=N` (`iteration` is optional) */
-export interface EnsembleDetail {
-  ensemble: Ensemble;
-  /** The diagram, with every name escaped. Its colours are CSS variables with light defaults. */
-  svg: string;
-}
-
 /** What a report holds, as JSON, in `<script type="application/json" id="ensemble-data">`. */
 export interface ReportData {
   overview: Overview;
@@ -228,9 +132,5 @@ export interface ReportData {
   batches: Record<string, Batches>;
   /** By run, then by iteration or "final". */
   ensembles: Record<string, Record<string, EnsembleDetail>>;
-  /** By name. `worth` and `subsets` are by the moment's index, and `subsets` then by ticks. */
-  members: Record<
-    string,
-    { history: MemberHistory; worth: Record<string, Worth>; subsets: Record<string, Record<string, Subset>> }
-  >;
+  members: Record<string, ReportedMembers>;
 }

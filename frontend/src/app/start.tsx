@@ -1,6 +1,6 @@
 import { effect, untracked } from "@preact/signals";
 import { render } from "preact";
-import type { Source } from "../api/source";
+import type { Backend } from "../api/backend";
 import { pinned } from "../epochs/state";
 import type { Host } from "../host/host";
 import { connectData, readOverview } from "../state/data";
@@ -26,13 +26,13 @@ function rememberSettings(): void {
   });
 }
 
-export function start(source: Source, host: Host): void {
+export function start(backend: Backend, host: Host): void {
   document.documentElement.lang = "en";
   document.title ||= "Ensemble";
   document.head.appendChild(document.createElement("style")).textContent = styles;
   host.watchDarkMode(setDarkMode);
   connectLink(host.link);
-  connectData(source, host);
-  if (source.live) rememberSettings();
+  connectData(backend, host);
+  if (backend.live) rememberSettings();
   render(<App />, document.body.appendChild(document.createElement("div")));
 }

@@ -1,4 +1,4 @@
-import type { BatchRequest } from "../api/source";
+import type { BatchRequest } from "../api/backend";
 import type { Batches } from "../api/types";
 import type { ChartModel, Marker, Range, Readout } from "../chart/model";
 import type { Table } from "../export/csv";

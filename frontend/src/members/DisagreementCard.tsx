@@ -1,4 +1,4 @@
-import type { Worth } from "../api/members";
+import type { Worth } from "../api/wire/members";
 import type { Table } from "../export/csv";
 import { formatNumber, MISSING } from "../text/format";
 import { Card, Scroller } from "../ui/layout";

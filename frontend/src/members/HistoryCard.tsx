@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import type { MemberHistory, Worth } from "../api/members";
+import type { MemberHistory, Worth } from "../api/wire/members";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, mergeMarks } from "../chart/model";

@@ -1,5 +1,5 @@
-import type { MemberHistory } from "../api/members";
 import type { Overview } from "../api/types";
+import type { MemberHistory } from "../api/wire/members";
 import { readMemberHistory, readMemberWorth } from "../state/data";
 import { formatCount, plural } from "../text/format";
 import { Select } from "../ui/controls";

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import type { Pruning, Worth } from "../api/members";
+import type { Pruning, Worth } from "../api/wire/members";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, type Marker, mergeMarks } from "../chart/model";

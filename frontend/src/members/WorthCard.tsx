@@ -1,4 +1,4 @@
-import type { Subset, Worth } from "../api/members";
+import type { Subset, Worth } from "../api/wire/members";
 import { toggled } from "../collections";
 import type { Table } from "../export/csv";
 import { readMemberSubset } from "../state/data";

@@ -1,4 +1,4 @@
-import type { Worth } from "../api/members";
+import type { Worth } from "../api/wire/members";
 import { formatNumber, formatSigned, MISSING } from "../text/format";
 
 type Metric = Worth["metric"];

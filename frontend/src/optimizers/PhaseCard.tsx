@@ -1,5 +1,5 @@
-import type { Phase, PhaseSetting, Stop } from "../api/phases";
 import type { Setting } from "../api/types";
+import type { Phase, PhaseSetting, Stop } from "../api/wire/phases";
 import type { Table } from "../export/csv";
 import { formatCount, formatNumber, MISSING } from "../text/format";
 import { Card, Scroller } from "../ui/layout";

@@ -1,10 +1,19 @@
 import { expect, test } from "vitest";
-import type { Phase } from "../api/phases";
+import type { Phase } from "../api/wire/phases";
 import { curve } from "../testing";
 import { phaseSettings, phaseSpans } from "./phases";
 
 const phase = (optimizer: string, first: number | null, last: number | null): Phase => ({
-  ...{ optimizer, backend: null, first_step: first, last_step: last, settings: [], notes: [] },
+  ...{
+    optimizer,
+    backend: null,
+    first_step: first,
+    last_step: last,
+    settings: [],
+    options: {},
+    backend_options: {},
+    notes: [],
+  },
   ...{ from_x: first === null ? null : first / 10, to_x: last === null ? null : last / 10 },
   ...{ stop_reason: null, stop: null, dtype: null, ranks: null, batch_size: null, effective_batch_size: null },
 });

@@ -1,6 +1,7 @@
 // Phases as the other views use them: as shade on a chart, and as settings to compare.
-import type { Phase } from "../api/phases";
+
 import type { Curve, Setting } from "../api/types";
+import type { Phase } from "../api/wire/phases";
 import type { Span } from "../chart/model";
 import { placeMoment, positionsOf } from "../epochs/plotted";
 import type { Axis } from "../epochs/state";

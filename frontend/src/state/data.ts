@@ -1,6 +1,6 @@
 // The views' door to the logs. Call a `read...` function while rendering: the component follows its answer.
 import { batch, computed, signal } from "@preact/signals";
-import type { BatchRequest, Source } from "../api/source";
+import type { Backend, BatchRequest } from "../api/backend";
 import type { Overview, Status } from "../api/types";
 import type { Host } from "../host/host";
 import { reading } from "./reading";
@@ -16,40 +16,40 @@ const version = signal<number | null>(null);
 const retries = signal(0);
 const logStamp = computed(() => `${version.value} ${retries.value}`);
 const epochStamp = computed(() => `${logStamp.value} ${JSON.stringify(reading.value)}`);
-let source: Source;
+let backend: Backend;
 
 export const loading = signal<Status["loading"]>(null);
 export const connectionError = signal<string | null>(null);
-export const isLive = () => source.live;
+export const isLive = () => backend.live;
 
 export function retry(): void {
   retries.value++;
 }
 
 export const readOverview = (): Resource<Overview> =>
-  version.value === null ? {} : cache.read("overview", epochStamp.value, () => source.overview(reading.value));
+  version.value === null ? {} : cache.read("overview", epochStamp.value, () => backend.overview(reading.value));
 
 export const readCurves = (metric: string) =>
-  cache.read(`curves ${metric}`, epochStamp.value, () => source.curves(metric, reading.value));
+  cache.read(`curves ${metric}`, epochStamp.value, () => backend.curves(metric, reading.value));
 
 export const readBatches = (request: BatchRequest) =>
-  cache.read(`batches ${JSON.stringify(request)}`, epochStamp.value, () => source.batches(request, reading.value));
+  cache.read(`batches ${JSON.stringify(request)}`, epochStamp.value, () => backend.batches(request, reading.value));
 
 export const readEnsemble = (run: string, iteration: number | null) =>
-  cache.read(`ensemble ${iteration} ${run}`, logStamp.value, () => source.ensemble(run, iteration));
+  cache.read(`ensemble ${iteration} ${run}`, logStamp.value, () => backend.ensemble(run, iteration));
 
 export const readMemberHistory = (name: string) =>
-  cache.read(`history ${name}`, logStamp.value, () => source.memberHistory(name));
+  cache.read(`history ${name}`, logStamp.value, () => backend.memberHistory(name));
 
 export const readMemberWorth = (name: string, moment: number) =>
-  cache.read(`worth ${moment} ${name}`, logStamp.value, () => source.memberWorth(name, moment));
+  cache.read(`worth ${moment} ${name}`, logStamp.value, () => backend.memberWorth(name, moment));
 
 export const readMemberSubset = (name: string, moment: number, ticks: string) =>
-  cache.read(`subset ${moment} ${ticks} ${name}`, logStamp.value, () => source.memberSubset(name, moment, ticks));
+  cache.read(`subset ${moment} ${ticks} ${name}`, logStamp.value, () => backend.memberSubset(name, moment, ticks));
 
 async function checkStatus(refresh: boolean): Promise<void> {
   try {
-    const status = await source.status(refresh);
+    const status = await backend.status(refresh);
     batch(() => {
       // A server that was restarted counts its versions anew.
       if (connectionError.value) retry();
@@ -62,14 +62,14 @@ async function checkStatus(refresh: boolean): Promise<void> {
   }
 }
 
-export function connectData(chosen: Source, host: Host): void {
-  source = chosen;
+export function connectData(chosen: Backend, host: Host): void {
+  backend = chosen;
   let timer: number | undefined;
   let eager = 0;
   const poll = async (refresh: boolean) => {
     if (refresh || version.value === null || host.isShown()) await checkStatus(refresh);
     clearTimeout(timer);
-    if (source.live) timer = setTimeout(() => poll(false), loading.value || eager-- > 0 ? EAGER_POLL_MS : POLL_MS);
+    if (backend.live) timer = setTimeout(() => poll(false), loading.value || eager-- > 0 ? EAGER_POLL_MS : POLL_MS);
   };
   host.onReload(() => {
     eager = EAGER_POLLS;

@@ -1,6 +1,6 @@
 // The user's settings that change how the server cuts logs into epochs. Every view follows them.
 import { computed } from "@preact/signals";
-import type { Reading } from "../api/source";
+import type { Reading } from "../api/backend";
 import { linked } from "./link";
 import { isCount, isText, listOf, oneOf, orNull, shaped } from "./shapes";
 

@@ -1,0 +1,88 @@
+// Written by scripts/generate_types.py from wire/types/models.py. Change that file, not this one.
+import type { Column } from "./common";
+
+export type Source = "adanet" | "keras" | "pytorch" | "graph" | "printout" | "writer";
+
+export type Shape = (number | null)[];
+
+export type Weight = number | Weight[];
+
+export interface Iteration {
+  iteration: number;
+  /** In an open iteration, the leader. */
+  winner: string | null;
+  decided: boolean;
+  candidates: string[];
+  /** AdaNet's objective for each candidate, in the order of `candidates`. */
+  losses: Column;
+  grew: boolean | null;
+  /** Of the ensemble as it stood after this iteration. */
+  params: number | null;
+  last_step: number | null;
+}
+
+export interface EnsembleBrief {
+  run: string;
+  experiment: string;
+  source: Source;
+  members: number;
+  params: number | null;
+  /** Some layer's count is unknown, so `params` is a lower bound. */
+  at_least: boolean;
+  iterations: Iteration[];
+}
+
+export interface LayerDetails {
+  units?: number | null;
+  filters?: number | null;
+  activation?: string | null;
+  /** A list of shapes for a layer with several outputs. */
+  output_shape?: Shape | Shape[] | null;
+  weights?: Shape[] | null;
+  dtype?: string | null;
+  at_least?: boolean;
+  shared?: boolean;
+  frozen?: boolean;
+  layers?: Layer[];
+}
+
+export interface Layer extends LayerDetails {
+  name: string;
+  type: string | null;
+  params: number | null;
+}
+
+export interface Member {
+  name: string;
+  iteration: number | null;
+  params: number | null;
+  at_least: boolean;
+  mixture_weight: Weight | null;
+  /** The run that holds this member's own curves, if there is one. */
+  run: string | null;
+  layers: Layer[];
+}
+
+/** Each ensemble of `tb-ensemble summary`. */
+export interface Ensemble {
+  run: string;
+  source: Source;
+  params: number | null;
+  at_least: boolean;
+  bytes: number | null;
+  /** How the members are joined, in a word or two. */
+  combiner: string | null;
+  bias: Weight | null;
+  /** What the logs do not say about this ensemble, and the remedy. */
+  notes: string[];
+  layers: Layer[];
+  members: Member[];
+  iterations: Iteration[];
+}
+
+/** `internal/ensemble?run=RUN&iteration=N`, where `iteration` is optional. */
+export interface EnsembleDetail {
+  ensemble: Ensemble;
+  /** The diagram, with every name escaped. Its colours are CSS variables with light defaults. */
+  svg: string;
+}

@@ -1,0 +1,57 @@
+// Written by scripts/generate_types.py from wire/types/phases.py. Change that file, not this one.
+import type { Setting } from "./common";
+
+export interface PhaseSetting {
+  name: string;
+  value: Setting;
+  default: Setting;
+  /** None where the default is not known. */
+  changed: boolean | null;
+  backend_name: string | null;
+  backend_value: Setting;
+  remark: string | null;
+}
+
+export interface StopEvidence {
+  iterations?: number | null;
+  evaluations?: number | null;
+  loss?: number | null;
+  largest_gradient?: number | null;
+  message?: string | null;
+}
+
+export interface Stop extends StopEvidence {
+  /** Reads on from the optimizer's name. */
+  outcome: string;
+  explanation: string;
+  remedy: string | null;
+}
+
+export interface LoggedPhase {
+  optimizer: string;
+  backend: string | null;
+  first_step: number | null;
+  last_step: number | null;
+  options: Record<string, Setting>;
+  backend_options: Record<string, Setting>;
+  settings: PhaseSetting[];
+  stop_reason: string | null;
+  stop: Stop | null;
+  dtype: string | null;
+  ranks: number | null;
+  batch_size: number | null;
+  effective_batch_size: number | null;
+  notes: string[];
+}
+
+export interface Phase extends LoggedPhase {
+  /** `first_step` in epochs. */
+  from_x: number | null;
+  to_x: number | null;
+}
+
+/** Each run of `tb-ensemble optimizers`. */
+export interface RunPhases {
+  run: string;
+  phases: LoggedPhase[];
+}

@@ -1,0 +1,37 @@
+"""Owns what lasts from one snapshot to the next: the reader and the cache."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+
+from tb_ensemble_plugin.analysis.analysis import Analysis
+from tb_ensemble_plugin.architecture.watched import is_watched as is_model_file
+from tb_ensemble_plugin.cache import Cache
+from tb_ensemble_plugin.curves.pipeline import is_watched as is_curve_file
+from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.logs.model import Snapshot
+from tb_ensemble_plugin.logs.reader import Location, Reader
+
+_SETTINGS_REMEMBERED = 8
+
+
+class Analyst:
+    """Follows a logdir, and keeps what it worked out for the runs that did not change. Any thread may `analyse`."""
+
+    def __init__(self, paths: Location | Sequence[tuple[str, str]]) -> None:
+        self.reader = Reader(paths, lambda name: is_model_file(name) or is_curve_file(name))
+        self._cache = Cache()
+        self._lock = threading.Lock()
+        self._snapshot: Snapshot | None = None
+        self._analyses: dict[Settings, Analysis] = {}
+
+    def analyse(self, snapshot: Snapshot, settings: Settings) -> Analysis:
+        with self._lock:
+            is_full = settings not in self._analyses and len(self._analyses) == _SETTINGS_REMEMBERED
+            if snapshot is not self._snapshot or is_full:
+                self._snapshot, self._analyses = snapshot, {}
+                self._cache.sweep()
+            if settings not in self._analyses:
+                self._analyses[settings] = Analysis(snapshot, settings, self._cache)
+            return self._analyses[settings]

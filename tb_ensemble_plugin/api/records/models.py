@@ -1,0 +1,93 @@
+# Written by scripts/generate_types.py from wire/types/models.py. Change that file, not this one.
+from __future__ import annotations
+
+from tb_ensemble_plugin.api.record import Record
+from typing import Literal, TypeAlias, TypedDict
+
+from tb_ensemble_plugin.api.records.common import Column
+
+Source: TypeAlias = Literal["adanet", "keras", "pytorch", "graph", "printout", "writer"]
+Shape: TypeAlias = list[int | None]
+Weight: TypeAlias = "float | list[Weight]"
+
+
+class Iteration(Record):
+    iteration: int
+    winner: str | None
+    """In an open iteration, the leader."""
+    decided: bool
+    candidates: list[str]
+    losses: Column
+    """AdaNet's objective for each candidate, in the order of `candidates`."""
+    grew: bool | None
+    params: int | None
+    """Of the ensemble as it stood after this iteration."""
+    last_step: int | None
+
+
+class EnsembleBrief(Record):
+    run: str
+    experiment: str
+    source: Source
+    members: int
+    params: int | None
+    at_least: bool
+    """Some layer's count is unknown, so `params` is a lower bound."""
+    iterations: list[Iteration]
+
+
+class LayerDetails(Record):
+    units: int | None
+    filters: int | None
+    activation: str | None
+    output_shape: Shape | list[Shape] | None
+    """A list of shapes for a layer with several outputs."""
+    weights: list[Shape] | None
+    dtype: str | None
+    at_least: bool
+    shared: bool
+    frozen: bool
+    layers: list[Layer]
+
+
+class Layer(LayerDetails):
+    name: str
+    type: str | None
+    params: int | None
+
+
+class Member(Record):
+    name: str
+    iteration: int | None
+    params: int | None
+    at_least: bool
+    mixture_weight: Weight | None
+    run: str | None
+    """The run that holds this member's own curves, if there is one."""
+    layers: list[Layer]
+
+
+class Ensemble(Record):
+    """Each ensemble of `tb-ensemble summary`."""
+
+    run: str
+    source: Source
+    params: int | None
+    at_least: bool
+    bytes: int | None
+    combiner: str | None
+    """How the members are joined, in a word or two."""
+    bias: Weight | None
+    notes: list[str]
+    """What the logs do not say about this ensemble, and the remedy."""
+    layers: list[Layer]
+    members: list[Member]
+    iterations: list[Iteration]
+
+
+class EnsembleDetail(Record):
+    """`internal/ensemble?run=RUN&iteration=N`, where `iteration` is optional."""
+
+    ensemble: Ensemble
+    svg: str
+    """The diagram, with every name escaped. Its colours are CSS variables with light defaults."""

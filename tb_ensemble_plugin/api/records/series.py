@@ -1,0 +1,32 @@
+# Written by scripts/generate_types.py from wire/types/series.py. Change that file, not this one.
+from __future__ import annotations
+
+from tb_ensemble_plugin.api.record import Record
+from typing import TypedDict
+
+from tb_ensemble_plugin.api.records.common import Boundaries, Kind, Split
+
+
+class Epoch(Record):
+    epoch: int
+    mean: float | None
+    min: float | None
+    max: float | None
+    count: int
+    nonfinite: int
+    first_step: int
+    last_step: int
+    partial: bool
+
+
+class Series(Record):
+    run: str
+    tag: str
+    metric: str
+    split: Split
+    kind: Kind
+    boundaries: Boundaries
+    runs: list[str]
+    weighted: bool
+    evidence: str
+    epochs: list[Epoch]

@@ -1,0 +1,1 @@
+"""Stage 3: from points to the rows of a curve."""

@@ -1,0 +1,36 @@
+"""Our Writer's `end_epoch`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_cuts, by_point
+from tb_ensemble_plugin.curves.boundaries.marks import Past, by_marks
+from tb_ensemble_plugin.curves.timeline import Timeline, Trace
+from tb_ensemble_plugin.curves.written import is_stock_keras
+
+_EVIDENCE = "Epochs end where end_epoch was called."
+
+
+def read(timeline: Timeline, past: Past) -> Verdict | None:
+    marker = timeline.marker
+    if marker is None:
+        return None
+    numbers: list[int] = []
+    for given in marker.values.tolist():
+        following = numbers[-1] + 1 if numbers else 0
+        numbers.append(int(given) if following < given < 2**53 else following)
+    if timeline.anchor is not None and (timeline.damaged or numbers[-1] - numbers[0] >= len(numbers)):
+        return by_marks(timeline, "marker", _EVIDENCE, marker.order, np.array(numbers), opening=False)
+    # The user placed each marker, so whatever comes before it is of its epoch.
+    epochs = np.array([*numbers, numbers[-1] + 1])
+    anchor = timeline.anchor
+
+    def label(trace: Trace) -> Labelled:
+        if anchor is None or not (is_stock_keras(trace) and trace.name.pace == "epoch"):
+            return by_cuts(trace, epochs, marker.order)
+        # Keras's own callback may end an epoch just after ours, but always before the next batch.
+        batch_before = anchor.order[np.maximum(anchor.before(trace.order) - 1, 0)]
+        return by_point(trace, epochs[marker.before(batch_before)])
+
+    return Verdict("marker", _EVIDENCE, label, numbers[-1] + 1)

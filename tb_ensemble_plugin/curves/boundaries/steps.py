@@ -1,0 +1,67 @@
+"""A step counter that shows the epochs itself: the batch's index within its epoch, or the epoch's index."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tb_ensemble_plugin.curves.boundaries.gaps import Gaps, last_is_short
+from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
+from tb_ensemble_plugin.curves.boundaries.marks import Past
+from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace, middle
+
+_FEWEST_BATCHES = 4
+
+
+def read(timeline: Timeline, past: Past) -> Verdict | None:
+    anchor = timeline.anchor
+    if anchor is None:
+        return None
+    return _epoch_index(timeline, anchor, past) if anchor.stride == 0 else _batch_index(timeline, anchor, past)
+
+
+def _batch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | None:
+    steps = anchor.steps
+    resets = np.flatnonzero(steps[1:] < steps[:-1]) + 1
+    resets = resets[steps[resets] - steps.min() < anchor.stride] if len(resets) else resets
+    if not len(resets):
+        return None
+    if timeline.damaged:
+        resets = np.flatnonzero(steps[1:] <= steps[:-1]) + 1
+    epochs, base = np.arange(len(resets) + 1), None
+    validation = timeline.validation
+    if (
+        validation is not None
+        and validation.counts_by_one
+        and (anchor.before(validation.order)[: len(resets)] == resets[: len(validation)]).all()
+    ):
+        base = past.counts_from if past.counts_from is not None else int(validation.steps[0] == 1)
+        epochs += max(int(validation.steps[0]) - base, 0)
+    evidence = "The step is the batch's index within its epoch, so an epoch ends where the step begins again."
+    return _verdict(timeline, Gaps(anchor, epochs, resets), evidence, base)
+
+
+def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | None:
+    steps = anchor.steps
+    changes = np.flatnonzero(steps[1:] != steps[:-1]) + 1
+    if not len(changes) or steps[0] < 0 or (steps[changes] - steps[changes - 1] != 1).any():
+        return None
+    # With gradient accumulation a step repeats too, but a few times (mostly a power of two) and for very many steps.
+    batches = middle(np.diff(changes, prepend=0))
+    plausible = batches >= _FEWEST_BATCHES and len(changes) < (4 if batches.bit_count() == 1 else 16) * batches
+    if timeline.validation is not None:
+        evaluated = np.unique(anchor.before(timeline.validation.order))
+        if not np.isin(changes, evaluated).all():
+            doubt = "The step repeats: it may be the epoch's index, or gradients may be accumulated."
+            return unknown(doubt) if plausible else None
+    elif not plausible:
+        return None
+    base = past.counts_from if past.counts_from is not None else int(steps[0] == 1)
+    epochs: Ints = steps[np.append(0, changes)] - min(base, int(steps[0]))
+    return _verdict(
+        timeline, Gaps(anchor, epochs, changes), "Every batch is logged with its epoch's index as the step.", base
+    )
+
+
+def _verdict(timeline: Timeline, gaps: Gaps, evidence: str, base: int | None) -> Verdict:
+    short = last_is_short(timeline, gaps.labelled_anchor)
+    return Verdict("steps", evidence, gaps.label, int(gaps.epochs[-1]) if short else None, base)

@@ -1,0 +1,82 @@
+"""Batches that stand far above what came just before them.
+
+Each is judged against the batches before it, so a loss that starts high and falls has none. The noise of a loss is
+skewed, and that of a nearly trained model very much so; a spike must therefore stand out on a linear scale and on a
+logarithmic one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tb_ensemble_plugin.curves.aggregate.batches import batches_by_rank
+from tb_ensemble_plugin.curves.model import Series
+from tb_ensemble_plugin.curves.names import goal_of
+from tb_ensemble_plugin.curves.timeline import Floats, Ints
+
+MOST_SPIKES = 50
+_WINDOW, _HOP, _SHORTEST_WINDOW = 128, 32, 16
+# In units of the distance from the window's median to its 90th percentile.
+_LINEAR_HEIGHT, _LOG_HEIGHT = 6.0, 4.2
+_LEAST_RATIO = 1.5
+_AFTERSHOCKS = 32
+
+
+@dataclass(frozen=True)
+class Spike:
+    epoch: int | None
+    x: float
+    step: int
+    value: float
+
+
+def spikes_of(series: Series) -> list[Spike]:
+    if (
+        series.split != "train"
+        or series.kind == "per_epoch"
+        or not (goal_of(series.metric) == "min" or "grad" in series.metric)
+    ):
+        return []
+    found = [
+        Spike(
+            int(rank.x[index]) if series.labelled else None,
+            float(rank.x[index]),
+            int(rank.steps[index]),
+            float(rank.values[index]),
+        )
+        for rank in batches_by_rank(series)
+        if rank.holds != "running_mean"  # It jumps whenever it begins again.
+        for index in spike_indices(rank.values).tolist()
+    ]
+    return sorted(sorted(found, key=lambda spike: -spike.value)[:MOST_SPIKES], key=lambda spike: spike.x)
+
+
+def spike_indices(all_values: Floats) -> Ints:
+    places = np.flatnonzero(np.isfinite(all_values))
+    values = all_values[places]
+    if len(values) <= _SHORTEST_WINDOW:
+        return places[:0]
+    early = list(range(_SHORTEST_WINDOW, min(_WINDOW, len(values)), _SHORTEST_WINDOW))
+    levels = [np.sort(values[:end])[[end // 2, -2 if end < 40 else end * 9 // 10]][None] for end in early]
+    if len(values) > _WINDOW:
+        levels.append(
+            np.sort(sliding_window_view(values[:-1], _WINDOW)[::_HOP], axis=1)[:, [_WINDOW // 2, _WINDOW * 9 // 10]]
+        )
+    median, high = np.concatenate(levels).T
+    begins = np.array([*early, *range(_WINDOW, len(values), _HOP)])
+    with np.errstate(all="ignore"):
+        # A short window may be calm by chance, so it asks for more.
+        caution = np.sqrt(_WINDOW / np.minimum(begins, _WINDOW)) ** 0.5
+        linear = np.maximum(
+            median + caution * _LINEAR_HEIGHT * (high - median), median + (_LEAST_RATIO - 1) * np.abs(median)
+        )
+        logarithmic = np.where(median > 0, median * (high / median) ** (caution * _LOG_HEIGHT), -np.inf)
+    bars = np.repeat(np.maximum(linear, logarithmic), np.diff(begins, append=len(values)))
+    above = np.flatnonzero(values[begins[0] :] > bars) + begins[0]
+    if not len(above):
+        return places[:0]
+    bursts = np.split(above, np.flatnonzero(np.diff(above) > _AFTERSHOCKS) + 1)
+    return places.take([int(burst[np.argmax(values[burst])]) for burst in bursts])

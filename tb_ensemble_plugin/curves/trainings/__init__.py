@@ -1,0 +1,1 @@
+"""Stage 1: which points belong to which training."""

@@ -1,0 +1,32 @@
+"""`tb-ensemble epochs`."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from tb_ensemble_plugin.wire.types.common import Boundaries, Kind, Split
+
+
+class Epoch(TypedDict):
+    epoch: int
+    mean: float | None
+    min: float | None
+    max: float | None
+    count: int
+    nonfinite: int
+    first_step: int
+    last_step: int
+    partial: bool
+
+
+class Series(TypedDict):
+    run: str
+    tag: str
+    metric: str
+    split: Split
+    kind: Kind
+    boundaries: Boundaries
+    runs: list[str]
+    weighted: bool
+    evidence: str
+    epochs: list[Epoch]

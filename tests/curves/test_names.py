@@ -1,0 +1,94 @@
+import pytest
+
+from tb_ensemble_plugin.curves.names import goal_of, parse_tag
+from tests.curves.answers import analysis_of
+from tests.events import Clock, Log, train
+
+
+@pytest.mark.parametrize(
+    ("tag", "metric", "split"),
+    [
+        ("Loss/train", "loss", "train"),
+        ("LOSS/VAL", "loss", "validation"),
+        ("train_loss_step", "loss", "train"),
+        ("val_loss_epoch", "loss", "validation"),
+        ("Validation Loss", "loss", "validation"),
+        ("trainLoss", "loss", "train"),
+        ("val/acc", "accuracy", "validation"),
+        ("dev-accuracy", "accuracy", "validation"),
+        ("valid.loss", "loss", "validation"),
+        ("eval/loss", "loss", "validation"),
+        ("Loss/test", "loss", "test"),
+        ("val/model/val/acc", "accuracy", "validation"),
+        ("evaluation_loss_vs_iterations", "loss", "validation"),
+        ("epoch_sparse_categorical_accuracy", "accuracy", None),
+        ("epoch_val_loss", "loss", "validation"),
+        ("train/val_loss", "loss", "validation"),
+        ("train/valid_tokens", "valid_tokens", "train"),
+        ("interval", "interval", None),
+        ("value_loss", "value_loss", None),
+        ("device/memory", "device/memory", None),
+        ("reward_std_dev", "reward_std_dev", None),
+        ("latest_loss", "latest_loss", None),
+        ("episode_steps", "episode_steps", None),
+        ("batch_norm/mean", "batch_norm/mean", None),
+        ("Loss/epochs", "loss", None),
+        ("epoch_steps_per_second", "steps_per_second", None),
+        ("batch_size", "batch_size", None),
+        ("train/epoch_time", "epoch_time", "train"),
+        ("global_step/sec", "global_step/sec", None),
+    ],
+)
+def test_a_tag_gives_its_metric_and_split(tag, metric, split):
+    assert (parse_tag(tag).metric, parse_tag(tag).split) == (metric, split)
+
+
+@pytest.mark.parametrize(
+    ("metric", "goal"),
+    [
+        ("loss", "min"),
+        ("top1_error", "min"),
+        ("f1", "max"),
+        ("accuracy", "max"),
+        ("learning_rate", None),
+        ("loss_scale", None),
+    ],
+)
+def test_the_name_says_which_way_is_better(metric, goal):
+    assert goal_of(metric) == goal
+
+
+@pytest.mark.parametrize(
+    ("runs", "experiments"),
+    [
+        (["x/train", "x/validation"], ["x"]),
+        (["x/Train", "x/DEV", "x/test"], ["x"]),
+        (["x", "x/eval", "x/eval_holdout"], ["x"]),
+        (["a_train", "a_val", "b_train", "b_val"], ["a", "b"]),
+        (["train/a", "val/a", "train/b", "val/b"], ["a", "b"]),
+        (["test", "baseline"], ["baseline", "test"]),
+        (["train_big", "train_small", "interval"], ["interval", "train_big", "train_small"]),
+        (["job/rank0", "job/rank1"], ["job"]),
+        (["job/rank_0/train", "job/rank_0/val", "job/rank_1/train"], ["job"]),
+        (["lora_rank4", "lora_rank8"], ["lora_rank4", "lora_rank8"]),
+    ],
+)
+def test_folders_that_belong_together_are_one_experiment(tmp_path, runs, experiments):
+    clock = Clock()
+    for run in runs:
+        Log(tmp_path / run, clock).scalar("loss", 1, 0)
+    assert list(analysis_of(tmp_path).experiments) == experiments
+
+
+def test_a_whole_training_in_a_folder_called_test_keeps_its_own_splits(tmp_path):
+    train(tmp_path / "test", [1, 2])
+    train(tmp_path / "dev", [1, 2])
+    assert list(analysis_of(tmp_path).experiments) == ["dev", "test"]
+
+
+def test_two_tags_that_would_share_a_name_stay_two_curves(tmp_path):
+    log = Log(tmp_path)
+    for step in range(3):
+        log.scalar("acc", 0.1, step)
+        log.scalar("accuracy", 0.2, step)
+    assert sorted(analysis_of(tmp_path).experiments["."].by_metric) == ["acc", "accuracy"]

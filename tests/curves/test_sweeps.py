@@ -1,0 +1,88 @@
+"""Runs are worked out together, and none may take anything from its neighbours."""
+
+import math
+import random
+
+import pytest
+
+import tb_ensemble_plugin as tbe
+from tb_ensemble_plugin.curves.aggregate import bundles, series
+from tb_ensemble_plugin.curves.boundaries import schedules
+from tests.curves.answers import column
+from tests.curves.simulation import Loop
+from tests.events import Log, train
+
+
+def test_a_sweep_gives_to_the_last_bit_what_each_run_gives_alone(tmp_path, monkeypatch):
+    for seed in range(120):
+        loop = Loop.drawn(random.Random(seed))
+        for twin in range(2):
+            loop.run(tmp_path / f"{seed}-{twin}", 1000 * twin + seed)
+    settings = (None, 10)
+    together = [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
+    monkeypatch.setattr(schedules, "_MOST_POINTS", -1)
+    monkeypatch.setattr(bundles, "_LONG", -1)
+    assert together == [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
+    assert sum(bool(one["epochs"]) for one in together[0]["series"]) > 400
+
+
+def test_the_evidence_is_weighed_once_for_each_schedule(tmp_path, monkeypatch):
+    for run in range(12):
+        train(tmp_path / f"run{run}", [run, run + 1, run + 2], batches=4 + run % 2)
+    weighed, history_of = [], schedules.history_of
+    monkeypatch.setattr(schedules, "history_of", lambda *given: weighed.append(given) or history_of(*given))
+    found = {one.run: [epoch.mean for epoch in one.epochs] for one in tbe.load(tmp_path).epochs("val/loss")}
+    assert found == {f"run{run}": [run, run + 1, run + 2] for run in range(12)}
+    assert len(weighed) == 2
+
+
+def test_only_the_values_tell_a_second_training_from_a_second_epoch(tmp_path):
+    for run, second_begins_at in {"goes on": 1, "starts again": 2}.items():
+        log = Log(tmp_path / run)
+        for first in (2, second_begins_at):
+            for step in range(40):
+                log.scalar("train/loss", first - step / 40, step)
+    assert column(tmp_path, "train/loss", run="goes on") == {0: 40, 1: 40}
+    assert column(tmp_path, "train/loss", run="starts again") == {}
+
+
+def test_the_numbers_of_an_epoch_scalar_are_part_of_the_schedule(tmp_path):
+    for length in (3, 4):
+        log = Log(tmp_path / f"by{length}")
+        for step in range(12):
+            log.scalar("train/loss", 1, step)
+            log.scalar("epoch", step // length, step)
+    assert column(tmp_path, "train/loss", run="by3") == dict.fromkeys(range(4), 3)
+    assert column(tmp_path, "train/loss", run="by4") == dict.fromkeys(range(3), 4)
+
+
+def test_a_running_mean_is_known_among_plain_losses_of_the_same_schedule(tmp_path):
+    rng = random.Random(0)
+    for run in "abc":
+        log = Log(tmp_path / run)
+        for epoch in range(8):
+            losses = [rng.random() for _ in range(100)]
+            for batch, loss in enumerate(losses):
+                log.scalar(
+                    "train/loss", sum(losses[: batch + 1]) / (batch + 1) if run == "b" else loss, 100 * epoch + batch
+                )
+            log.scalar("val/loss", 1, 100 * epoch + 100)
+    assert [one.kind for one in tbe.load(tmp_path).epochs("train/loss")] == ["per_batch", "running_mean", "per_batch"]
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+def test_a_run_that_diverges_leaves_the_others_whole(tmp_path, bad):
+    for run, last in {"a": 0.5, "b": bad, "c": 0.25}.items():
+        train(tmp_path / run, [1, 2, last])
+    found = [(one.epochs[-1].mean, one.epochs[-1].nonfinite) for one in tbe.load(tmp_path).epochs("val/loss")]
+    assert found == [(0.5, 0), (None, 1), (0.25, 0)]
+
+
+def test_a_fault_of_ours_in_one_run_is_named_and_the_others_load(tmp_path, monkeypatch):
+    for run in "abc":
+        train(tmp_path / run, [3, 2, 1])
+    kind = series._kind
+    monkeypatch.setattr(series, "_kind", lambda one, *rest: 1 / 0 if one.trace.run == "b" else kind(one, *rest))
+    found = tbe.load(tmp_path).epochs("val/loss")
+    assert [one.run for one in found] == ["a", "c"]
+    assert [(problem.path, "ZeroDivisionError" in problem.message) for problem in found.problems] == [("b", True)]
