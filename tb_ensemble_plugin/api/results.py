@@ -179,17 +179,18 @@ class PhasesResult(Result, _RunPhases):
         self._run = run
 
     def to_dict(self) -> Json:
-        from tb_ensemble_plugin.export.optimizers import phase_json
+        from tb_ensemble_plugin.wire.phases import run_phases
 
-        return {"run": self._run.run, "phases": [phase_json(phase) for phase in self._run.phases]}
+        return dict(run_phases(self._run))
 
     def _rows(self) -> Iterator[Json]:
         return ({"run": self._run.run, **phase} for phase in self.to_dict()["phases"])
 
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.optimizers import phases_table
+        from tb_ensemble_plugin.wire.phases import run_phases
 
-        return phases_table(self.to_dict())
+        return phases_table(run_phases(self._run))
 
 
 class Comparison(Result):

@@ -1,44 +1,31 @@
-"""Phases as JSON and as text."""
+"""Phases as text."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from typing import Any
 
 from tb_ensemble_plugin.export.rows import number, text_table
 from tb_ensemble_plugin.export.text import printable
-from tb_ensemble_plugin.optimizers.model import Phase
-from tb_ensemble_plugin.optimizers.words import effective_batch_size, notes_on, rows_of, verdict_on
-from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.types.phases import LoggedPhase, RunPhases
 
 _EVIDENCE = ("iterations", "evaluations", "loss", "largest_gradient", "message")
 
 
-def phase_json(phase: Phase) -> Json:
-    verdict, evidence = verdict_on(phase), asdict(phase.stop) if phase.stop else {}
-    return {
-        **{name: getattr(phase, name) for name in ("optimizer", "backend", "first_step", "last_step")},
-        "options": dict(phase.options),
-        "stop_reason": evidence.pop("reason", None),
-        "stop": verdict and {**asdict(verdict), **evidence},
-        "backend_options": dict(phase.backend_options),
-        "settings": [asdict(row) for row in rows_of(phase)],
-        **{name: getattr(phase, name) for name in ("dtype", "ranks", "batch_size")},
-        "effective_batch_size": effective_batch_size(phase),
-        "notes": notes_on(phase),
-    }
-
-
-def phases_table(run: Json) -> str:
+def phases_table(run: RunPhases) -> str:
     return "\n\n".join(_phase_text(run["run"], phase) for phase in run["phases"])
 
 
-def _phase_text(run: str, phase: Json) -> str:
+def _phase_text(run: str, phase: LoggedPhase) -> str:
     first, last = phase["first_step"], phase["last_step"]
     span = None if first is None else f"from step {first:,}" if last is None else f"steps {first:,} to {last:,}"
     about = ", ".join(filter(None, [phase["backend"], phase["dtype"], span]))
     lines = [f"{run}: {phase['optimizer']}" + f" ({about})" * bool(about)]
     if stop := phase["stop"]:
-        lines += [f"It {stop['outcome']}. {stop['explanation']}", stop["remedy"], _facts(stop, _EVIDENCE)]
+        facts = _facts(stop, _EVIDENCE)
+        if stop.get("projected"):
+            facts = facts.replace("largest gradient", "largest projected gradient", 1)
+        lines += [f"It {stop['outcome']}. {stop['explanation']}", stop["remedy"] or "", facts]
     lines += [_facts(phase, ("ranks", "batch_size", "effective_batch_size")), *phase["notes"]]
     text = "\n".join(printable(line) for line in lines if line)
     if not (settings := phase["settings"]):
@@ -58,6 +45,6 @@ def _phase_text(run: str, phase: Json) -> str:
     return f"{text}\n{text_table(header, rows, left=range(5))}"
 
 
-def _facts(holder: Json, names: tuple[str, ...]) -> str:
+def _facts(holder: Mapping[str, Any], names: tuple[str, ...]) -> str:
     known = [name for name in names if holder.get(name) is not None]
     return "; ".join(f"{name.replace('_', ' ')}: {number(holder[name])}" for name in known)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from tb_ensemble_plugin.optimizers.checks import known_backend, tolerance, whole_number
 
 NAME = "L-BFGS"
+STEPPERS = ("torch", "paddle")
 
 _BY_STEPS = {
     "maxcor": "history_size",
@@ -46,6 +48,11 @@ REMARKS: dict[str, dict[str, str]] = {
     "torch": _READ_BY_STEPS,
     "paddle": _READ_BY_STEPS,
 }
+
+
+def is_bare(options: Mapping[str, object]) -> bool:
+    """Whether a phase's options were read from an optimizer that was made without LBFGSOptions, which has no `lr`."""
+    return "lr" in options
 
 
 class _Derived(int):

@@ -25,6 +25,8 @@ class Stop:
     largest_gradient: float | None = None
     message: str | None = None
     """The backend's own words."""
+    projected: bool = False
+    """Whether `largest_gradient` is that of the gradient projected on the bounds."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def stored(phase: Phase, number: int) -> bytes:
     """A later document with the same number in the same file replaces this one."""
     plain = ("optimizer", "backend", "first_step", "last_step", "dtype", "ranks", "batch_size")
     tables = ("options", "backend_options", "defaults")
-    ending = ("reason", "iterations", "evaluations", "loss", "largest_gradient", "message")
+    ending = ("reason", "iterations", "evaluations", "loss", "largest_gradient", "message", "projected")
     return serialize(
         {
             "number": number,
@@ -101,4 +103,5 @@ def _stop(fields: Fields) -> Stop:
         fields.number("loss"),
         fields.number("largest_gradient"),
         fields.text("message"),
+        fields.flag("projected"),
     )

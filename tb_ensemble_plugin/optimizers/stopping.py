@@ -1,9 +1,10 @@
-"""Why L-BFGS stopped, from what each backend leaves behind. A backend's own claim of convergence is not enough."""
+"""Why L-BFGS stopped, from what SciPy or TFP returned. A backend's own claim of convergence is not enough."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,95 +18,71 @@ _SCIPY_WORDS: dict[str, StopReason] = {
     "EVALUATIONS": "maxfun",
     "ABNORMAL": "line_search",
 }
+_SCIPY_GTOL = 1e-5
 
 
-def from_scipy(result: Any, ftol: float) -> Stop:
+def from_scipy(result: Any, options: Mapping[str, Any], bounds: Any = None) -> Stop:
     message = result.message.decode() if isinstance(result.message, bytes) else str(result.message)
-    loss, gradient = _largest(result.fun, signed=True), _largest(result.jac)
+    loss, gradient = largest(result.fun, signed=True), largest(result.jac)
     reason = next((reason for word, reason in _SCIPY_WORDS.items() if word in message.upper()), None)
+    stop = Stop(reason, int(result.nit), int(result.nfev), finite(loss), finite(gradient), message.strip(": "))
     if not math.isfinite(loss + gradient):
-        reason = "nan"
-    elif reason == "ftol":
-        reason = _too_little_change(ftol)
-    return Stop(reason, int(result.nit), int(result.nfev), _finite(loss), _finite(gradient), message.strip(": "))
+        return replace(stop, reason="nan")
+    if reason == "ftol":
+        stop = replace(stop, reason=too_little_change(options["ftol"]))
+    if bounds is not None:
+        return replace(stop, largest_gradient=_projected(result, bounds), projected=True)
+    if reason == "gtol" and gradient > max(options["gtol"], _SCIPY_GTOL):
+        # The result holds no bounds, but every component above gtol must have been held by one.
+        sizes = np.abs(result.jac)
+        return replace(stop, largest_gradient=float(sizes[sizes <= options["gtol"]].max(initial=0)), projected=True)
+    return replace(stop, largest_gradient=None) if reason != "gtol" and _was_held(result) else stop
 
 
 def from_tfp(result: Any, options: Mapping[str, Any]) -> Stop:
     if np.size(result.converged) != 1:
         raise ValueError("result holds a batch of minimisations, which have no one reason for stopping")
-    loss, gradient = _largest(result.objective_value, signed=True), _largest(result.objective_gradient)
+    loss, gradient = largest(result.objective_value, signed=True), largest(result.objective_gradient)
     iterations = int(result.num_iterations)
     reason: StopReason | None = None
     if not math.isfinite(loss + gradient):
         reason = "nan"
     elif np.all(result.converged):  # Which it also says when nothing moved.
-        reason = "gtol" if gradient <= options["gtol"] else _too_little_change(options["ftol"])
+        reason = "gtol" if gradient <= options["gtol"] else too_little_change(options["ftol"])
     elif np.all(result.failed):
         reason = "line_search"
     elif iterations >= options["maxiter"]:
         reason = "maxiter"
-    return Stop(reason, iterations, int(result.num_objective_evaluations), _finite(loss), _finite(gradient))
+    return Stop(reason, iterations, int(result.num_objective_evaluations), finite(loss), finite(gradient))
 
 
-def from_stepper(
-    optimizer: Any, options: Mapping[str, Any], *, stalled: bool = False, gradients_are_fresh: bool = False
-) -> Stop:
-    """From PyTorch's or Paddle's LBFGS, which report nothing: its state shows the last iteration.
-
-    `stalled` says that the last `step()` is known to have given up after one iteration. Gradients of exactly zero may
-    only have been cleared, so they count where the caller knows them to be fresh.
-    """
-    if hasattr(optimizer, "param_groups"):
-        parameters = optimizer.param_groups[0]["params"]
-        state = optimizer.state.get(parameters[0], {})
-    else:
-        parameters, state = optimizer._params, optimizer.state
-    iterations, evaluations = int(state.get("n_iter") or 0), int(state.get("func_evals") or 0)
-    gradients = [float(one.grad.abs().max()) for one in parameters if one.grad is not None]
-    gradient = _largest(gradients) if gradients and (any(gradients) or gradients_are_fresh) else None
-    sizes = [float(one.detach().abs().max()) for one in parameters]
-    if (direction := state.get("d")) is not None:
-        move = direction * state.get("t", state.get("alpha"))
-        step = float(move.abs().max())
-        slope = float((state["prev_flat_grad"] * direction).sum())
-        sizes += [step, slope, float(state["prev_loss"])]
-        stalled = stalled or step <= options["ftol"] or slope > -options["ftol"] or _is_rounded_away(move, parameters)
-    reason: StopReason | None = None
-    if not evaluations:
-        gradient = None
-    elif not math.isfinite(sum(sizes)):
-        reason = "nan"
-    elif gradient is not None and gradient <= options["gtol"]:
-        reason = "gtol"
-    elif iterations >= options["maxiter"]:
-        reason = "maxiter"
-    elif stalled:
-        reason = _too_little_change(options["ftol"])
-    elif evaluations >= options["maxfun"]:
-        reason = "maxfun"
-    return Stop(reason, iterations, evaluations, None, None if gradient is None else _finite(gradient))
+def _projected(result: Any, bounds: Any) -> float:
+    """As L-BFGS-B measures it: each component counts only as far as its variable can still move."""
+    position, gradient = np.ravel(result.x), np.ravel(result.jac)
+    try:
+        if hasattr(bounds, "lb"):
+            low, high = bounds.lb, bounds.ub
+        else:
+            low, high = np.array([[np.nan if end is None else end for end in pair] for pair in bounds], float).T
+        return largest(np.fmin(np.fmax(gradient, position - high), position - low))
+    except (TypeError, ValueError):
+        raise ValueError(f"bounds must be what minimize was given for its {len(position)} variables") from None
 
 
-def _is_rounded_away(move: Any, parameters: Any) -> bool:
-    """Whether a step that is not zero is still too small to change any weight by more than its last bit."""
-    begin = 0
-    for parameter in parameters:
-        weights = parameter.detach().reshape([-1])
-        part = move[begin : begin + weights.shape[0]]
-        if bool((weights + part / 2 != weights).any()):
-            return False
-        begin += weights.shape[0]
-    return True
+def _was_held(result: Any) -> bool:
+    """Whether the steepest variable stood still in a step that SciPy remembers, as one does at its bound."""
+    steps = np.asarray(getattr(getattr(result, "hess_inv", None), "sk", ()))
+    return steps.ndim == 2 and bool((steps[:, np.abs(result.jac).argmax()] == 0).any())
 
 
-def _too_little_change(ftol: float) -> StopReason:
+def too_little_change(ftol: float) -> StopReason:
     return "ftol" if ftol > 0 else "no_change"
 
 
-def _largest(values: Any, signed: bool = False) -> float:
+def largest(values: Any, signed: bool = False) -> float:
     array = np.asarray(values, np.float64)
     return float((array if signed else np.abs(array)).max())
 
 
-def _finite(value: float) -> float | None:
+def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None

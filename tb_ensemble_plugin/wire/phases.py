@@ -2,18 +2,61 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from dataclasses import asdict
+from typing import Literal, cast
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.curves.boundaries.history import position_of
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.export.optimizers import phase_json
-from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.optimizers.advice import evidence_of, verdict_on
+from tb_ensemble_plugin.optimizers.model import Phase, RunPhases
+from tb_ensemble_plugin.optimizers.words import effective_batch_size, notes_on, rows_of
+from tb_ensemble_plugin.wire.types import phases as wire
 
 
-def phases_by_experiment(analysis: Analysis) -> dict[str, list[Json]]:
+def run_phases(run: RunPhases) -> wire.RunPhases:
+    return {"run": run.run, "phases": [phase_json(phase) for phase in run.phases]}
+
+
+def phase_json(phase: Phase) -> wire.LoggedPhase:
+    return {
+        "optimizer": phase.optimizer,
+        "backend": phase.backend,
+        "first_step": phase.first_step,
+        "last_step": phase.last_step,
+        "options": dict(phase.options),
+        "stop_reason": phase.stop.reason if phase.stop else None,
+        "stop": _stop(phase),
+        "backend_options": dict(phase.backend_options),
+        "settings": [cast(wire.PhaseSetting, asdict(row)) for row in rows_of(phase)],
+        "dtype": phase.dtype,
+        "ranks": phase.ranks,
+        "batch_size": phase.batch_size,
+        "effective_batch_size": effective_batch_size(phase),
+        "notes": notes_on(phase),
+    }
+
+
+def _stop(phase: Phase) -> wire.Stop | None:
+    if (verdict := verdict_on(phase)) is None:
+        return None
+    words: wire.Stop = {"outcome": verdict.outcome, "explanation": verdict.explanation, "remedy": verdict.remedy}
+    if (stop := evidence_of(phase)) is None:
+        return words
+    return {
+        **words,
+        "iterations": stop.iterations,
+        "evaluations": stop.evaluations,
+        "loss": stop.loss,
+        "largest_gradient": stop.largest_gradient,
+        "message": stop.message,
+        "projected": stop.projected,
+    }
+
+
+def phases_by_experiment(analysis: Analysis) -> dict[str, list[wire.Phase]]:
     """Ranks all log the same, so an experiment's first run with any speaks for it."""
-    found: dict[str, list[Json]] = {}
+    found: dict[str, list[wire.Phase]] = {}
     for run in analysis.phases[0]:
         name = analysis.experiment_name(run.run)
         if name not in found:

@@ -19,7 +19,7 @@ from tb_ensemble_plugin.writer import events
 from tb_ensemble_plugin.writer.arrays import as_array
 from tb_ensemble_plugin.writer.callbacks import only_warning
 from tb_ensemble_plugin.writer.deepxde_lbfgs import Watch
-from tb_ensemble_plugin.writer.event_file import EventFile, warn
+from tb_ensemble_plugin.writer.event_file import EventFile, after_fork, warn
 from tb_ensemble_plugin.writer.models import described
 from tb_ensemble_plugin.writer.models.graph_variables import Output
 from tb_ensemble_plugin.writer.phases import phase_of, plain_settings
@@ -38,6 +38,7 @@ class _Run:
 
 
 _runs: WeakKeyDictionary[Any, dict[str, _Run]] = WeakKeyDictionary()
+after_fork(_runs.clear)  # A child gets a file of its own, which must begin with the network again.
 
 
 class DeepXDECallback:
@@ -158,9 +159,12 @@ class DeepXDECallback:
         if model.loss_weights is not None:
             weights = plain_settings({"loss_weights": model.loss_weights})
             phase = replace(phase, options={**phase.options, **weights})
-        if deepxde.config.hvd is None:
-            return [phase]
-        return [phase, phase_of(HorovodOptions(**deepxde.optimizers.hvd_opt_options), "tensorflow", None)]
+        phases = [phase]
+        if deepxde.config.hvd is not None:
+            with only_warning("Horovod"):
+                options = HorovodOptions(**sys.modules["deepxde.optimizers.config"].hvd_opt_options)
+                phases.append(phase_of(options, "tensorflow", None))
+        return phases
 
 
 def _network_of(model: Any) -> bytes:

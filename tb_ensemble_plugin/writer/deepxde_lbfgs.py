@@ -11,6 +11,7 @@ from typing import Any
 from tb_ensemble_plugin.optimizers import lbfgs, stopping
 from tb_ensemble_plugin.optimizers.lbfgs import LBFGSOptions
 from tb_ensemble_plugin.optimizers.model import Phase, Stop
+from tb_ensemble_plugin.optimizers.stepper import from_stepper
 from tb_ensemble_plugin.writer.phases import backend_of, given_to, is_stepper, lbfgs_phase
 
 
@@ -37,23 +38,30 @@ class Watch:
 
     def stop(self) -> Stop | None:
         options, state = self.phase.options, self._model.train_state
-        if self.phase.backend in ("torch", "paddle"):
-            # DeepXDE counts every iteration but that of a call which gave up after one. It ignores maxfun.
-            limits = {**options, "maxfun": math.inf}
-            stop = stopping.from_stepper(self._model.opt, limits, gradients_are_fresh=True)
-            if not self._model.stop_training and (stop.iterations or 0) == state.step - self._first_step + 1:
-                limits["maxiter"] = math.inf
-                stop = stopping.from_stepper(self._model.opt, limits, stalled=True, gradients_are_fresh=True)
-            elif self._model.stop_training and stop.reason in ("ftol", "no_change"):
-                stop = replace(stop, reason=None)
+        if self.phase.backend in lbfgs.STEPPERS:
+            stop = self._end_of_loop()
         elif not self._results:
             return None
         elif self.phase.backend == "scipy":
-            stop = stopping.from_scipy(self._results[-1], float(options["ftol"] or 0))
+            stop = stopping.from_scipy(self._results[-1], options)
         else:
             stop = stopping.from_tfp(self._results[-1], options)
         loss = float(sum(state.loss_train))
         return replace(stop, loss=loss) if math.isfinite(loss) else replace(stop, reason="nan", loss=None)
+
+    def _end_of_loop(self) -> Stop:
+        """DeepXDE calls `step()` until maxiter, or until a call gives up after one iteration. It ignores maxfun."""
+        model, given = self._model, self.phase.backend_options
+        stop = from_stepper(model.opt, given, gradients_are_fresh=True)
+        if stop.reason in ("gtol", "nan"):
+            return stop
+        if model.stop_training:
+            return replace(stop, reason=None)
+        # The iteration of a call that gave up is the only one that DeepXDE does not count.
+        gave_up = stop.iterations == model.train_state.step - self._first_step + 1 and given["max_iter"] != 1
+        if gave_up or stop.reason in ("ftol", "no_change"):
+            return replace(stop, reason=stopping.too_little_change(float(given["tolerance_change"] or 0)))
+        return replace(stop, reason="maxiter")
 
     def _overhear_scipy(self, arguments: dict[str, Any], undo: contextlib.ExitStack) -> None:
         """SciPy takes a function as its `method`. This one runs the usual method and keeps the result."""

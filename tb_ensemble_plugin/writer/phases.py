@@ -14,19 +14,22 @@ from tb_ensemble_plugin.optimizers import horovod, lbfgs, stopping
 from tb_ensemble_plugin.optimizers.checks import known_backend
 from tb_ensemble_plugin.optimizers.horovod import HorovodOptions
 from tb_ensemble_plugin.optimizers.lbfgs import LBFGSOptions
-from tb_ensemble_plugin.optimizers.model import MAX_SETTINGS, Phase, Setting
+from tb_ensemble_plugin.optimizers.model import MAX_SETTINGS, Phase, Setting, Stop
+from tb_ensemble_plugin.optimizers.stepper import from_stepper
 from tb_ensemble_plugin.payload.documents import LARGEST_WHOLE
 from tb_ensemble_plugin.writer.arrays import comes_from
 
 _LONGEST_SETTING = 300
 
 
-def phase_of(optimizer: Any, backend: str | None, result: Any) -> Phase:
+def phase_of(optimizer: Any, backend: str | None, result: Any, bounds: Any = None) -> Phase:
+    if bounds is not None and (result is None or backend_of(result) != "scipy"):
+        raise ValueError("bounds= goes with a result= from SciPy")
     if isinstance(optimizer, LBFGSOptions):
-        return lbfgs_phase(optimizer, backend, result)
+        return lbfgs_phase(optimizer, backend, result, bounds)
     if is_stepper(optimizer):
-        if result is not None:
-            raise ValueError("an LBFGS optimizer is its own result: leave result= out, and log it after its last step")
+        if result is not None and result is not optimizer:
+            raise ValueError("an LBFGS optimizer is its own result: give the optimizer as result=, or leave that out")
         return _bare_stepper(optimizer)
     if result is not None:
         raise ValueError("result= is for L-BFGS: give LBFGSOptions as the first argument")
@@ -48,7 +51,7 @@ def phase_of(optimizer: Any, backend: str | None, result: Any) -> Phase:
     )
 
 
-def lbfgs_phase(options: LBFGSOptions, backend: str | None, result: Any = None) -> Phase:
+def lbfgs_phase(options: LBFGSOptions, backend: str | None, result: Any = None, bounds: Any = None) -> Phase:
     found = None if result is None else backend_of(result)
     if backend is not None:
         backend = known_backend(backend, tuple(lbfgs.BACKEND_NAMES))
@@ -60,14 +63,21 @@ def lbfgs_phase(options: LBFGSOptions, backend: str | None, result: Any = None) 
     theirs = options.for_backend(backend) if backend else {}
     phase = Phase(lbfgs.NAME, backend, options=ours, backend_options=theirs, defaults=defaults)
     if found == "scipy":
-        return replace(phase, stop=stopping.from_scipy(result, options.ftol))
+        return replace(phase, stop=stopping.from_scipy(result, ours, bounds))
     if found == "tfp":
         return replace(phase, stop=stopping.from_tfp(result, ours), dtype=dtype_name(result.position.dtype))
     if found:
         given = given_to(result)
-        real = {**ours, "gtol": given["tolerance_grad"], "ftol": given["tolerance_change"]}
-        return replace(phase, stop=stopping.from_stepper(result, real), backend_options=given, dtype=_dtype_of(result))
+        stop = _within_totals(from_stepper(result, given), ours)
+        return replace(phase, stop=stop, backend_options=given, dtype=_dtype_of(result))
     return phase
+
+
+def framework_object(optimizer: Any, result: Any) -> Any:
+    """The optimizer itself among the arguments of `add_optimizer`, or None if they only describe it."""
+    if is_stepper(result):
+        return result
+    return None if isinstance(optimizer, str | LBFGSOptions | HorovodOptions) else optimizer
 
 
 def is_stepper(optimizer: object) -> bool:
@@ -112,18 +122,35 @@ def backend_of(result: Any) -> str:
     )
 
 
+def _within_totals(stop: Stop, options: Mapping[str, Any]) -> Stop:
+    """A `step()` that made all its iterations ended as planned. Unless a total was reached, the loop ended the run."""
+    if stop.reason not in ("maxiter", "maxfun", None):
+        return stop
+    if (stop.iterations or 0) >= options["maxiter"]:
+        return replace(stop, reason="maxiter")
+    is_spent = stop.reason == "maxfun" or (stop.evaluations or 0) >= options["maxfun"]
+    return replace(stop, reason="maxfun" if is_spent else None)
+
+
 def _bare_stepper(stepper: Any) -> Phase:
-    """With no options of ours, its limits are those of one step() call, and the number of calls is not known."""
-    given = given_to(stepper)
-    options = {ours: given[theirs] for ours, theirs in lbfgs.BACKEND_NAMES["torch"].items() if ours != "maxls"}
-    stop = stopping.from_stepper(stepper, {**options, "maxiter": math.inf, "maxfun": math.inf})
-    if stop.reason is None and stop.iterations and stop.iterations % given["max_iter"] == 0:
-        stop = replace(stop, reason="maxiter")
-    defaults = {**LBFGSOptions().to_dict(), "maxfun": int(1.25 * given["max_iter"])}
-    options |= {} if given["line_search_fn"] else {"maxls": 0}
+    """With no options of ours, its limits are those of one step() call, and its defaults are its framework's."""
+    backend = backend_of(stepper)
+    given: dict[str, Any] = given_to(stepper) | {
+        "lr": _plain(stepper.param_groups[0]["lr"] if backend == "torch" else stepper.get_lr())
+    }
+    kind = [kind for kind in type(stepper).__mro__ if kind.__name__ == "LBFGS"][-1]
+    declared = {name: one.default for name, one in inspect.signature(kind).parameters.items()}
+    declared |= {"max_eval": given["max_iter"] * 5 // 4, "lr": declared.get("lr", declared.get("learning_rate"))}
+    names = {**lbfgs.BACKEND_NAMES[backend], "line_search_fn": "line_search_fn", "lr": "lr"}
+    options, defaults = ({ours: table[theirs] for ours, theirs in names.items()} for table in (given, declared))
+    for table in (options, defaults):
+        # No line search is a maxls of 0. With one, the backend has no number that stands for maxls.
+        del table["maxls" if given["line_search_fn"] else "line_search_fn"]
+        table |= {"maxls": 0} if "maxls" in table else {}
+    stop = from_stepper(stepper, given)
     return Phase(
         lbfgs.NAME,
-        backend_of(stepper),
+        backend,
         options=options,
         backend_options=given,
         defaults=defaults,

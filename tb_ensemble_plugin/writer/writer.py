@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 import os
 import threading
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +19,8 @@ from tb_ensemble_plugin.payload.documents import LARGEST_WHOLE
 from tb_ensemble_plugin.writer import events, phases
 from tb_ensemble_plugin.writer import predictions as member_predictions
 from tb_ensemble_plugin.writer.arrays import as_number
-from tb_ensemble_plugin.writer.event_file import EventFile
+from tb_ensemble_plugin.writer.event_file import EventFile, after_fork
+from tb_ensemble_plugin.writer.phase_log import PhaseLog
 
 LARGEST_IN_FLOAT32 = 2**24
 """Batch sizes and epochs are stored in float32, which holds whole numbers exactly up to here."""
@@ -31,6 +32,20 @@ class _Tag:
     total: float = 0.0
     weight: float = 0.0
     is_in_epoch: bool = False
+
+
+@dataclass(frozen=True)
+class _Position:
+    """Where a Writer stands, which is all that its copy in another process takes along."""
+
+    epoch: int = 0
+    epoch_is_counted: bool = True
+    epoch_has_begun: bool = False
+    last_predicted: int | None = None
+    closed: bool = False
+
+
+_writers: weakref.WeakSet[Writer] = weakref.WeakSet()
 
 
 def checked_folder(logdir: str | os.PathLike[str]) -> str:
@@ -45,19 +60,40 @@ def checked_folder(logdir: str | os.PathLike[str]) -> str:
 class Writer:
     """Writes one ordinary event file in `logdir`. It may be shared by threads, and may run beside any other writer.
 
+    In another process, forked or sent by pickle, it goes on from the same epoch in a file of its own.
+
     Wrong arguments raise TypeError or ValueError at once. Once it is made, a failure to write is only a warning.
     """
 
     def __init__(self, logdir: str | os.PathLike[str]) -> None:
         self.logdir = checked_folder(logdir)
         self._file = EventFile(self.logdir)
+        self._start_at(_Position())
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {"logdir": self.logdir, "file": self._file, "position": self._position()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.logdir, self._file = state["logdir"], state["file"]
+        self._start_at(state["position"])
+
+    def _start_at(self, position: _Position) -> None:
         self._lock = threading.RLock()
-        self._closed = False
         self._tags: dict[str, _Tag] = {}
-        self._phase_numbers = itertools.count()
-        self._epoch = 0
-        self._epoch_is_counted = True
-        self._last_predicted: int | None = None
+        self._phases = PhaseLog()
+        self._closed = position.closed
+        self._epoch = position.epoch
+        self._epoch_is_counted = position.epoch_is_counted
+        self._began_elsewhere = position.epoch_has_begun
+        self._last_predicted = position.last_predicted
+        _writers.add(self)
+
+    def _position(self) -> _Position:
+        # A count runs from the start of one file, so a copy that starts later must name its epochs.
+        is_counted = self._epoch_is_counted and self._epoch == 0
+        has_begun = self._began_elsewhere or any(known.is_in_epoch for known in self._tags.values())
+        return _Position(self._epoch, is_counted, has_begun, None if self._tags else self._last_predicted, self._closed)
 
     def add_scalar(self, tag: str, value: Any, step: int, batch_size: int | None = None) -> None:
         """One batch's value. With `batch_size`, on every point of the tag or on none, epochs weigh it by that."""
@@ -93,6 +129,7 @@ class Writer:
                     known.total, known.weight, known.is_in_epoch = 0.0, 0.0, False
             self._append(*epoch_end(averages, self._epoch, self._epoch_is_counted))
             self._epoch += 1
+            self._began_elsewhere = False
 
     def add_ensemble(self, models: Any, weights: Any = None, *, example: Any = None) -> None:
         """One model, or a mapping from members' names to models: of Keras, PyTorch or scikit-learn.
@@ -133,14 +170,17 @@ class Writer:
         dtype: Any = None,
         ranks: int | None = None,
         batch_size: int | None = None,
+        bounds: Any = None,
     ) -> None:
         """One phase. `options` is LBFGSOptions, HorovodOptions, a PyTorch or Keras optimizer, or a name.
 
         `settings` go with a name. `result` says why L-BFGS stopped: what SciPy or TFP returned, or PyTorch's or
-        Paddle's optimizer itself. `dtype` is the precision of the loss, which SciPy's result does not show.
-        `batch_size` is that of one rank.
+        Paddle's optimizer itself. `dtype` and `bounds` are what SciPy's result does not show: the precision of the
+        loss, and the bounds of the variables. `batch_size` is that of one rank.
+
+        A later call for the same optimizer that brings its end, a result or a `last_step`, completes the phase.
         """
-        phase = phases.phase_of(options, backend, result)
+        phase = phases.phase_of(options, backend, result, bounds)
         if settings is not None and not isinstance(options, str):
             raise ValueError("settings= goes with an optimizer that is given by name")
         first, last = _whole_or_none("first_step", first_step), _whole_or_none("last_step", last_step)
@@ -155,10 +195,11 @@ class Writer:
             ranks=_whole_or_none("ranks", ranks, 1) or phase.ranks,
             batch_size=_whole_or_none("batch_size", batch_size, 1),
         )
-        self._append(phase_event(phase, next(self._phase_numbers)))
+        with self._lock:
+            self._append(phase_event(*self._phases.enter(phase, phases.framework_object(options, result))))
 
     def flush(self) -> None:
-        """Writes what is waiting, which otherwise happens within two seconds."""
+        """Shows all records to other machines, which otherwise happens within two seconds. This one has them."""
         self._file.flush()
 
     def close(self) -> None:
@@ -195,7 +236,16 @@ class Writer:
             has_begun = any(known.is_in_epoch for known in self._tags.values())
         else:
             has_begun = self._last_predicted == self._epoch - 1 or self._last_predicted == self._epoch
-        return self._epoch if has_begun else max(self._epoch - 1, 0)
+        return self._epoch if has_begun or self._began_elsewhere else max(self._epoch - 1, 0)
+
+
+def _start_again_in_child() -> None:
+    """The parent's sums are not the child's, and one of the parent's threads may have held the lock."""
+    for writer in list(_writers):
+        writer._start_at(writer._position())
+
+
+after_fork(_start_again_in_child)
 
 
 def epoch_end(figures: Mapping[str, float], epoch: int, is_counted: bool = False) -> list[bytes]:

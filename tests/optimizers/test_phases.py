@@ -21,8 +21,8 @@ def test_a_stall_is_never_convergence_and_float64_is_advised_only_where_it_is_no
     result, _ = with_scipy(options)
     assert "CONVERGENCE" in result.message
     unknown = logged(tmp_path, options, result=result)
-    assert (unknown.stop_reason, unknown.stop.remedy[:26]) == ("no_change", "If the loss is computed in")
-    assert "already ran in float64" in logged(tmp_path, options, result=result, dtype=np.float64).stop.remedy
+    assert unknown.stop_reason == "no_change" and "if the loss is now computed in float32" in unknown.stop.remedy
+    assert "already ran in float64" in logged(tmp_path, options, result=result, dtype=np.float64).stop.explanation
     single = logged(tmp_path, with_torch(options, "float32", tilt=0.3)[0])
     assert (single.stop_reason, single.stop.outcome) == ("no_change", "stalled in float32")
     assert "Train in float64" in single.stop.remedy

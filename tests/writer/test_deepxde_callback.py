@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import tb_ensemble_plugin as tbe
 from tests.writer.deepxde_checks import check_run, trained
+from tests.writer.support import python
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +44,14 @@ def test_on_tensorflow_1_it_overhears_scipy_without_changing_the_training(tmp_pa
     assert "EVALUATIONS" in check_run(tmp_path / "maxfun", recorded["maxfun"], "scipy", "maxfun").stop.message
     assert check_run(tmp_path / "gtol_on_entry", recorded["gtol_on_entry"], "scipy", "gtol").stop.iterations == 0
     assert recorded["unobserved"] == recorded["maxfun"]
+
+
+def test_under_horovod_both_the_optimizer_and_horovods_options_are_logged(tmp_path):
+    python(Path(__file__).with_name("deepxde_on_horovod.py"), tmp_path)
+    adam, horovod = tbe.load(tmp_path).optimizers()[0].phases
+    assert (adam.optimizer, horovod.optimizer, horovod.last_step, horovod.ranks) == ("adam", "Horovod", 10, 2)
+    changed = {row.name: row.value for row in horovod.settings if row.changed}
+    assert changed == {"compression": "fp16", "op": "Sum", "backward_passes_per_step": 3}
 
 
 @pytest.mark.parametrize(("names", "error"), [("pde", TypeError), (["a", ""], TypeError), (["a", "a"], ValueError)])

@@ -24,7 +24,7 @@ function Facts({ phase }: { phase: Phase }) {
     ["Iterations", phase.stop?.iterations, formatCount],
     ["Evaluations", phase.stop?.evaluations, formatCount],
     ["Last loss", phase.stop?.loss, formatNumber],
-    ["Largest gradient", phase.stop?.largest_gradient, formatNumber],
+    [`Largest ${phase.stop?.projected ? "projected " : ""}gradient`, phase.stop?.largest_gradient, formatNumber],
     ["Ranks", phase.ranks, formatCount],
     ["Batch size of a rank", phase.batch_size, formatCount],
     ["Effective batch size", phase.effective_batch_size, formatCount],
@@ -45,7 +45,7 @@ function Facts({ phase }: { phase: Phase }) {
 
 function Ending({ phase, stop }: { phase: Phase; stop: Stop }) {
   return (
-    <Note tone={phase.stop_reason === "gtol" || stop.iterations === undefined ? "info" : "warning"}>
+    <Note tone={(phase.stop_reason === "gtol" && !stop.remedy) || stop.iterations === undefined ? "info" : "warning"}>
       <p>
         <strong>It {stop.outcome}.</strong> {stop.explanation}
       </p>

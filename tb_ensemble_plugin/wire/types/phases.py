@@ -23,6 +23,8 @@ class StopEvidence(TypedDict, total=False):
     evaluations: int | None
     loss: float | None
     largest_gradient: float | None
+    projected: bool
+    """Whether `largest_gradient` is that of the gradient projected on the bounds."""
     message: str | None
 
 

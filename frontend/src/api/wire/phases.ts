@@ -17,6 +17,8 @@ export interface StopEvidence {
   evaluations?: number | null;
   loss?: number | null;
   largest_gradient?: number | null;
+  /** Whether `largest_gradient` is that of the gradient projected on the bounds. */
+  projected?: boolean;
   message?: string | null;
 }
 
