@@ -11,12 +11,11 @@ from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.pipeline import find_experiments
 from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.payload.documents import from_newer_writers
 
 if TYPE_CHECKING:
-    from tb_ensemble_plugin.architecture.find import Finder
+    from tb_ensemble_plugin.architecture.find import Models
     from tb_ensemble_plugin.architecture.model import Ensemble
     from tb_ensemble_plugin.optimizers.model import RunPhases
     from tb_ensemble_plugin.predictions.sources import Source
@@ -41,10 +40,11 @@ class Analysis:
         return self._curves[1]
 
     @property
-    def _finder(self) -> Finder:
-        from tb_ensemble_plugin.architecture.find import Finder  # The sources are many, and curves need none of them.
+    def _found(self) -> Models:
+        from tb_ensemble_plugin.architecture.find import find_models  # Curves need none of this.
 
-        return self.cache.get(("model finder",), Finder)
+        with self._lock:
+            return find_models(self.snapshot, self.cache)
 
     @cached_property
     def _models(self) -> tuple[list[Ensemble], list[Problem]]:
@@ -59,18 +59,11 @@ class Analysis:
         return self._models[1]
 
     def ensembles_at(self, iteration: int | None) -> tuple[list[Ensemble], list[Problem]]:
-        with self._lock:
-            return self._finder.find(self.snapshot, iteration)
+        return self._found.ensembles(iteration)
 
     def ensemble(self, run: str, iteration: int | None = None) -> Ensemble:
         """Raises NotFound with the reason."""
-        if iteration is not None:
-            with self._lock:
-                return self._finder.at_iteration(self.snapshot, run, iteration)
-        for ensemble in self.ensembles:
-            if ensemble.run == run:
-                return ensemble
-        raise NotFound(f"there is no ensemble in run {run!r}")
+        return self._found.ensemble(run, iteration)
 
     @cached_property
     def file_problems(self) -> list[Problem]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
-from tb_ensemble_plugin.architecture.watched import is_watched as is_model_file
+from tb_ensemble_plugin.architecture.sources import is_watched as is_model_file
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.pipeline import is_watched as is_curve_file
 from tb_ensemble_plugin.curves.settings import Settings

@@ -1,4 +1,4 @@
-"""What a source is given: the snapshot, a cache of parsed files, and a place to report problems."""
+"""What a source is given: the snapshot, the cache, and a place to report problems."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
 from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES, Unreadable, at_most
 from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import Blob, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER
 
 T = TypeVar("T")
-Parsed = dict[Hashable, Any]
 
 # What a parser runs into when well-formed JSON or protobuf holds something that no framework would write.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -36,9 +36,7 @@ class Found:
 @dataclass
 class Context:
     snapshot: Snapshot
-    before: Parsed
-    """What the last search parsed. Only what this one uses again is kept, which bounds the cache."""
-    parsed: Parsed = field(default_factory=dict)
+    cache: Cache
     problems: list[Problem] = field(default_factory=list)
 
     def report(self, path: str, message: str) -> None:
@@ -46,13 +44,11 @@ class Context:
 
     def remember(self, key: Hashable, path: str, compute: Callable[[], T]) -> T | None:
         """The result, computed once for each key; None, and a problem for `path`, if it cannot be had."""
-        if key not in self.parsed:
-            try:
-                self.parsed[key] = self.before[key] if key in self.before else _attempt(compute)
-            except OSError as error:  # Not kept: the file may be readable next time.
-                self.report(path, f"cannot be read: {cause(error)}")
-                return None
-        result: T | Unreadable = self.parsed[key]
+        try:
+            result: T | Unreadable = self.cache.get(("parsed", key), lambda: _attempt(compute))
+        except OSError as error:  # Not kept: the file may be readable next time.
+            self.report(path, f"cannot be read: {cause(error)}")
+            return None
         if isinstance(result, Unreadable):
             self.report(path, str(result))
             return None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tb_ensemble_plugin.architecture.adanet import graph as adanet
 from tb_ensemble_plugin.architecture.context import Context
+from tb_ensemble_plugin.architecture.file_names import SAVED_MODELS, TEXT_GRAPH
 from tb_ensemble_plugin.architecture.limits import Unreadable
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.pytorch import modules
@@ -13,7 +14,6 @@ from tb_ensemble_plugin.architecture.pytorch.trace import is_trace
 from tb_ensemble_plugin.architecture.tensorflow import nodes as forms
 from tb_ensemble_plugin.architecture.tensorflow import plain
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
-from tb_ensemble_plugin.architecture.watched import SAVED_MODELS, TEXT_GRAPH
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.storage import File
 

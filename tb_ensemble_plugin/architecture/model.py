@@ -7,9 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
-SourceName = Literal["adanet", "keras", "pytorch", "graph", "printout", "writer"]
 Shape = tuple[int | None, ...]
 Numbers: TypeAlias = "float | tuple[Numbers, ...]"
 
@@ -80,7 +79,8 @@ class Iteration:
 @dataclass(frozen=True)
 class Ensemble:
     run: str
-    source: SourceName
+    source: str
+    """The name of one of `sources.SOURCES`."""
     members: tuple[Member, ...]
     params: int | None = None
     at_least: bool = False

@@ -10,7 +10,7 @@ from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_TEXT_BYTES, Unreadable, at_most, weight_shape
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weight
-from tb_ensemble_plugin.architecture.watched import is_watched
+from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.text import decoded
 

@@ -6,6 +6,7 @@ import os
 import stat
 from collections import deque
 
+from tb_ensemble_plugin.logs.data_sets import without_data_set
 from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, Listing, Wanted, cause
 
 # Not blocking, so that a file swapped for a named pipe cannot hang the reader.
@@ -14,6 +15,13 @@ _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY
 
 def _readable_name(name: str) -> str:
     return name if name.isascii() else os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # Such as a loop of links. If its name is wanted, it is reported as a file.
+        return False
 
 
 class LocalStore:
@@ -38,9 +46,7 @@ class LocalStore:
                 if (status.st_dev, status.st_ino) in seen:
                     continue
                 seen.add((status.st_dev, status.st_ino))
-                with os.scandir(path) as entries:
-                    for entry in sorted(entries, key=lambda entry: entry.name):
-                        self._visit(entry, prefix + _readable_name(entry.name), wanted, listing, folders)
+                self._visit(path, prefix, wanted, listing, folders)
             except OSError as error:
                 if not prefix:
                     raise
@@ -48,19 +54,26 @@ class LocalStore:
                     listing.unreadable.append((prefix[:-1], f"cannot be listed: {cause(error)}"))
         return listing
 
-    def _visit(
-        self, entry: os.DirEntry[str], name: str, wanted: Wanted, listing: Listing, folders: deque[tuple[str, str]]
-    ) -> None:
-        try:
-            if entry.is_dir():
-                if entry.name not in SKIPPED_FOLDERS:
-                    # Links wait until the end, so a folder that has two names is known by its real one.
-                    (folders.append if entry.is_symlink() else folders.appendleft)((name + "/", entry.path))
-            elif wanted(entry.name):
-                self._add(listing, name, entry.path, entry.stat())
-        except OSError as error:
-            if wanted(entry.name) and os.path.lexists(entry.path):
-                listing.unreadable.append((name, f"cannot be read: {cause(error)}"))
+    def _visit(self, path: str, prefix: str, wanted: Wanted, listing: Listing, folders: deque[tuple[str, str]]) -> None:
+        inner, files = [], []
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if _is_folder(entry):
+                    inner.append(entry)
+                elif wanted(entry.name):
+                    files.append(entry.name)
+        for entry in sorted(inner, key=lambda entry: entry.name):
+            if entry.name not in SKIPPED_FOLDERS:
+                # Links wait until the end, so a folder that has two names is known by its real one.
+                add = folders.append if entry.is_symlink() else folders.appendleft
+                add((f"{prefix}{_readable_name(entry.name)}/", entry.path))
+        for basename in sorted(without_data_set(os.path.basename(path), files)):
+            name, location = prefix + _readable_name(basename), os.path.join(path, basename)
+            try:
+                self._add(listing, name, location, os.stat(location))
+            except OSError as error:
+                if os.path.lexists(location):
+                    listing.unreadable.append((name, f"cannot be read: {cause(error)}"))
 
     def _add(self, listing: Listing, name: str, path: str, status: os.stat_result) -> None:
         if stat.S_ISREG(status.st_mode):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeVar
 
+from tb_ensemble_plugin.logs.data_sets import without_data_set
 from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, Listing, Wanted, cause
 
 T = TypeVar("T")
@@ -87,10 +88,16 @@ class RemoteStore:
             self._connect()
         found = _with_retries(self._list)
         listing = Listing(root_is_file=list(found) == [self._root])
-        for location, info in found.items():
+        by_folder: dict[str, list[str]] = {}
+        for location in found:
             *folders, basename = location.removeprefix(self._root + "/").split("/")
             if listing.root_is_file or (wanted(basename) and SKIPPED_FOLDERS.isdisjoint(folders)):
-                name = basename if listing.root_is_file else "/".join([*folders, basename])
+                by_folder.setdefault(location.removesuffix(basename), []).append(basename)
+        for folder, basenames in by_folder.items():
+            for basename in without_data_set(folder[:-1].rpartition("/")[2], basenames):
+                location = folder + basename
+                info = found[location]
+                name = basename if listing.root_is_file else location.removeprefix(self._root + "/")
                 identity = str(info.get("ETag") or info.get("etag") or "")
                 listing.files.append(File(name, int(info.get("size") or 0), _modified(info), identity, location, self))
         return listing

@@ -9,6 +9,7 @@ import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.architecture.sources import title_of
 from tb_ensemble_plugin.compare.groups import group_name
 from tb_ensemble_plugin.compare.hparams import hparams_of
 from tb_ensemble_plugin.curves.aggregate.axes import iteration_starts
@@ -64,6 +65,7 @@ def _brief(ensemble: Ensemble, analysis: Analysis) -> Json:
         "run": ensemble.run,
         "experiment": analysis.experiment_name(ensemble.run),
         "source": ensemble.source,
+        "source_title": title_of(ensemble.source),
         "members": len(ensemble.members),
         "params": ensemble.params,
         "at_least": ensemble.at_least,

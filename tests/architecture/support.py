@@ -6,7 +6,9 @@ from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event
 
-from tb_ensemble_plugin.architecture.find import Finder, is_watched
+from tb_ensemble_plugin.architecture.find import find_models
+from tb_ensemble_plugin.architecture.sources import is_watched
+from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.checksum import frame
 from tb_ensemble_plugin.logs.reader import Reader
 
@@ -15,7 +17,7 @@ DEMO_LOGS = Path(__file__).parents[2] / "demo_logs"
 
 
 def find(path, iteration=None):
-    return Finder().find(Reader(path, watch=is_watched).refresh(), iteration)
+    return find_models(Reader(path, watch=is_watched).refresh(), Cache()).ensembles(iteration)
 
 
 def only(path, iteration=None):

@@ -8,8 +8,10 @@ import pytest
 import tensorflow as tf
 
 from tb_ensemble_plugin.architecture import graphs
-from tb_ensemble_plugin.architecture.find import Finder, is_watched
+from tb_ensemble_plugin.architecture.find import find_models
 from tb_ensemble_plugin.architecture.model import walk
+from tb_ensemble_plugin.architecture.sources import is_watched
+from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.reader import Reader
 from tests.architecture.support import DEMO_LOGS, find, names, only, unpack, write_events
 
@@ -155,9 +157,9 @@ def test_with_no_earlier_iteration_to_measure_by_adanets_own_notes_show_that_the
 def test_an_iteration_that_never_ran_is_refused_with_those_that_did():
     snapshot = Reader(DEMO, watch=is_watched).refresh()
     with pytest.raises(LookupError, match="iteration 9; those known are 0, 1, 2, 3"):
-        Finder().at_iteration(snapshot, ".", 9)
+        find_models(snapshot, Cache()).ensemble(".", 9)
     with pytest.raises(LookupError, match="no ensemble in run 'other'"):
-        Finder().at_iteration(snapshot, "other", 0)
+        find_models(snapshot, Cache()).ensemble("other", 0)
 
 
 def test_an_evaluation_from_an_earlier_iteration_is_not_taken_for_the_last(demo):
@@ -207,10 +209,11 @@ def test_a_live_search_is_followed_without_parsing_a_graph_twice(tmp_path, monke
     monkeypatch.setattr(graphs, "read_graph", lambda data: parsed.append(len(data)) or read_graph(data))
     for name in ("a", "b"):
         shutil.copytree(DEMO, tmp_path / name, ignore=shutil.ignore_patterns("*.ckpt-*"))
-    reader, finder = Reader(tmp_path, watch=is_watched), Finder()
-    before, _ = finder.find(reader.refresh())
+    reader, cache = Reader(tmp_path, watch=is_watched), Cache()
+    before, _ = find_models(reader.refresh(), cache).ensembles()
     for file in DEMO.glob("*.ckpt-*"):
         shutil.copy(file, tmp_path / "a")
-    after, _ = finder.find(reader.refresh())
+    cache.sweep()
+    after, _ = find_models(reader.refresh(), cache).ensembles()
     assert [[one.bias is not None for one in found] for found in (before, after)] == [[False, False], [True, False]]
     assert len(parsed) == 1

@@ -11,7 +11,7 @@ import { Empty, Failure, Note, Pending, Recipes } from "../ui/states";
 import { Diagram } from "./Diagram";
 import { LayerTree } from "./LayerTree";
 import { MembersCard } from "./MembersCard";
-import { ModelList, modelNames, SOURCE_NAMES } from "./ModelList";
+import { ModelList, modelNames } from "./ModelList";
 import { ensembleRun, iteration } from "./state";
 import { Timeline } from "./Timeline";
 
@@ -21,9 +21,9 @@ function sizeOf({ members, params, at_least: atLeast }: Ensemble): string {
   return `${plural(members.length, "member")}, ${size}`;
 }
 
-function factsOf({ source, bytes, at_least: atLeast, combiner }: Ensemble): string[] {
+function factsOf({ bytes, at_least: atLeast, combiner }: Ensemble): string[] {
   const weight = bytes === null ? "" : `${atLeast ? "at least " : ""}${formatBytes(bytes)} of weights`;
-  return [SOURCE_NAMES[source], weight, combiner ? `joined by ${combiner}` : ""];
+  return [weight, combiner ? `joined by ${combiner}` : ""];
 }
 
 function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }) {
@@ -35,7 +35,12 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
   const { detail, at } = last.current ?? {};
   const name = modelNames(overview).get(brief.run) ?? brief.run;
   const hasCurves = overview.experiments.some((other) => other.name === brief.experiment && other.metrics.length > 0);
-  const facts = [name, at == null ? "" : `as of iteration ${at}`, ...(detail ? factsOf(detail.ensemble) : [])];
+  const facts = [
+    name,
+    brief.source_title,
+    at == null ? "" : `as of iteration ${at}`,
+    ...(detail ? factsOf(detail.ensemble) : []),
+  ];
   return (
     <div class="stack">
       <Headline

@@ -1,4 +1,4 @@
-import type { EnsembleBrief, Overview, Source } from "../api/types";
+import type { EnsembleBrief, Overview } from "../api/types";
 import { experimentColor } from "../state/selection";
 import { formatCompact, formatList, plural } from "../text/format";
 import { byName, matcher } from "../text/match";
@@ -7,15 +7,6 @@ import { SidebarSection } from "../ui/layout";
 import { Choice } from "../ui/RunChoice";
 import { modelFilter, showEnsemble } from "./state";
 
-export const SOURCE_NAMES: Record<Source, string> = {
-  adanet: "AdaNet",
-  keras: "Keras",
-  pytorch: "PyTorch",
-  graph: "TensorFlow",
-  printout: "Printout",
-  writer: "Writer",
-};
-
 /** People know a model by its experiment; its run is needed only where an experiment has several. */
 export function modelNames({ ensembles }: Overview): Map<string, string> {
   const counts = new Map<string, number>();
@@ -23,9 +14,9 @@ export function modelNames({ ensembles }: Overview): Map<string, string> {
   return new Map(ensembles.map(({ run, experiment }) => [run, counts.get(experiment) === 1 ? experiment : run]));
 }
 
-function describe({ source, members, params, at_least: atLeast }: EnsembleBrief): string {
+function describe({ source_title: source, members, params, at_least: atLeast }: EnsembleBrief): string {
   const size = params !== null && `${atLeast ? "≥ " : ""}${formatCompact(params)}`;
-  return [SOURCE_NAMES[source], plural(members, "member"), size].filter(Boolean).join(" · ");
+  return [source, plural(members, "member"), size].filter(Boolean).join(" · ");
 }
 
 export function ModelList({ overview, current }: { overview: Overview; current: string }) {

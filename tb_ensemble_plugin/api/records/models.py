@@ -2,11 +2,10 @@
 from __future__ import annotations
 
 from tb_ensemble_plugin.api.record import Record
-from typing import Literal, TypeAlias, TypedDict
+from typing import TypeAlias, TypedDict
 
 from tb_ensemble_plugin.api.records.common import Column
 
-Source: TypeAlias = Literal["adanet", "keras", "pytorch", "graph", "printout", "writer"]
 Shape: TypeAlias = list[int | None]
 Weight: TypeAlias = "float | list[Weight]"
 
@@ -28,7 +27,8 @@ class Iteration(Record):
 class EnsembleBrief(Record):
     run: str
     experiment: str
-    source: Source
+    source: str
+    source_title: str
     members: int
     params: int | None
     at_least: bool
@@ -71,7 +71,7 @@ class Ensemble(Record):
     """Each ensemble of `tb-ensemble summary`."""
 
     run: str
-    source: Source
+    source: str
     params: int | None
     at_least: bool
     bytes: int | None

@@ -19,7 +19,6 @@ from tb_ensemble_plugin.architecture.keras.wiring import name_of
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_DEPTH, Unreadable, at_most
 from tb_ensemble_plugin.architecture.members import Split, branch_name, has_weights, split, subset
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
-from tb_ensemble_plugin.architecture.watched import KERAS_ARCHIVE
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.storage import File
 
@@ -37,7 +36,7 @@ def find(folder: Folder, context: Context) -> Found | None:
 
 
 def find_archive(folder: Folder, context: Context) -> Found | None:
-    archives = [file for name, file in folder.files.items() if KERAS_ARCHIVE.fullmatch(name)]
+    archives = [file for name, file in folder.files.items() if name.endswith(".keras")]
     if archives and _is_logged_beside(folder, context):
         return None
     for file in sorted(archives, key=lambda file: (file.modified, file.name), reverse=True):

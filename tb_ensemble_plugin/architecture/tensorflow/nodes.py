@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from google.protobuf import text_format
@@ -28,6 +27,9 @@ class Node(NamedTuple):
     """Encoded map entries, or the node's text."""
 
 
+_TYPE_NAMES = {
+    number: name.removeprefix("DT_").removesuffix("_REF").lower() for name, number in types_pb2.DataType.items()
+}
 _DTYPES = {"float": "float32", "double": "float64", "half": "float16"}
 _FIRST_NODE = re.compile(r"^([ \t]*)node \{[ \t]*\n[ \t]*name:", re.M)
 _TEXT_HEAD = re.compile(r'[ \t]*\s*name: "(.*)"\s+op: "(.*)"((?:\s+input: ".*")*)')
@@ -94,15 +96,12 @@ def attribute(node: Node, key: str) -> Any:
     start = b"\n%c%s" % (len(key), key.encode())
     for entry in node.attr:
         if entry.startswith(start):
-            return (_small_value if len(entry) < 200 else _value)(entry)
+            return _value(entry)
     return AttrValue()
 
 
 def _value(entry: bytes) -> Any:
     return AttrValue.FromString(messages.parse("Attribute", entry).value)
-
-
-_small_value = lru_cache(maxsize=4096)(_value)
 
 
 def _text_value(text: str) -> Any:
@@ -124,12 +123,9 @@ def output_shape(node: Node, port: int = 0) -> Shape | None:
     return tuple(dim.size if dim.size >= 0 else None for dim in shapes[port].dim)
 
 
-@lru_cache(maxsize=256)
 def dtype_name(number: int) -> str | None:
-    if number not in types_pb2.DataType.values():
-        return None
-    name: str = types_pb2.DataType.Name(number).removeprefix("DT_").removesuffix("_REF").lower()
-    return _DTYPES.get(name, name)
+    name = _TYPE_NAMES.get(number)
+    return _DTYPES.get(name, name) if name else None
 
 
 def variable_weight(node: Node) -> Weight | None:

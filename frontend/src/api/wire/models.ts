@@ -1,8 +1,6 @@
 // Written by scripts/generate_types.py from wire/types/models.py. Change that file, not this one.
 import type { Column } from "./common";
 
-export type Source = "adanet" | "keras" | "pytorch" | "graph" | "printout" | "writer";
-
 export type Shape = (number | null)[];
 
 export type Weight = number | Weight[];
@@ -24,7 +22,8 @@ export interface Iteration {
 export interface EnsembleBrief {
   run: string;
   experiment: string;
-  source: Source;
+  source: string;
+  source_title: string;
   members: number;
   params: number | null;
   /** Some layer's count is unknown, so `params` is a lower bound. */
@@ -66,7 +65,7 @@ export interface Member {
 /** Each ensemble of `tb-ensemble summary`. */
 export interface Ensemble {
   run: string;
-  source: Source;
+  source: string;
   params: number | null;
   at_least: boolean;
   bytes: number | null;

@@ -1,0 +1,42 @@
+"""Every source of models, registered once. To add one, write its `find` function and give it a line here."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from tb_ensemble_plugin.architecture import file_names
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """The `source` of its ensembles in JSON."""
+    title: str
+    """What the tab calls it."""
+    module: str | None
+    """The module with its `find(folder, context)`. It is imported on first use, because curves need none of them."""
+    files: tuple[re.Pattern[str], ...] = ()
+    """The base names that it reads, besides event files."""
+
+
+# Best first: a run's model comes from the first source that finds one.
+SOURCES = (
+    Source("writer", "Writer", "writer"),
+    Source("keras", "Keras", "keras.source"),
+    Source("adanet", "AdaNet", "adanet.source", (file_names.ADANET_ARCHITECTURE, file_names.ADANET_TRAINED)),
+    Source("graph", "TensorFlow", "graph_source", (file_names.GRAPH, file_names.CHECKPOINT)),
+    Source("pytorch", "PyTorch", None),  # A trace is logged as a graph, so the source above finds it.
+    Source("checkpoint", "Checkpoint", "checkpoints.source", (file_names.WEIGHTS, file_names.WEIGHTS_CONFIG)),
+    Source("printout", "Printout", "printout"),
+)
+
+_WATCHED = re.compile("|".join(pattern.pattern for source in SOURCES for pattern in source.files))
+
+
+def is_watched(basename: str) -> bool:
+    return _WATCHED.fullmatch(basename) is not None
+
+
+def title_of(name: str) -> str:
+    return next(source.title for source in SOURCES if source.name == name)
