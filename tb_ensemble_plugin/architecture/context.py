@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from google.protobuf.message import DecodeError
 
 from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES, Unreadable, at_most
 from tb_ensemble_plugin.architecture.model import Ensemble
-from tb_ensemble_plugin.cache import Cache
+from tb_ensemble_plugin.cache import Cache, Key
 from tb_ensemble_plugin.logs.model import Blob, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER
@@ -31,6 +32,8 @@ class Found:
     """The ensemble as it stood after an iteration."""
     parts: frozenset[str] = frozenset()
     """Other folders that only repeat this one's model."""
+    is_complete: bool = True
+    """False if a checkpoint of the run may know more."""
 
 
 @dataclass
@@ -38,14 +41,31 @@ class Context:
     snapshot: Snapshot
     cache: Cache
     problems: list[Problem] = field(default_factory=list)
+    setbacks: int = 0
+    """How many files could not be read so far, with those that are awaited in silence."""
+    misses: Counter[str] = field(default_factory=Counter)
+    """For each folder, how many of the folders in it had files that turned out to hold no model."""
 
     def report(self, path: str, message: str) -> None:
+        self.setbacks += 1
         self.problems.append(Problem(path, message))
+
+    def attempt(self, key: Hashable, compute: Callable[[], T]) -> T | Unreadable:
+        """The result or the cause of its failure, computed once for each key. An OSError is raised, and not kept."""
+        return self.cache.get(("parsed", key), lambda: _attempt(compute))
+
+    def reuse(self, key: Key, compute: Callable[[], T | None]) -> T | None:
+        """A result that rests on several files. It is kept only if all of them could be read."""
+        if (kept := self.cache.find(key)) is not None:
+            return cast(T, kept)
+        before = self.setbacks
+        result = compute()
+        return self.cache.keep(key, result) if self.setbacks == before else result
 
     def remember(self, key: Hashable, path: str, compute: Callable[[], T]) -> T | None:
         """The result, computed once for each key; None, and a problem for `path`, if it cannot be had."""
         try:
-            result: T | Unreadable = self.cache.get(("parsed", key), lambda: _attempt(compute))
+            result = self.attempt(key, compute)
         except OSError as error:  # Not kept: the file may be readable next time.
             self.report(path, f"cannot be read: {cause(error)}")
             return None
@@ -98,7 +118,7 @@ def _attempt(compute: Callable[[], T]) -> T | Unreadable:
     try:
         return compute()
     except Unreadable as error:
-        return Unreadable(str(error))
+        return type(error)(str(error))
     except DecodeError:
         return Unreadable("holds a graph that is cut off, damaged or in an unknown format")
     except _MALFORMED as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +16,7 @@ def distinct_weights(layers: Iterable[Layer]) -> dict[str, Weight]:
 
 def total(layers: Sequence[Layer]) -> tuple[int | None, bool]:
     """The number of parameters, and whether it is only a lower bound. None if no share of it is known."""
-    known = sum(math.prod(weight.shape) for weight in distinct_weights(layers).values())
+    known = sum(weight.size for weight in distinct_weights(layers).values())
     lacking = any(layer.weights is None for layer in walk(layers))
     return (None, False) if lacking and not known else (known, lacking)
 
@@ -42,13 +41,17 @@ def counted(ensemble: Ensemble) -> Ensemble:
     if not members or not all(member.layers for member in members):
         everything.append(Layer("", None, weights=None))
     params, at_least = total(everything)
+    weights = distinct_weights(everything).values()
+    is_known = params is not None and not at_least and all(weight.trainable is not None for weight in weights)
     return replace(
         ensemble,
         members=tuple(members),
         layers=tuple(map(count, ensemble.layers)),
         params=params,
         at_least=at_least,
-        bytes=None if params is None else _bytes(distinct_weights(everything).values()),
+        bytes=None if params is None else _bytes(weights),
+        trainable_params=sum(weight.size for weight in weights if weight.trainable) if is_known else None,
+        frozen_params=sum(weight.size for weight in weights if not weight.trainable) if is_known else None,
     )
 
 
@@ -58,5 +61,5 @@ def _bytes(weights: Iterable[Weight]) -> int | None:
         width = re.search(r"\d+", (weight.dtype or "").replace("bool", "8"))
         if not width:
             return None
-        bits += int(width.group()) * math.prod(weight.shape)
+        bits += int(width.group()) * weight.size
     return bits // 8

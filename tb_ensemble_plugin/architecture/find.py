@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.checkpoints.runs import checkpoints_by_run
+from tb_ensemble_plugin.architecture.checkpoints.source import completed
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import SOURCES
@@ -63,6 +64,6 @@ def _search(context: Context) -> Models:
         if name in parts or not (folder.files or name in with_checkpoints or any(log.blobs for log in folder.logs)):
             continue
         if found := next(filter(None, (find(folder, context) for find in finders)), None):
-            models[name] = found
+            models[name] = completed(found, folder, context)
             parts |= found.parts
     return Models(models, tuple(dict.fromkeys(context.problems)))

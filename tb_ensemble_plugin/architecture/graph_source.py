@@ -20,4 +20,4 @@ def find(folder: Folder, context: Context) -> Found | None:
     # An Estimator logs its graph again wherever it evaluates.
     below = context.below(folder) if ensemble.source == "graph" else {}
     parts = frozenset(inner.name for path, inner in below.items() if _EVALUATION.fullmatch(path))
-    return Found(replace(ensemble, run=folder.name), parts=parts)
+    return Found(replace(ensemble, run=folder.name), parts=parts, is_complete=ensemble.source != "pytorch")

@@ -5,6 +5,7 @@ What the logs do not hold is None. A count marked `at_least` lacks some layer's 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -23,6 +24,11 @@ class Weight:
     key: str
     shape: tuple[int, ...]
     dtype: str | None = None
+    trainable: bool | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,10 @@ class Layer:
     """The places of the earlier layers in the same list that feed it; None for just the one before it."""
     key: str | None = None
     """Equal for each appearance of one layer."""
+    wired: bool = True
+    """False if nothing says what feeds it, as in a checkpoint."""
+    factor: float | None = None
+    """The constant that it multiplies its input by, if that is all that it does."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,10 @@ class Ensemble:
     trunk_end: int = 0
     head_start: int = 0
     iterations: tuple[Iteration, ...] = ()
+    wired: bool = True
+    """False if nothing says what feeds the members, or whether they are combined."""
+    trainable_params: int | None = None
+    frozen_params: int | None = None
 
     def all_layers(self) -> list[Layer]:
         """Its own and its members', without those inside them."""

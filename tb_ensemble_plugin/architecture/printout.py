@@ -19,7 +19,7 @@ WARNING = (
     "candidates and not the ensemble; open the model_dir or the SavedModel to see the ensemble itself."
 )
 _UNKNOWN_FORMAT = (
-    "is in no known format: it is not an event file, a TensorFlow graph or SavedModel, a .keras file, "
+    "is in no known format: it is not an event file, a TensorFlow graph or SavedModel, a checkpoint, "
     "or a printout of slim.model_analyzer"
 )
 
@@ -53,6 +53,8 @@ _TYPES_BY_WEIGHT = {
 def find(folder: Folder, context: Context) -> Found | None:
     file = context.snapshot.named_file
     if file is None or folder.logs or is_watched(file.name) or file.name.endswith((".pb", ".pbtxt", ".meta")):
+        return None
+    if any(problem.path == file.name for problem in context.problems):  # It is a checkpoint that cannot be read.
         return None
     ensemble = context.parse_file(file, parse, MAX_TEXT_BYTES)
     if ensemble is None:

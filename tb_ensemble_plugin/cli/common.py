@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.errors import NotFound
-from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.export.text import encodable, printable
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api import Logdir
@@ -112,5 +112,4 @@ def emit(
         with writing(options.output):
             write_whole(options.output, text)
     else:
-        encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(text.encode(encoding, "replace").decode(encoding))
+        sys.stdout.write(encodable(text, sys.stdout.encoding or "utf-8"))

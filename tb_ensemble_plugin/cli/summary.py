@@ -1,13 +1,17 @@
 from __future__ import annotations
 
 import argparse
+import os
+import shutil
+import sys
 from typing import Any
 
 from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand
 
 _NO_MODEL = (
-    "no model was found. AdaNet logs one by itself, and so does Keras's TensorBoard callback unless the model is "
-    "subclassed; in PyTorch, call writer.add_graph(model, example). Our Writer's add_ensemble takes any of them"
+    "no model was found. Save a checkpoint in the logdir (.safetensors, .pt, .pth, .ckpt, .bin, .keras or .h5); one "
+    "that is still being written is awaited. Or log a graph: Keras's TensorBoard callback and AdaNet do so by "
+    "themselves, and in PyTorch it is writer.add_graph(model, example)"
 )
 
 
@@ -20,13 +24,18 @@ def add_parser(subparsers: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     ensembles = open_logdir(options).ensembles(options.run, iteration=options.iteration)
-    picture = None
+    text = None
     if options.format == "svg" and ensembles:
         runs = [ensemble.run for ensemble in ensembles]
         if len(runs) > 1 and runs[0] != ".":  # A model_dir's own ensemble stands for its exports too.
             raise UsageError(
                 f"a picture is of one ensemble; choose it with --run, from: {', '.join(map(repr, runs[:20]))}"
             )
-        picture = ensembles[0].to_svg()
+        text = ensembles[0].to_svg()
+    elif options.format == "table" and not options.output and (sys.stdout.isatty() or "COLUMNS" in os.environ):
+        from tb_ensemble_plugin.export.ensemble_table import ensemble_table
+
+        width = shutil.get_terminal_size().columns
+        text = "\n\n".join(ensemble_table(ensemble._ensemble, width) for ensemble in ensembles)
     filtered = options.run is not None or options.iteration is not None
-    emit(options, ensembles, "no model matches --run or --iteration" if filtered else _NO_MODEL, picture)
+    emit(options, ensembles, "no model matches --run or --iteration" if filtered else _NO_MODEL, text)

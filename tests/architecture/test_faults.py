@@ -91,7 +91,7 @@ FILES = {
     "bzip2": ("model.keras", lambda: archive("config.json", "{}", zipfile.ZIP_BZIP2), "does not use"),
     "cut archive": ("model.keras", lambda: archive("config.json", "{}")[:40], "cut off"),
     "other archive": ("model.keras", lambda: archive("a.txt", ""), "without a config.json"),
-    "hdf5": ("model.keras", lambda: b"\x89HDF\r\n", "HDF5"),
+    "hdf5": ("model.keras", lambda: b"\x89HDF\r\n\x1a\n" + b"\x07" * 200, "damaged HDF5"),
 }
 
 

@@ -36,6 +36,16 @@ class EnsembleBrief(Record):
     iterations: list[Iteration]
 
 
+class Repeats(Record):
+    """This layer starts a block of `layers` layers that stands `times` times in a row."""
+
+    layers: int
+    times: int
+    params: int | None
+    """Of all the repeats."""
+    at_least: bool
+
+
 class LayerDetails(Record):
     units: int | None
     filters: int | None
@@ -47,6 +57,7 @@ class LayerDetails(Record):
     at_least: bool
     shared: bool
     frozen: bool
+    repeats: Repeats
     layers: list[Layer]
 
 
@@ -74,6 +85,9 @@ class Ensemble(Record):
     source: str
     params: int | None
     at_least: bool
+    trainable_params: int | None
+    frozen_params: int | None
+    """With the statistics that Keras counts as non-trainable."""
     bytes: int | None
     combiner: str | None
     """How the members are joined, in a word or two."""

@@ -2,7 +2,8 @@
 
 A .keras file says so. The TensorBoard callback's JSON only repeats a shared layer's config, which a copy does too.
 Keras gives each automatic name once in a process, so such a name identifies a layer, unless the two models were made
-apart. That shows in two ways: they use one name for different layers, or they are alike through and through.
+apart. Then each starts its numbers again: both have an `input_layer` and a `dense`. In one process the numbers run on,
+so after a shared `dense`, one model has `dense_1` and the other `dense_2`.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from tb_ensemble_plugin.architecture.model import Layer, walk
 
 _ORIGINALS_TRIED = 32
 _SHOWN = 3
+_AUTOMATIC_INPUT = re.compile(r'"name": "(input_layer(_\d+)?|input_\d+)"')
 Path = tuple[Layer, ...]
 
 
@@ -25,11 +27,14 @@ class Identity(NamedTuple):
     config: int
     """A hash of it."""
     object_id: Any
+    own_input: str | None
+    """The automatic name of a Sequential's input."""
 
     @classmethod
     def of(cls, spec: Mapping[str, Any]) -> Identity:
         config = re.sub(r', "shared_object_id": \d+', "", json.dumps([spec["class_name"], spec["config"]]))
-        return cls(hash(config), spec.get("shared_object_id"))
+        own_input = _AUTOMATIC_INPUT.search(config) if spec["class_name"] == "Sequential" else None
+        return cls(hash(config), spec.get("shared_object_id"), own_input and own_input[1])
 
 
 class Sharing:
@@ -86,16 +91,26 @@ class Sharing:
         names, others = self._weighted_names(ours), self._weighted_names(theirs)
         if not has_weights(layer) or any(others.get(name, signature) != signature for name, signature in names.items()):
             return False
-        alike = names == others
-        if not alike and any(map(_has_automatic_name, walk([layer]))):
-            return True
-        # Users give the same name to each member's last layer, but what they share is nearly always the first.
-        # A numbered name, such as conv1, comes from a function that builds each member.
-        declared = "shared" in layer.name.lower()
-        shared = not alike and (declared or (first and not layer.name[-1:].isdigit()))
-        self.may_undercount |= shared and not declared
+        # A member with no weights of its own would be pointless.
+        apart = names.keys() <= others.keys() or others.keys() <= names.keys()
+        if any(map(_has_automatic_name, walk([layer]))):
+            if _numbers_run_on(ours, theirs):
+                return True
+            shared = not apart and not self._start_alike(ours, theirs)
+            self.may_undercount |= shared
+        else:
+            # Users give the same name to each member's last layer, but what they share is nearly always the first.
+            # A numbered name, such as conv1, comes from a function that builds each member.
+            declared = "shared" in layer.name.lower()
+            shared = names != others and (declared or (first and not layer.name[-1:].isdigit()))
+            self.may_undercount |= shared and not declared
         self._guessed[shared][layer.name] = None
         return shared
+
+    def _start_alike(self, one: Layer, other: Layer) -> bool:
+        """Whether two Sequential models have inputs of one automatic name. Only Functional ones share an input."""
+        first, second = (self._identities[model.key or ""].own_input for model in (one, other))
+        return first is not None and first == second
 
     def _is_marked_as(self, original: str, mark: Any) -> bool:
         """Keras may leave the mark off a layer's first appearance, which then takes that of its second."""
@@ -111,6 +126,15 @@ class Sharing:
         if model.key not in self._names:
             self._names[model.key] = {one.name: self._signature(one) for one in walk([model]) if one.weights != ()}
         return self._names[model.key]
+
+
+def _numbers_run_on(one: Layer, other: Layer) -> bool:
+    """Whether each model has an automatic name of some kind that the other lacks, as `dense_1` and `dense_2`."""
+    first, second = (
+        {layer.name for layer in walk(model.layers) if _has_automatic_name(layer)} for model in (one, other)
+    )
+    own, others = ({re.sub(r"_\d+$", "", name) for name in names} for names in (first - second, second - first))
+    return not own.isdisjoint(others)
 
 
 def _has_automatic_name(layer: Layer) -> bool:

@@ -1,48 +1,37 @@
-"""A Keras model, from the TensorBoard callback's summary or from a .keras file."""
+"""A Keras model, from its config, which the TensorBoard callback logs and a saved model holds."""
 
 from __future__ import annotations
 
-import io
 import json
-import zipfile
-import zlib
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import takewhile
 from typing import Any
 
-from tb_ensemble_plugin.architecture.context import Context, Found, refuse_stand_ins
+from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.keras.sharing import Sharing
 from tb_ensemble_plugin.architecture.keras.tree import Tree, is_model, listed_layers
 from tb_ensemble_plugin.architecture.keras.wiring import name_of
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_DEPTH, Unreadable, at_most
-from tb_ensemble_plugin.architecture.members import Split, branch_name, has_weights, split, subset
+from tb_ensemble_plugin.architecture.members import Split, branch_name, has_weights, inputs_of, split, subset
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.logs.storage import File
 
 PLUGIN = "graph_keras_model"
-_SUBCLASSED = "The config of a keras.Model subclass lists no layers. Build a Functional model to see them."
+_SUBCLASSED = (
+    "The config of a keras.Model subclass lists no layers. Save the model or its weights in the run's folder, "
+    "as keras.callbacks.ModelCheckpoint does, to see them."
+)
 _UNBUILT = "The model was logged before it knew its input's shape. Start the Sequential with a keras.Input."
-_UNKNOWN = "The config does not determine the weights of: {}. model.summary() counts them."
+_UNKNOWN = "The config does not determine the weights of: {}. Save the model in the run's folder to count them."
 
 
 def find(folder: Folder, context: Context) -> Found | None:
     for blob in reversed(folder.blobs):
         if blob.plugin == PLUGIN and (ensemble := context.parse_blob(blob, from_json)):
-            return Found(replace(ensemble, run=folder.name))
-    return None
-
-
-def find_archive(folder: Folder, context: Context) -> Found | None:
-    archives = [file for name, file in folder.files.items() if name.endswith(".keras")]
-    if archives and _is_logged_beside(folder, context):
-        return None
-    for file in sorted(archives, key=lambda file: (file.modified, file.name), reverse=True):
-        if ensemble := context.remember((_from_archive, file), file.name, partial(_from_archive, file)):
-            which = f"This is {file.name}, the newest of the folder's .keras files. Name another to see it."
-            return Found(replace(ensemble, run=folder.name, notes=(which,) * (len(archives) > 1) + ensemble.notes))
+            return Found(replace(ensemble, run=folder.name), is_complete=False)
     return None
 
 
@@ -72,13 +61,6 @@ def from_json(data: bytes, marks_sharing: bool = False) -> Ensemble:
     return replace(ensemble, at_least=True) if sharing.may_undercount and ensemble.params else ensemble
 
 
-def _is_logged_beside(folder: Folder, context: Context) -> bool:
-    """Whether the file is a checkpoint of a model that the callback logged, which would then be listed twice."""
-    names = (f"{home}/train".removeprefix("./") for home in (folder.name, folder.name.rpartition("/")[0] or "."))
-    runs = filter(None, map(context.snapshot.folders.get, names))
-    return any(blob.plugin == PLUGIN for run in runs for blob in run.blobs)
-
-
 def without_tuples(value: dict[str, Any]) -> Any:
     if value.get("class_name") in ("__tuple__", "TensorShape"):
         items = value.get("items", value.get("config"))
@@ -97,19 +79,19 @@ def split_into_members(layers: Sequence[Layer]) -> Ensemble | None:
     if found is None:
         return _split_inside(layers)
     members, adapters = [], set()
-    for branch in found.branches:
+    for branch, share in zip(found.branches, _shares(layers, found), strict=True):
         weighted = [place for place in branch if has_weights(layers[place])]
         models = _nested_models(layers, branch)
         # A custom layer between a model and the merge is how Keras users write a learned mixture weight.
         if models == weighted[:1] and all(layers[place].weights is None for place in weighted[1:]):
             model = layers[weighted[0]]
-            members.append(Member(model.name, model.layers))
+            members.append(Member(model.name, model.layers, mixture_weight=share))
             adapters.update(set(branch) - set(models))
         else:
             own = subset(layers, branch)
             names = [layers[place].name for place in models]
             is_its_own = len(names) == 1 and sum(layer.name == names[0] for layer in layers) == 1
-            members.append(Member(names[0] if is_its_own else branch_name(own), own))
+            members.append(Member(names[0] if is_its_own else branch_name(own), own, mixture_weight=share))
     entries = {place for place in adapters if layers[place].type == "InputLayer"}
     trunk = subset(layers, sorted(entries.union(found.trunk)))
     joint = subset(layers, sorted((adapters - entries).union(found.joint)))
@@ -119,6 +101,30 @@ def split_into_members(layers: Sequence[Layer]) -> Ensemble | None:
     return Ensemble(
         ".", "keras", tuple(members), combiner=combiner, layers=own, trunk_end=end, head_start=end + len(joint)
     )
+
+
+def _shares(layers: Sequence[Layer], found: Split) -> list[float | None]:
+    """0.5 and 0.3 for `0.5 * a + 0.3 * b`: the product of the constants on the way from each member to the result."""
+    merge = layers[found.joint[-1]]
+    path = [*found.joint, *takewhile(lambda place: layers[place].factor is not None, found.head)]
+
+    def is_sum(layer: Layer) -> bool:
+        return layer.type == "Add" or (layer.type == "TFOpLambda" and ".add" in layer.name)
+
+    def share(branch: list[int]) -> float | None:
+        scaled = takewhile(lambda place: layers[place].factor is not None, reversed(branch))
+        product, reached = math.prod(layers[place].factor or 0.0 for place in scaled), branch[-1]
+        for place in path:
+            layer = layers[place]
+            if reached in inputs_of(layers, place):
+                if layer.factor is None and not is_sum(layer):
+                    return None
+                product, reached = product * (1.0 if layer.factor is None else layer.factor), place
+        return float(product)
+
+    shares = list(map(share, found.branches))
+    is_weighted = is_sum(merge) and None not in shares and any(one != 1 for one in shares)
+    return shares if is_weighted else [None] * len(shares)
 
 
 def _nested_models(layers: Sequence[Layer], places: Sequence[int]) -> list[int]:
@@ -144,43 +150,3 @@ def _split_inside(layers: Sequence[Layer]) -> Ensemble | None:
 def _unknown(layers: Sequence[Layer]) -> Iterator[str]:
     if kinds := dict.fromkeys(layer.type or layer.name for layer in walk(layers) if layer.weights is None):
         yield _UNKNOWN.format(", ".join([*kinds][:10]))
-
-
-class _Ranges(io.RawIOBase):
-    """Lets zipfile fetch just the config of an archive that may be remote and large."""
-
-    def __init__(self, file: File) -> None:
-        self._file, self._position = file, 0
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = max(offset + (0, self._position, self._file.size)[whence], 0)
-        return self._position
-
-    def read(self, size: int = -1, /) -> bytes:
-        at_most(min(size, self._file.size), MAX_CONFIG_BYTES, "bytes in its list of contents")
-        data = self._file.read(self._position, None if size < 0 else size)
-        self._position += len(data)
-        return data
-
-
-def _from_archive(file: File) -> Ensemble:
-    beginning = file.read(0, 64)
-    refuse_stand_ins(beginning)
-    if beginning.startswith(b"\x89HDF"):
-        raise Unreadable("is an HDF5 file, not a .keras archive; save the model again with Keras 3")
-    try:
-        with zipfile.ZipFile(_Ranges(file)) as archive:
-            entry = archive.getinfo("config.json")
-            at_most(entry.file_size, MAX_CONFIG_BYTES, "bytes in a model's config")
-            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # Others cannot be read in part.
-                raise Unreadable("is compressed in a way that Keras does not use")
-            with archive.open(entry) as config:
-                data = config.read(MAX_CONFIG_BYTES)
-    except KeyError:
-        raise Unreadable("is a zip archive without a config.json, so it is not a Keras model") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise Unreadable(f"is cut off, or is not a .keras archive ({error})") from None
-    return from_json(data, marks_sharing=True)

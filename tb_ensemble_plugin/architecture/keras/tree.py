@@ -11,8 +11,8 @@ from tb_ensemble_plugin.architecture.counting import distinct_weights
 from tb_ensemble_plugin.architecture.keras.call import Call, Unknown, kind_of
 from tb_ensemble_plugin.architecture.keras.shapes import outputs
 from tb_ensemble_plugin.architecture.keras.sharing import Identity
-from tb_ensemble_plugin.architecture.keras.weights import weights
-from tb_ensemble_plugin.architecture.keras.wiring import Spec, Tensor, Use, as_shape, name_of, wire
+from tb_ensemble_plugin.architecture.keras.weights import never_trained, weights
+from tb_ensemble_plugin.architecture.keras.wiring import Spec, Tensor, Use, as_shape, is_dividend, name_of, wire
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, Unreadable, at_most, weight_shape
 from tb_ensemble_plugin.architecture.members import subset
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape, Weight, walk
@@ -61,7 +61,7 @@ class Tree:
             merged = [seen.get(index) or (shapes[index] if index < len(shapes) else None) for index in range(count)]
             made.append(fallback if merged == [None] and len(fallback) == 1 else merged)
             sources = tuple(dict.fromkeys(tensor.use for tensor in use.tensors))
-            layers.append(replace(layer, output_shape=_one_or_many(made[-1]), inputs=sources))
+            layers.append(replace(layer, output_shape=_one_or_many(made[-1]), inputs=sources, factor=_factor(use)))
         return layers, [shape(tensor) for tensor in results]
 
     def uses_of_any_input(self, spec: Spec) -> list[Layer]:
@@ -99,7 +99,16 @@ class Tree:
             shapes_of_weights = _or_none(weights, replace(call, inputs=_built_for(spec)))
         own = None
         if shapes_of_weights is not None and not (shapes_of_weights and dtype and "_from_" in dtype):  # Quantized.
-            own = tuple(Weight(f"{key}#{n}", weight_shape(shape), dtype) for n, shape in enumerate(shapes_of_weights))
+            fixed = never_trained(call, len(shapes_of_weights))
+            own = tuple(
+                Weight(
+                    f"{key}#{n}",
+                    weight_shape(shape),
+                    dtype,
+                    None if fixed is None else not (layer.frozen or n in fixed),
+                )
+                for n, shape in enumerate(shapes_of_weights)
+            )
         described = replace(
             layer,
             units=_whole_number(config.get("units")),
@@ -122,6 +131,16 @@ def listed_layers(spec: Spec, uses: Sequence[Layer]) -> tuple[Layer, ...]:
     """As `model.layers` has them: each once, and without a Sequential's input."""
     sequential = "output_layers" not in spec["config"]
     return subset(uses, [place for place, use in enumerate(uses) if not (sequential and use.type == "InputLayer")])
+
+
+def _factor(use: Use) -> float | None:
+    if use.constant is None:
+        return None
+    function = str(use.spec["config"].get("function") if kind_of(use.spec) == "TFOpLambda" else kind_of(use.spec))
+    if function.lower().endswith(".multiply"):
+        return use.constant
+    divides = function.lower().endswith((".truediv", ".truedivide", ".divide"))
+    return 1 / use.constant if divides and use.constant and is_dividend(use) else None
 
 
 def _or_none(rule: Callable[[Call], T], call: Call) -> T | None:

@@ -33,6 +33,15 @@ def weights(call: Call) -> Shapes:
     raise Unknown
 
 
+def never_trained(call: Call, count: int) -> range | None:
+    """The places of the statistics among a layer's weights, or None where the config does not tell."""
+    if "BatchNormalization" in call.kind:
+        return range(count - 2, count)
+    if call.config.get("lora_rank") or call.kind in ("SpectralNormalization", "STFTSpectrogram"):
+        return None
+    return range(count if call.kind == "Normalization" else 0)
+
+
 def _with_bias(call: Call, kernels: Shapes, *bias: int) -> Shapes:
     return [*kernels, bias] if call.config.get("use_bias", True) else kernels
 

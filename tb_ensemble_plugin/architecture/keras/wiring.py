@@ -36,6 +36,8 @@ class Use:
     spec: Spec
     tensors: Sequence[Tensor]
     settings: Mapping[str, Any] = field(default_factory=dict)
+    constant: float | None = None
+    """The one plain number among its arguments, as in `0.5 * x`."""
 
 
 def wire(config: Any) -> tuple[list[Use], list[Tensor]]:
@@ -68,7 +70,13 @@ def wire(config: Any) -> tuple[list[Use], list[Tensor]]:
         return [Tensor(moved[source(one)], one.output, one.shape, one.keyword) for one in some]
 
     uses = [
-        Use(calls[old][0], tensors(references[old]) or [Tensor(OUTSIDE)], _settings(calls[old][1])) for old in order
+        Use(
+            calls[old][0],
+            tensors(references[old]) or [Tensor(OUTSIDE)],
+            _settings(calls[old][1]),
+            _constant(calls[old][1]),
+        )
+        for old in order
     ]
     return uses, tensors(results)
 
@@ -99,6 +107,22 @@ def _references(node: Any, keyword: str | None = None) -> Iterator[_Reference]:
             node = node[3:]
         for item in node:
             yield from _references(item, keyword)
+
+
+def _constant(node: Any) -> float | None:
+    if isinstance(node, dict):  # Keras 3.
+        given = [*(node.get("args") or ()), *(node.get("kwargs") or {}).values()]
+    else:
+        given = [node[3].get("y")] if len(node) == 4 and isinstance(node[3], dict) else []
+        given += [node[2]] if node[:1] == ["_CONSTANT_VALUE"] else []
+    numbers = [value for value in given if type(value) in (int, float) and abs(value) < 1e30]
+    return float(numbers[0]) if len(numbers) == 1 else None
+
+
+def is_dividend(use: Use) -> bool:
+    """Whether the tensor is the first argument, as in `x / 3` and not in `3 / x`."""
+    node = use.spec["inbound_nodes"][0]
+    return isinstance((node.get("args") or [None])[0], dict) if isinstance(node, dict) else node[0] != "_CONSTANT_VALUE"
 
 
 def _settings(node: Any) -> Mapping[str, Any]:

@@ -12,22 +12,28 @@ from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.members import Split, branch_name, common_start, has_weights, split, split_around
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member
 from tb_ensemble_plugin.architecture.pytorch.calls import dotted, layers_of, module_parts
-from tb_ensemble_plugin.architecture.pytorch.trace import Path, values
+from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value, values
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 
 _LISTS = ("ModuleList", "ModuleDict")
 _LISTS_TRIED = 8
-_STACKED_AND_REDUCED = re.compile(r"(stack|copy)( mul)? (mean|sum)\b")
+_STACKED_AND_REDUCED = re.compile(r"(stack|copy)( mul)? (mean|sum)\b|stack (einsum|bmm|matmul)")
+_PRODUCTS = ("mul", "einsum", "bmm", "matmul")
+_ROUTING = re.compile(r"aten::(topk|nonzero\w*|argmax|argsort|multinomial)")
+_SKIPPED = (
+    "The example did not reach every item of {}, or a router chose among them, so the model may have more. "
+    "Save a checkpoint in the run's folder to see them all."
+)
 _TRACE = "A trace shows only the modules that ran. It has no data types, so bytes are unknown."
 _UNKNOWN = (
     "The trace does not determine the weights of: {}. It hides an embedding's rows, the kernel of a strided or "
-    "same-padded convolution, and whether a bare tensor is a parameter. tb_ensemble_plugin.Writer's add_ensemble "
-    "logs them all."
+    "same-padded convolution, and whether a bare tensor is a parameter. A checkpoint in the run's folder gives them."
 )
 
 
 def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
-    layers, homes = layers_of(values(nodes, names))
+    traced = values(nodes, names)
+    layers, homes = layers_of(traced)
     if not layers:
         return None
     model = _Model(layers, homes)
@@ -39,7 +45,34 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
         ensemble = Ensemble(".", "pytorch", (Member(name, model.tree(range(len(layers) - returns_several), ())),))
     kinds = dict.fromkeys(layer.type or layer.name for layer in layers if layer.weights is None)
     notes = [_UNKNOWN.format(", ".join([*kinds][:10]))] if kinds else []
-    return counted(replace(ensemble, notes=(*notes, _TRACE)))
+    skipped = [_SKIPPED.format(name) for name in _lists_with_skipped_items(traced)[:1]]
+    ensemble = counted(replace(ensemble, notes=(*notes, *skipped, _TRACE)))
+    return replace(ensemble, at_least=True) if skipped and ensemble.params else ensemble
+
+
+def _lists_with_skipped_items(traced: Sequence[Value]) -> list[str]:
+    """Those with a gap, such as `experts.2` and `experts.4`, and those whose items get the rows that a router picks."""
+    items: defaultdict[Path, set[str]] = defaultdict(set)
+    routed: set[Path] = set()
+    picked: set[Value] = set()
+    for value in traced:
+        is_picked = not picked.isdisjoint(value.sources)
+        if _ROUTING.fullmatch(value.op) or (is_picked and not value.parameters):
+            picked.add(value)
+        for path in value.parameters if value.is_data else ():
+            for length in range(1, len(path) - 1):
+                if module_parts(path[length - 1])[0] in _LISTS:
+                    items[path[:length]].add(module_parts(path[length])[1])
+                    routed.update([path[:length]] * is_picked)
+    ran = {(value.scope[:-1], module_parts(value.scope[-1])[1]) for value in traced if value.scope and value.is_data}
+
+    def has_a_gap(path: Path) -> bool:
+        """An item without weights, such as an activation, is no gap if it ran. The scope of an op leaves lists out."""
+        scope = tuple(part for part in path if module_parts(part)[0] not in _LISTS)
+        before = (str(int(name) - 1) for name in items[path] if re.fullmatch("[1-9][0-9]{0,8}", name))
+        return any(name not in items[path] and (scope, name) not in ran for name in before)
+
+    return [dotted(path) for path in items if path in routed or has_a_gap(path)]
 
 
 class _Model:
@@ -101,10 +134,7 @@ class _Model:
         return not repeated and not any(trunk.intersection(layer.inputs or ()) for layer in sums)
 
     def ensemble(self, found: Split) -> Ensemble:
-        kinds = " ".join(self._layers[place].type or "" for place in (found.joint[-1], *found.head[:2]))
-        if reduced := _STACKED_AND_REDUCED.match(kinds):
-            steps = reduced[0].count(" ")
-            found = replace(found, joint=[*found.joint, *found.head[:steps]], head=found.head[steps:])
+        found = self._with_its_reduction(found)
         members = []
         joint, head = set(found.joint), {place for place in found.head if self._layers[place].type != "outputs"}
         roots = self._roots(found.branches)
@@ -125,11 +155,42 @@ class _Model:
             ".",
             "pytorch",
             tuple(members),
-            combiner=self._layers[found.joint[-1]].type,
+            combiner="gate" if self._is_gated(found) else self._layers[found.joint[-1]].type,
             layers=trunk + between + self.tree(sorted(head), ()),
             trunk_end=len(trunk),
             head_start=len(trunk) + len(between),
         )
+
+    def _with_its_reduction(self, found: Split) -> Split:
+        """A stack only lines the results up. What combines them is the mean after it, or the product with a gate."""
+        layers, chain = self._layers, [found.joint[-1]]
+        for place in found.head:
+            if len(chain) < 3 and chain[-1] in (layers[place].inputs or ()):
+                chain.append(place)
+        reduced = _STACKED_AND_REDUCED.match(" ".join(layers[place].type or "" for place in chain))
+        if reduced is None:
+            return found
+        moved = {chain[reduced[0].count(" ")]}
+        for place in reversed(found.head):
+            moved.update((layers[place].inputs or ()) if place in moved else ())
+        joint = [*found.joint, *(place for place in found.head if place in moved)]
+        return replace(found, joint=joint, head=[place for place in found.head if place not in moved])
+
+    def _is_gated(self, found: Split) -> bool:
+        """Whether a network that is no member scales the members' results."""
+        layers = self._layers
+        members = {place for branch in found.branches for place in self._weighted(branch)}
+        gates: set[int] = set()
+        results: set[int] = set()
+        for place in range(found.joint[-1] + 1):
+            layer, sources = layers[place], set(layers[place].inputs or ())
+            if layer.type in _PRODUCTS and sources & results and sources & gates and place not in members:
+                return True
+            if place in members or sources & results:
+                results.add(place)
+            elif sources & gates or layer.type == "softmax" or (place in found.joint and _is_network(layer)):
+                gates.add(place)
+        return False
 
     def tree(self, places: Sequence[int], root: Path) -> tuple[Layer, ...]:
         """Those layers inside the modules that they are in, below `root`."""
@@ -180,6 +241,10 @@ class _Model:
             own = [place for place in weighted if uses[self._layers[place].key] == 1] or weighted or branch
             roots.append(common_start([self._path(place) for place in own]))
         return _widened(roots)
+
+
+def _is_network(layer: Layer) -> bool:
+    return has_weights(layer) and not _is_op(layer)
 
 
 def _is_op(layer: Layer) -> bool:

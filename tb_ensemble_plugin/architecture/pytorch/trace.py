@@ -17,6 +17,7 @@ Path = tuple[str, ...]
 
 # These read a tensor's size or type, not its numbers.
 _ABOUT_A_TENSOR = re.compile(r"aten::(size|numel|dim|(zeros|ones|empty|full|rand|randn)_like|new_\w+)")
+_CONTAINERS = frozenset({"prim::ListConstruct", "prim::TupleConstruct"})
 _VIEWS = frozenset({"aten::select", "aten::slice", "aten::narrow"})
 _FIRST_INPUT_ONLY = frozenset({"aten::expand_as", "aten::type_as", "aten::view_as", "aten::reshape_as"})
 
@@ -50,6 +51,30 @@ def is_trace(nodes: Sequence[Node]) -> bool:
     return any(node.op == "IO Node" for node in nodes[:8])
 
 
+def _argument(node: Node) -> str:
+    """`conv1` of `{ name : conv1 }`."""
+    text: str = attribute(node, "attr").s.decode("utf-8", "replace")
+    return text.partition(":")[2].strip(" }")
+
+
+def _scopes(nodes: Sequence[Node], names: Sequence[str], reads: list[list[int]], order: list[int]) -> list[Path]:
+    """Early versions give a parameter no scope. There it is a chain of attributes, `self.conv1.weight`, and the types
+    of those modules show in the scope of the op that uses it."""
+    scopes = [tuple(name.split("/")[1:-1]) for name in names]
+    chains: dict[int, Path] = {}
+    for place in order:
+        if nodes[place].op == "prim::GetAttr" and not scopes[place]:
+            holder = next((chains[source] for source in reads[place] if source in chains), ())
+            at_most(len(holder), MAX_DEPTH, "levels of nesting")
+            scopes[place] = chains[place] = (*holder, _argument(nodes[place]) or str(place))
+            continue
+        for source in filter(chains.__contains__, reads[place]):
+            typed = {part.partition("[")[2][:-1]: part for part in scopes[place]}
+            *modules, own = chains[source]
+            scopes[source] = (*(typed.get(name, f"ModuleList[{name}]") for name in modules), own)
+    return scopes
+
+
 def values(nodes: Sequence[Node], names: Sequence[str]) -> list[Value]:
     at_most(len(nodes), 50 * MAX_LAYERS, "nodes")
     places = {name: place for place, name in enumerate(names)}
@@ -58,9 +83,10 @@ def values(nodes: Sequence[Node], names: Sequence[str]) -> list[Value]:
     ordered: list[Value] = []
     rewritten: dict[Value, Value] = {}
     unpacked: Counter[Value] = Counter()
-    for place in inputs_first(reads, names):
-        node = nodes[place]
-        scope = tuple(names[place].split("/")[1:-1])
+    order = inputs_first(reads, names)
+    scopes = _scopes(nodes, names, reads, order)
+    for place in order:
+        node, scope = nodes[place], scopes[place]
         at_most(len(scope), MAX_DEPTH, "levels of nesting")
         inputs = [rewritten.get(made[source], made[source]) for source in reads[place]]
         if node.op == "prim::TupleUnpack" and inputs and inputs[0].op == "prim::TupleConstruct" and inputs[0].inputs:
@@ -72,13 +98,17 @@ def values(nodes: Sequence[Node], names: Sequence[str]) -> list[Value]:
         value = made[place] = Value(node.op, scope, output_shape(node), inputs)
         ordered.append(value)
         if node.op == "prim::Constant":
-            value.text = attribute(node, "attr").s.decode("utf-8", "replace").partition(":")[2].strip(" }")
+            value.text = _argument(node)
         elif node.op == "prim::GetAttr":
             value.parameters[scope] = None
         elif node.op == "IO Node":
             value.is_data = not node.input
         elif not _ABOUT_A_TENSOR.fullmatch(node.op):
             value.parameters = {path: None for one in value.inputs if not one.is_data for path in one.parameters}
+            for one in value.inputs:  # In `cat([token, x])`, it is the op that uses the token, and not the list.
+                if one.is_data and one.op in _CONTAINERS:
+                    value.parameters.update(one.parameters)
+                    one.parameters = {}
             # An embedding of positions never meets the input before it is added to it.
             value.is_data = bool(value.sources) or node.op == "aten::embedding"
         if value.is_data and node.op.endswith("_") and reads[place] and made[reads[place][0]].op in _VIEWS:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from tb_ensemble_plugin.architecture.counting import total
 from tb_ensemble_plugin.architecture.members import inputs_of
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer
+from tb_ensemble_plugin.architecture.repeats import runs_of
 from tb_ensemble_plugin.export.ensemble_words import kind_text, shape_text
 
 _MOST_ABREAST = 3
@@ -21,7 +22,8 @@ class Box:
     name: str
     shape: str
     inputs: tuple[int, ...]
-    """How many places back each box that feeds it stands. Before the first box stands the input."""
+    """How many places back each box that feeds it stands. Before the first box stands the input.
+    Empty if that is unknown."""
     layers: tuple[Layer, ...] = ()
     echo: bool = False
     """It stands for a shared part that is drawn elsewhere."""
@@ -51,10 +53,11 @@ def boxes_of(layers: Sequence[Layer], most: int, drawn_in: Mapping[str, str]) ->
 
 
 def ranks_of(boxes: Sequence[Box]) -> list[int]:
-    """Each box's row: one below the lowest that feeds it."""
+    """Each box's row: one below the lowest that feeds it. One whose inputs are unknown gets a new row."""
     ranks: list[int] = []
     for place, box in enumerate(boxes):
-        ranks.append(max((ranks[place - back] + 1 for back in box.inputs if back <= place), default=0))
+        above = [ranks[place - back] for back in box.inputs if back <= place] if box.inputs else ranks
+        ranks.append(max(above, default=-1) + 1)
     return ranks
 
 
@@ -121,16 +124,7 @@ def _folded(blocks: Sequence[Block], likeness: Callable[[Box], Hashable]) -> lis
     """Blocks that repeat, alike in their counts too, are drawn once."""
     looks = [[(likeness(box), total(box.layers)) for box in block] for block in blocks]
     boxes: list[Box] = []
-    start = 0
-    while start < len(blocks):
-        period, times = 1, 1
-        for length in range(1, min(_LONGEST_PERIOD, len(blocks) - start) + 1):
-            count = 1
-            while looks[start + count * length : start + (count + 1) * length] == looks[start : start + length]:
-                count += 1
-            if (count - 1) * length > (times - 1) * period:
-                period, times = length, count
+    for start, period, times in runs_of(list(map(tuple, looks)), _LONGEST_PERIOD):
         once = [box for block in blocks[start : start + period] for box in block]
         boxes += [replace(once[0], repeats=(len(once), times)), *once[1:]] if times > 1 else once
-        start += period * times
     return boxes

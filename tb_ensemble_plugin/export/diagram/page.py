@@ -19,7 +19,7 @@ from tb_ensemble_plugin.export.diagram.canvas import (
     text_width,
 )
 from tb_ensemble_plugin.export.diagram.panel import Panel
-from tb_ensemble_plugin.export.diagram.parts import Row, parts_of
+from tb_ensemble_plugin.export.diagram.parts import Parts, Row, parts_of
 from tb_ensemble_plugin.export.ensemble_words import headline, numbers_text, shape_text
 
 _MARGIN = 24
@@ -31,7 +31,7 @@ _FONT = "Roboto, system-ui, -apple-system, 'Segoe UI', 'Helvetica Neue', Arial, 
 
 def ensemble_svg(ensemble: Ensemble) -> str:
     parts = parts_of(ensemble)
-    widths = [panel.width for panel in (*parts.trunk, *parts.head)]
+    widths = [panel.width for panel in (*parts.trunk, *parts.head, *parts.others)]
     width = max(260, *widths, *(sum(_columns(row)) - _GAP for row in parts.rows)) if parts.rows else 260
     width += 2 * _MARGIN + (2 * _GAP if len(parts.rows) > 1 else 0)
     root = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "role": "img", "font-family": _FONT})
@@ -39,6 +39,18 @@ def ensemble_svg(ensemble: Ensemble) -> str:
     canvas.title(f"{ensemble.run}: {headline(ensemble)}")
     backdrop = canvas.group()
     page = _Page(canvas, width)
+    if ensemble.wired:
+        _draw_wired(page, parts, ensemble)
+    else:
+        page.apart([list(row.members.items()) for row in parts.rows])
+    page.apart([[(None, panel)] for panel in parts.others])
+    height = page.y + _MARGIN
+    backdrop.rectangle((0, 0), (width, height), BACKGROUND, None, 0)
+    root.attrib.update(width=f"{width:g}", height=f"{height:g}", viewBox=f"0 0 {width:g} {height:g}")
+    return tostring(root, encoding="unicode")
+
+
+def _draw_wired(page: _Page, parts: Parts, ensemble: Ensemble) -> None:
     page.pill("Input", _input_shape(ensemble))
     page.chain(parts.trunk)
     page.members(parts.rows, ensemble.members)
@@ -50,10 +62,6 @@ def ensemble_svg(ensemble: Ensemble) -> str:
     page.chain(parts.head)
     page.step_down()
     page.pill("Output", "")
-    height = page.y + _MARGIN
-    backdrop.rectangle((0, 0), (width, height), BACKGROUND, None, 0)
-    root.attrib.update(width=f"{width:g}", height=f"{height:g}", viewBox=f"0 0 {width:g} {height:g}")
-    return tostring(root, encoding="unicode")
 
 
 def _input_shape(ensemble: Ensemble) -> str:
@@ -98,6 +106,16 @@ class _Page:
             panel.draw(self._canvas, self._middle - panel.width / 2, self.y)
             self.y += panel.height
 
+    def apart(self, rows: Sequence[Sequence[tuple[int | None, Panel]]]) -> None:
+        """Rows of panels with no wires, each with its member's place if it is one."""
+        for row in rows:
+            self.y += _GAP * (self.y > _MARGIN)
+            left = self._middle - (sum(panel.width + _GAP for _, panel in row) - _GAP) / 2
+            for place, panel in row:
+                panel.draw(self._canvas, left, self.y, **({} if place is None else {"data_member": place}))
+                left += panel.width + _GAP
+            self.y += max(panel.height for _, panel in row)
+
     def members(self, rows: Sequence[Row], members: Sequence[Member]) -> None:
         """Later rows are fed down the left side, and earlier ones drain down the right."""
         fork = self.y + _DROP * 0.75
@@ -136,7 +154,8 @@ class _Page:
         drains = []
         for place, panel in row.members.items():
             x, weight = centres[place], members[place].mixture_weight
-            self._wires.wire([*feeds[place], (x, feeds[place][-1][1]), (x, top)])
+            if any(layer.wired for layer in members[place].layers) or not members[place].layers:
+                self._wires.wire([*feeds[place], (x, feeds[place][-1][1]), (x, top)])
             panel.draw(self._canvas, x - panel.width / 2, top, data_member=place)
             if weight is not None:
                 self._weight((x, bottom + 12), weight, member_colour(place), panel.width)

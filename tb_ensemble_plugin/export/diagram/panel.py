@@ -29,10 +29,11 @@ class Panel:
         # The input needs a wire of its own unless it only feeds one box.
         self._forks = sum(source < 0 for source, _ in self._edges) > 1
         self._top = _HEADING + (22 if self._forks else 6)
+        self._pitch = _ROW if self._edges else _BOX_HEIGHT + _BETWEEN // 2
         self._inner = max(map(len, self._rows), default=1) * (_BOX_WIDTH + _BETWEEN) - _BETWEEN
         gutter = (max(self._lanes.values(), default=-1) + 1) * _LANE
         self.width = self._inner + 2 * (_PADDING + max(gutter, _BADGE * any(box.repeats for box in boxes)))
-        self.height = self._top + (len(self._rows) * _ROW - (_ROW - _BOX_HEIGHT) + _PADDING if boxes else 0)
+        self.height = self._top + ((len(self._rows) - 1) * self._pitch + _BOX_HEIGHT + _PADDING if boxes else 0)
 
     def draw(self, canvas: Canvas, left: float, top: float, **attributes: object) -> None:
         canvas = canvas.group(f"{self._title}: {self._detail}", transform=f"translate({left:g} {top:g})", **attributes)
@@ -66,7 +67,7 @@ class Panel:
     def _top_centre(self, place: int) -> tuple[float, float]:
         row = self._rows[self._ranks[place]]
         offset = (row.index(place) - (len(row) - 1) / 2) * (_BOX_WIDTH + _BETWEEN)
-        return self.width / 2 + offset, self._top + self._ranks[place] * _ROW
+        return self.width / 2 + offset, self._top + self._ranks[place] * self._pitch
 
     def _draw_edge(self, canvas: Canvas, source: int, target: int) -> None:
         x, y = self._top_centre(source) if source >= 0 else (self.width / 2, self._top - _ROW)

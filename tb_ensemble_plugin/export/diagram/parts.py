@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tb_ensemble_plugin.architecture.counting import total
 from tb_ensemble_plugin.architecture.members import inputs_of, subset
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
-from tb_ensemble_plugin.export.diagram.boxes import boxes_of
+from tb_ensemble_plugin.export.diagram.boxes import Box, boxes_of
 from tb_ensemble_plugin.export.diagram.canvas import member_colour
 from tb_ensemble_plugin.export.diagram.panel import Panel
+from tb_ensemble_plugin.export.diagram.unwired import unwired_boxes
 from tb_ensemble_plugin.export.ensemble_words import params_text
 
 _MOST_IN_A_ROW = 5
@@ -31,6 +32,8 @@ class Parts:
     trunk: list[Panel]
     rows: list[Row]
     head: list[Panel]
+    others: list[Panel]
+    """What belongs to no member, and has no known place."""
 
 
 def parts_of(ensemble: Ensemble) -> Parts:
@@ -40,13 +43,13 @@ def parts_of(ensemble: Ensemble) -> Parts:
     remaining = {place: _without_inputs(member.layers) for place, member in enumerate(members)}
 
     def common(title: str, layers: Sequence[Layer]) -> list[Panel]:
-        boxes = boxes_of(layers, most, drawn_in)
+        boxes = _boxes(layers, most, drawn_in)
         drawn_in.update({layer.key: title for layer in walk(layers) if layer.key and layer.key not in drawn_in})
         params, at_least = total(layers)
         return [Panel(title, params_text(Member("", params=params, at_least=at_least)), boxes)] if boxes else []
 
     def lifted(places: Sequence[int]) -> list[Panel]:
-        start = _common_start([remaining[place] for place in places])
+        start = _common_start([remaining[place] for place in places]) if ensemble.wired else []
         for place in places:
             remaining[place] = subset(remaining[place], range(len(start), len(remaining[place])))
         return common(f"{start[0].name} (shared)" if len(start) == 1 else "Shared layers", start)
@@ -62,13 +65,22 @@ def parts_of(ensemble: Ensemble) -> Parts:
         for place in places:
             member = members[place]
             born = "" if member.iteration is None else f"iteration {member.iteration} · "
-            boxes = boxes_of(remaining[place], most, drawn_in)
+            boxes = _boxes(remaining[place], most, drawn_in)
             panels[place] = Panel(member.name, born + params_text(member), boxes, member_colour(place))
             for layer in walk(member.layers):
                 drawn_in.setdefault(layer.key or "", member.name)
         rows.append(Row(panels, shared))
     head = ensemble.layers[ensemble.head_start :]
-    return Parts(trunk, rows, common("Head", head))
+    others = [layer for layer in ensemble.layers if not layer.wired]
+    return Parts(trunk, rows, common("Head", [layer for layer in head if layer.wired]), common("Other layers", others))
+
+
+def _boxes(layers: Sequence[Layer], most: int, drawn_in: Mapping[str, str]) -> list[Box]:
+    wired = subset(layers, [place for place, layer in enumerate(layers) if layer.wired])
+    others = [layer for layer in layers if not layer.wired]
+    if not others:
+        return boxes_of(layers, most, drawn_in)
+    return boxes_of(wired, most, drawn_in) + unwired_boxes(others, most)
 
 
 def _in_rows(count: int) -> list[range]:

@@ -31,6 +31,15 @@ export interface EnsembleBrief {
   iterations: Iteration[];
 }
 
+/** This layer starts a block of `layers` layers that stands `times` times in a row. */
+export interface Repeats {
+  layers: number;
+  times: number;
+  /** Of all the repeats. */
+  params: number | null;
+  at_least: boolean;
+}
+
 export interface LayerDetails {
   units?: number | null;
   filters?: number | null;
@@ -42,6 +51,7 @@ export interface LayerDetails {
   at_least?: boolean;
   shared?: boolean;
   frozen?: boolean;
+  repeats?: Repeats;
   layers?: Layer[];
 }
 
@@ -68,6 +78,9 @@ export interface Ensemble {
   source: string;
   params: number | null;
   at_least: boolean;
+  trainable_params: number | null;
+  /** With the statistics that Keras counts as non-trainable. */
+  frozen_params: number | null;
   bytes: number | null;
   /** How the members are joined, in a word or two. */
   combiner: string | null;

@@ -1,0 +1,198 @@
+"""Keras's files: a `.keras` archive, the `.weights.h5` that is also inside one, and the older `.h5`."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, Unfinished
+from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges, opened_zip, stored_entry, unpacked
+from tb_ensemble_plugin.architecture.keras.source import from_json
+from tb_ensemble_plugin.architecture.limits import (
+    MAX_CONFIG_BYTES,
+    MAX_DEPTH,
+    MAX_HEADER_BYTES,
+    MAX_LAYERS,
+    Unreadable,
+    at_most,
+    weight_shape,
+)
+from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Weight
+from tb_ensemble_plugin.logs.storage import File
+
+HDF5 = b"\x89HDF\r\n\x1a\n"
+_ARCHIVE = "a .keras archive"
+_WEIGHTS = "model.weights.h5"
+_LISTS = ("layers", "_layers", "_operations", "_layer_checkpoint_dependencies")
+_NOT_A_LAYER = re.compile(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_generator|_?compiled?_\w+")
+
+
+def described(file: File, beginning: bytes) -> Ensemble | None:
+    """The model as its config gives it. A file of weights alone has none."""
+    if beginning.startswith(HDF5):
+        with _opened(Ranges(file)) as root:
+            config = root.attrs.get("model_config")
+        return None if config is None else from_json(_text(config).encode())
+    with opened_zip(file, _ARCHIVE) as archive:
+        return from_json(_config(archive), marks_sharing=True)
+
+
+def contents_of(file: File, beginning: bytes) -> Contents | None:
+    if beginning.startswith(HDF5):
+        return _from_hdf5(Ranges(file), None)
+    with opened_zip(file, _ARCHIVE) as archive:
+        if _WEIGHTS not in archive.namelist():
+            return None
+        entry, spec = archive.getinfo(_WEIGHTS), json.loads(_config(archive))
+        if entry.compress_type == zipfile.ZIP_STORED:
+            return _from_hdf5(stored_entry(file, entry), spec)
+        return _from_hdf5(io.BytesIO(unpacked(archive, _WEIGHTS, MAX_HEADER_BYTES, "its compressed weights")), spec)
+
+
+def _config(archive: zipfile.ZipFile) -> bytes:
+    if "config.json" not in archive.namelist():
+        raise Unreadable("is a zip archive without a config.json, so it is not a Keras model")
+    return unpacked(archive, "config.json", MAX_CONFIG_BYTES, "a model's config")
+
+
+@contextmanager
+def _opened(stream: Ranges | io.BytesIO) -> Iterator[Any]:
+    import h5py
+
+    try:
+        with h5py.File(stream, "r") as root:
+            yield root
+    except (OSError, RuntimeError, KeyError) as error:
+        if isinstance(stream, Ranges) and stream.failure:
+            raise stream.failure from None
+        # The library fills in the root only when the file is closed.
+        if re.search("truncated file|bad object header version|already open for write|addr overflow", str(error)):
+            raise Unfinished from None
+        raise Unreadable(f"is a damaged HDF5 file ({error!s:.100})") from None
+
+
+def _from_hdf5(stream: Ranges | io.BytesIO, spec: Any) -> Contents | None:
+    reading = _Reading()
+    with _opened(stream) as root:
+        older = _child(root, "model_weights") or root
+        if "layer_names" in older.attrs or "layer_names0" in older.attrs:
+            reading.older_format(older)
+        elif _child(root, "vars") is not None:
+            reading.layer(root, (), spec, None)
+    if not reading.weights:
+        return None
+    name = reading.modules[()].name if reading.modules else None
+    return Contents(reading.weights, reading.modules, name or None, is_keras=True)
+
+
+def _child(group: Any, name: str) -> Any:
+    """None for a link, which could lead to another file."""
+    import h5py
+
+    return group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+
+
+def _text(value: Any) -> str:
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
+
+
+def _snake_case(name: str) -> str:
+    return re.sub("([a-z])([A-Z])", r"\1_\2", re.sub("(.)([A-Z][a-z]+)", r"\1_\2", name)).lower()
+
+
+def _specs_by_group(spec: Any) -> dict[str, Any]:
+    """Keras names the groups of a model's layers by their classes: `dense`, `dense_1`, and so on."""
+    config = spec.get("config") if isinstance(spec, dict) else None
+    counts: Counter[str] = Counter()
+    specs = {}
+    for inner in config.get("layers", ()) if isinstance(config, dict) else ():
+        kind = _snake_case(inner["class_name"])
+        specs[f"{kind}_{counts[kind]}" if counts[kind] else kind] = inner
+        counts[kind] += 1
+    return specs
+
+
+class _Reading:
+    def __init__(self) -> None:
+        self.weights: dict[Path, Weight] = {}
+        self.modules: dict[Path, Layer] = {}
+        self._opened = 0
+
+    def _open(self, group: Any, name: str) -> Any:
+        self._opened += 1
+        at_most(self._opened, 3 * MAX_LAYERS, "groups and tensors")
+        return _child(group, name)
+
+    def _add(self, path: Path, tensor: Any) -> None:
+        at_most(len(path), MAX_DEPTH, "levels of nesting")
+        if getattr(tensor, "shape", None) is not None:
+            self.weights[path] = Weight(repr(path), weight_shape(tensor.shape), tensor.dtype.name)
+
+    def older_format(self, root: Any) -> None:
+        """A group for each layer of the outermost model, which lists its weights by names such as `dense/kernel:0`."""
+        for name in [*self._listed(root, "layer_names"), "top_level_model_weights"]:
+            group = self._open(root, name) if name in root else None
+            for weight in self._listed(group, "weight_names") if group is not None else ():
+                parts = tuple(weight.split("/"))
+                tensor = group
+                for part in parts[:MAX_DEPTH]:
+                    tensor = tensor if tensor is None else self._open(tensor, part)
+                own = len(parts) - parts[::-1].index(name) if name in parts[:-1] else 0
+                inside = parts[own:] or parts[-1:]
+                self._add(inside if name == "top_level_model_weights" else (name, *inside), tensor)
+
+    @staticmethod
+    def _listed(group: Any, key: str) -> list[str]:
+        """A long list is cut into the attributes `key0`, `key1`, and so on."""
+        pieces = [key] if key in group.attrs else [f"{key}{n}" for n in range(len(group.attrs))]
+        return [_text(name) for piece in pieces if piece in group.attrs for name in group.attrs[piece]]
+
+    def layer(self, group: Any, path: Path, spec: Any, kind: str | None) -> None:
+        """A layer's weights are in `vars`. Every other group is one of its attributes: a layer, or a list of them."""
+        at_most(len(path), MAX_DEPTH, "levels of nesting")
+        own = self._open(group, "vars")
+        self.modules[path] = Layer("" if own is None else _text(own.attrs.get("name", "")), kind)
+        for number in sorted(own or (), key=lambda name: (len(name), name)):
+            self._add((*path, f"#{number}"), self._open(own, number))
+        specs = _specs_by_group(spec)
+        for name, inner, is_listed in self._inner(group, own is None and bool(path)):
+            inner_spec = specs.get(name) if is_listed else None
+            kind = re.sub(r"_\d+$", "", name).title().replace("_", "") if is_listed else None
+            given = _given_name(inner) or (inner_spec and inner_spec["config"].get("name"))
+            chosen = str(given) if is_listed and given and (*path, given) not in self.modules else name
+            self.layer(inner, (*path, chosen), inner_spec, inner_spec["class_name"] if inner_spec else kind)
+            self.modules[(*path, chosen)] = replace(self.modules[(*path, chosen)], name="")
+
+    def _inner(self, group: Any, is_list: bool) -> list[tuple[str, Any, bool]]:
+        """The groups inside, each with whether it is an item of a list, in the order in which they were written."""
+        import h5py
+
+        found = []
+        for name in group:
+            inner = None if name == "vars" or _NOT_A_LAYER.fullmatch(name) else self._open(group, name)
+            if not isinstance(inner, h5py.Group):
+                continue
+            if name in _LISTS and not is_list:
+                found += self._inner(inner, True)
+            else:
+                found.append((name, inner, is_list))
+        return sorted(found, key=lambda entry: _address(entry[1]))
+
+
+def _given_name(group: Any) -> str | None:
+    own = _child(group, "vars")
+    return None if own is None or "name" not in own.attrs else _text(own.attrs["name"])
+
+
+def _address(group: Any) -> int:
+    """HDF5 lists a group by the alphabet, but it gives out room in the order of writing."""
+    import h5py
+
+    return int(h5py.h5o.get_info(group.id).addr)

@@ -1,0 +1,67 @@
+"""Builds layers from the names of weights: `encoder.0.bias` is a weight of the layer `0` inside `encoder`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, natural
+from tb_ensemble_plugin.architecture.model import Layer, Weight
+
+_UNDESCRIBED = Layer("", None)
+
+
+@dataclass
+class _Module:
+    weights: dict[str, Weight] = field(default_factory=dict)
+    inner: dict[str, _Module] = field(default_factory=dict)
+
+    def at(self, path: Path) -> _Module:
+        module = self
+        for name in path:
+            module = module.inner.get(name) or module.inner.setdefault(name, _Module())
+        return module
+
+
+def tree_of(contents: Contents) -> Layer:
+    """The whole model as one layer. Nothing says which layer feeds which."""
+    root = _Module()
+    for path in contents.modules:
+        root.at(path)
+    for path, weight in contents.weights.items():
+        root.at(path[:-1]).weights[path[-1]] = weight
+    return _layer(root, (), contents.modules, contents.is_ordered)
+
+
+def parts_of(layer: Layer) -> tuple[Layer, ...]:
+    """What a model is made of, where its row will show no weights of its own."""
+    own = replace(layer, name="own weights", layers=())
+    return (*layer.layers, own) if layer.weights else layer.layers
+
+
+def _layer(module: _Module, path: Path, described: Mapping[Path, Layer], is_ordered: bool) -> Layer:
+    names = list(module.inner) if is_ordered else sorted(module.inner, key=_usual_order)
+    inner = tuple(_layer(module.inner[name], (*path, name), described, is_ordered) for name in names)
+    weights = tuple(module.weights[name] for name in sorted(module.weights, key=lambda name: name == "bias"))
+    states = {weight.trainable is False for weight in weights} | {one.frozen for one in inner if _holds_weights(one)}
+    return replace(
+        described.get(path, _UNDESCRIBED),
+        name=path[-1] if path else "",
+        weights=weights,
+        dtype=weights[0].dtype if weights else None,
+        frozen=states == {True},
+        layers=inner,
+        inputs=(),
+        wired=False,
+    )
+
+
+def _holds_weights(layer: Layer) -> bool:
+    return bool(layer.weights) or any(map(_holds_weights, layer.layers))
+
+
+def _usual_order(name: str) -> tuple[int, list[tuple[str, int]]]:
+    """Where the file has lost the order, embeddings come first and heads last."""
+    is_first = "embed" in name or name in ("wte", "wpe", "shared", "stem", "encoder")
+    is_last = name.endswith("head") or name in ("classifier", "fc", "score", "pooler", "ln_f", "cls")
+    return is_last - is_first, natural(name)

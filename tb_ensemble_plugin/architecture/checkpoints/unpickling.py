@@ -1,0 +1,161 @@
+"""Reads a pickle as data. Nothing that it names is imported or called: `a.B(1)` becomes `Thing("a.B", (1,))`."""
+
+from __future__ import annotations
+
+import io
+import pickletools
+from dataclasses import dataclass, field
+from typing import Any
+
+from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
+from tb_ensemble_plugin.architecture.limits import MAX_PICKLE_INSTRUCTIONS, Unreadable, at_most
+
+_LITERALS = frozenset(
+    opcode.name
+    for opcode in pickletools.opcodes
+    if opcode.arg and any(word in opcode.name for word in ("INT", "LONG", "FLOAT", "STRING", "UNICODE", "BYTE"))
+) - {"LONG_BINGET", "LONG_BINPUT"}
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
+_LONGEST_NAME = 1000
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Thing:
+    """A class or function that the pickle names, or the result of calling one."""
+
+    kind: str
+    arguments: tuple[Any, ...] = ()
+    state: Any = None
+    items: dict[str, Any] = field(default_factory=dict)
+    """What was put into it, if it is a kind of dict."""
+
+    @property
+    def name(self) -> str:
+        return self.kind.rpartition(".")[2]
+
+
+def unpickle(stream: io.BytesIO) -> Any:
+    """The next pickle in the stream. A dict's keys become text, and a persistent id stands as it was written."""
+    machine = _Machine()
+    stack, memo = machine.stack, machine.memo
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
+            name = opcode.name
+            if name in _LITERALS:
+                stack.append(argument)
+            elif name.endswith("PUT"):
+                memo[_slot(argument)] = stack[-1]
+            elif name.endswith("GET"):
+                stack.append(memo[_slot(argument)])
+            else:
+                machine.step(name, argument)
+            if count == MAX_PICKLE_INSTRUCTIONS:
+                at_most(count + 1, MAX_PICKLE_INSTRUCTIONS, "instructions in its pickle")
+        return stack.pop()
+    except Unreadable:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        if isinstance(error, ValueError) and not stream.read(1):
+            raise Unfinished from None
+        raise Unreadable(f"holds a damaged pickle ({type(error).__name__}: {error!s:.80})") from None
+
+
+def items_of(value: Any) -> dict[str, Any]:
+    """Those of a dict or an OrderedDict; none for anything else."""
+    return value if isinstance(value, dict) else value.items if isinstance(value, Thing) else {}
+
+
+def _slot(number: Any) -> int:
+    if not 0 <= number <= MAX_PICKLE_INSTRUCTIONS:
+        raise IndexError("no such place in the memo")
+    return int(number)
+
+
+def _key(value: Any) -> str:
+    """Hashing a tuple would follow each of its references, however often they repeat."""
+    if isinstance(value, str):
+        return value[:_LONGEST_NAME]
+    return str(value) if isinstance(value, int) and value.bit_length() < 64 else f"<{id(value)}>"
+
+
+class _Machine:
+    def __init__(self) -> None:
+        self.stack: list[Any] = []
+        self.memo: dict[int, Any] = {}
+        self._marks: list[int] = []
+        self._copied = 0
+
+    def step(self, name: str, argument: Any) -> None:
+        stack = self.stack
+        match name:
+            case "MARK":
+                self._marks.append(len(stack))
+            case "MEMOIZE":
+                self.memo[len(self.memo)] = stack[-1]
+            case "TUPLE" | "FROZENSET":
+                stack.append(tuple(self._marked()))
+            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+                stack.append(tuple(self._top(_TUPLES[name])))
+            case "NONE" | "NEWTRUE" | "NEWFALSE" | "EMPTY_TUPLE":
+                stack.append(_CONSTANTS[name])
+            case "REDUCE" | "NEWOBJ" | "NEWOBJ_EX":
+                stack.append(self._made(*self._top(3 if name == "NEWOBJ_EX" else 2)[:2]))
+            case "EMPTY_DICT":
+                stack.append({})
+            case "EMPTY_LIST" | "EMPTY_SET":
+                stack.append([])
+            case "LIST":
+                stack.append(self._marked())
+            case "DICT" | "SETITEM" | "SETITEMS":
+                flat = self._top(2) if name == "SETITEM" else self._marked()
+                if name == "DICT":
+                    stack.append({})
+                items_of(stack[-1]).update(zip(map(_key, flat[::2]), flat[1::2], strict=False))
+            case "APPEND" | "APPENDS" | "ADDITEMS":
+                added = self._top(1) if name == "APPEND" else self._marked()
+                if isinstance(stack[-1], list):
+                    stack[-1].extend(added)
+            case "BUILD":
+                state = stack.pop()
+                stack[-1].state = state
+            case "GLOBAL":
+                stack.append(Thing(argument.replace(" ", ".")[:_LONGEST_NAME]))
+            case "STACK_GLOBAL":
+                stack.append(Thing(".".join(map(_key, self._top(2)))))
+            case "INST":
+                stack.append(Thing(argument.replace(" ", ".")[:_LONGEST_NAME], tuple(self._marked())))
+            case "OBJ":
+                maker, *arguments = self._marked()
+                stack.append(self._made(maker, tuple(arguments)))
+            case "POP":
+                stack.pop()
+            case "POP_MARK":
+                self._marked()
+            case "DUP":
+                stack.append(stack[-1])
+            case "PERSID" | "EXT1" | "EXT2" | "EXT4" | "NEXT_BUFFER":
+                stack.append(Thing(""))
+
+    def _top(self, count: int) -> list[Any]:
+        return [self.stack.pop() for _ in range(count)][::-1]
+
+    def _marked(self) -> list[Any]:
+        start = self._marks.pop()
+        taken = self.stack[start:]
+        del self.stack[start:]
+        return taken
+
+    def _made(self, maker: Any, arguments: Any) -> Thing:
+        if not isinstance(arguments, tuple):
+            raise TypeError("the arguments of a call are not a tuple")
+        if isinstance(maker, Thing) and maker.name == "_reconstructor" and arguments:
+            maker = arguments[0]
+        if isinstance(maker, tuple):  # PyTorch's first format gives a class as ("module", class, file, source).
+            maker = maker[1]
+        made = Thing(maker.kind, arguments)
+        if made.name == "OrderedDict" and arguments:  # Python 2 gives the items as an argument.
+            self._copied += len(arguments[0])
+            at_most(self._copied, MAX_PICKLE_INSTRUCTIONS, "repeated references")
+            made.items = {_key(key): value for key, value in arguments[0]}
+        return made
