@@ -2,7 +2,7 @@ import { useRef } from "preact/hooks";
 import type { Ensemble, EnsembleBrief, EnsembleDetail, Overview } from "../api/types";
 import { showCurvesOf } from "../epochs/state";
 import { readEnsemble } from "../state/data";
-import { formatBytes, plural } from "../text/format";
+import { formatBytes, formatCount, plural } from "../text/format";
 import { Button } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Headline, ViewLayout } from "../ui/layout";
@@ -21,9 +21,11 @@ function sizeOf({ members, params, at_least: atLeast }: Ensemble): string {
   return `${plural(members.length, "member")}, ${size}`;
 }
 
-function factsOf({ bytes, at_least: atLeast, combiner }: Ensemble): string[] {
+function factsOf(ensemble: Ensemble): string[] {
+  const { bytes, at_least: atLeast, combiner, trainable_params: trainable, frozen_params: frozen } = ensemble;
   const weight = bytes === null ? "" : `${atLeast ? "at least " : ""}${formatBytes(bytes)} of weights`;
-  return [weight, combiner ? `joined by ${combiner}` : ""];
+  const training = frozen === 0 ? "all trainable" : trainable === null ? "" : `${formatCount(trainable)} trainable`;
+  return [training, frozen ? `${formatCount(frozen)} frozen` : "", weight, combiner ? `joined by ${combiner}` : ""];
 }
 
 function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }) {
@@ -88,7 +90,7 @@ export function ArchitectureView({ overview }: { overview: Overview }) {
     return (
       <main>
         <Empty icon="architecture" title="These logs hold no model">
-          <p>Log one in any of these ways, and its members and layers appear here.</p>
+          <p>Save or log one in any of these ways, and its members and layers appear here.</p>
           <Recipes recipes={MODEL_RECIPES} />
         </Empty>
       </main>

@@ -12,11 +12,17 @@ interface Props {
   active: boolean;
   /** The parameters of a full bar. */
   scale: number;
+  /** Whether the model has the columns for types, and for output shapes. A checkpoint often has neither. */
+  isTyped: boolean;
+  hasShapes: boolean;
   onClick(): void;
+  onFocus(): void;
+  onToggleRepeats(): void;
 }
 
-export function LayerRow({ node, open, hit, active, scale, onClick }: Props) {
-  const { layer, depth, member, children } = node;
+export function LayerRow(props: Props) {
+  const { node, open, hit, active, scale, isTyped, hasShapes, onClick, onFocus, onToggleRepeats } = props;
+  const { layer, depth, member, children, repeats } = node;
   const color = member === null ? INK.muted : memberColor(member);
   const isMember = depth === 0 && member !== null;
   return (
@@ -27,6 +33,7 @@ export function LayerRow({ node, open, hit, active, scale, onClick }: Props) {
       aria-expanded={children.length > 0 ? open : undefined}
       tabIndex={active ? 0 : -1}
       onClick={onClick}
+      onFocus={onFocus}
     >
       <td style={{ paddingLeft: `${10 + 18 * depth}px` }}>
         <span class="layer-name">
@@ -35,6 +42,21 @@ export function LayerRow({ node, open, hit, active, scale, onClick }: Props) {
           <span class={hit ? "truncate hit" : "truncate"} title={layer.name}>
             {layer.name}
           </span>
+          {repeats && (
+            <button
+              type="button"
+              class="badge repeats"
+              tabIndex={active ? 0 : -1}
+              aria-pressed={repeats.unfolded}
+              title={repeats.unfolded ? "List only the first of these equal blocks" : "List each of these equal blocks"}
+              onClick={(event) => {
+                event.stopPropagation();
+                onToggleRepeats();
+              }}
+            >
+              ×{repeats.times}
+            </button>
+          )}
           {layer.shared && (
             <span class="badge" title="Used in several places, and counted once in the total">
               shared
@@ -43,13 +65,17 @@ export function LayerRow({ node, open, hit, active, scale, onClick }: Props) {
           {layer.frozen && <span class="badge">frozen</span>}
         </span>
       </td>
-      <td class={isMember ? "muted" : undefined}>{layer.type}</td>
-      <td class="number">
-        {layer.units != null && formatCount(layer.units)}
-        {layer.filters != null && `${formatCount(layer.filters)} filters`}
-      </td>
-      <td>{layer.activation}</td>
-      <td>{layer.output_shape && formatShape(layer.output_shape)}</td>
+      {isTyped && (
+        <>
+          <td class={isMember ? "muted" : undefined}>{layer.type}</td>
+          <td class="number">
+            {layer.units != null && formatCount(layer.units)}
+            {layer.filters != null && `${formatCount(layer.filters)} filters`}
+          </td>
+          <td>{layer.activation}</td>
+        </>
+      )}
+      {hasShapes && <td>{layer.output_shape && formatShape(layer.output_shape)}</td>}
       <td class="wrapping" title={layer.dtype ?? undefined}>
         {layer.weights && formatWeightShapes(layer.weights)}
       </td>

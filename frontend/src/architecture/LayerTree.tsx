@@ -36,19 +36,38 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
   const body = useRef<HTMLTableSectionElement>(null);
   const [folding, setFolding] = useState<Folding>({ levels: null, byId: {} });
   const [focus, setFocus] = useState<{ id: string; block: ScrollLogicalPosition } | null>(null);
+  const [activeId, setActiveId] = useState<string | null>(null);
+  const [unfolded, setUnfolded] = useState<Record<string, boolean>>({});
   const [limit, setLimit] = useState(PAGE);
   const query = layerSearch.value;
   const matches = matcher(query);
   const whole = useMemo(() => buildTree(ensemble), [ensemble]);
-  const roots = useMemo(() => (query ? search(whole, matches) : whole), [whole, query]);
-  const fitting = useMemo(() => levelsThatFit(whole, ROWS_AT_FIRST), [whole]);
+  const found = useMemo(() => (query ? search(whole, matches) : whole), [whole, query]);
+  const folded = useMemo(() => buildTree(ensemble, (id) => Boolean(unfolded[id])), [ensemble, unfolded]);
+  const roots = query ? found : folded;
+  const fitting = useMemo(
+    () =>
+      levelsThatFit(
+        buildTree(ensemble, () => false),
+        ROWS_AT_FIRST,
+      ),
+    [ensemble],
+  );
+  const isTyped = useMemo(() => flatten(whole).some(({ depth, layer }) => depth > 0 && layer.type), [whole]);
+  const hasShapes = useMemo(() => flatten(whole).some(({ layer }) => layer.output_shape), [whole]);
+  const toggleRepeats = (id: string) => setUnfolded({ ...unfolded, [id]: !unfolded[id] });
   const levels = folding.levels ?? (query ? Infinity : fitting);
   const isOpen = (node: TreeNode) => node.children.length > 0 && (folding.byId[node.id] ?? node.depth < levels);
   const setOpen = (id: string, open: boolean) => setFolding({ ...folding, byId: { ...folding.byId, [id]: open } });
   const all = flatten(roots, isOpen);
-  const focused = all.findIndex(({ id }) => id === focus?.id);
+  const focused = all.findIndex(({ id }) => id === activeId);
   const rows = all.slice(0, Math.max(limit, focused + ROWS_AT_FIRST));
   const active = Math.max(0, focused);
+
+  const moveTo = (id: string, block: ScrollLogicalPosition) => {
+    setActiveId(id);
+    setFocus({ id, block });
+  };
 
   useLayoutEffect(() => {
     const row = body.current?.querySelector<HTMLElement>(`[data-node="${focus?.id}"]`);
@@ -62,17 +81,19 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
     revealed.value = null;
     layerSearch.value = "";
     setOpen(memberId(request.member), true);
-    setFocus({ id: memberId(request.member), block: "center" });
+    moveTo(memberId(request.member), "center");
   }, [request]);
 
   const onKeyDown = (event: KeyboardEvent) => {
-    const node = rows[active];
+    // The row that has the focus, however it got it.
+    const index = all.findIndex(({ id }) => id === (event.target as HTMLElement).dataset.node);
+    const node = all[index];
     if (!node || event.altKey || event.ctrlKey || event.metaKey) return;
     const open = isOpen(node);
     const toggles = [open ? "ArrowLeft" : "ArrowRight", "Enter", " "].includes(event.key) && node.children.length > 0;
-    const target = destination(all, active, event.key, open);
+    const target = destination(all, index, event.key, open);
     if (toggles) setOpen(node.id, !open);
-    else if (target) setFocus({ id: target.id, block: "nearest" });
+    else if (target) moveTo(target.id, "nearest");
     if (toggles || target !== undefined) event.preventDefault();
   };
 
@@ -86,7 +107,7 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
     <Card
       title="Layers"
       subtitle={query && <span role="status">{plural(hits, "match", "matches")}</span>}
-      download={{ title: `Layers of ${ensemble.run}`, table: () => treeTable(roots) }}
+      download={{ title: `Layers of ${ensemble.run}`, table: () => treeTable(found) }}
       actions={
         <>
           <Search label="Search layers" value={query} onChange={onSearch} />
@@ -95,16 +116,20 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
         </>
       }
     >
-      <div class="scroller">
+      <div class="scroller layer-scroller">
         {/* biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA builds a tree grid on a table. */}
         <table class="data layer-tree" role="treegrid" aria-label="Layers" onKeyDown={onKeyDown}>
           <thead>
             <tr>
               <th>Layer</th>
-              <th>Type</th>
-              <th class="number">Units</th>
-              <th>Activation</th>
-              <th>Output shape</th>
+              {isTyped && (
+                <>
+                  <th>Type</th>
+                  <th class="number">Units</th>
+                  <th>Activation</th>
+                </>
+              )}
+              {hasShapes && <th>Output shape</th>}
               <th>Weights</th>
               <th class="number">Parameters</th>
               <th>
@@ -121,9 +146,13 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
                 hit={query !== "" && isHit(node, matches)}
                 active={index === active}
                 scale={scale}
+                isTyped={isTyped}
+                hasShapes={hasShapes}
+                onFocus={() => setActiveId(node.id)}
+                onToggleRepeats={() => toggleRepeats(node.id)}
                 onClick={() => {
                   setOpen(node.id, !isOpen(node));
-                  setFocus({ id: node.id, block: "nearest" });
+                  moveTo(node.id, "nearest");
                 }}
               />
             ))}

@@ -46,8 +46,8 @@ export function ModelList({ overview, current }: { overview: Overview; current: 
       {listed.length === 0 && <p class="muted">No model matches.</p>}
       {without.length > 0 && (
         <p class="muted fine-print">
-          No model was logged in {formatList(without.map(({ name }) => name))}. Keras's TensorBoard callback logs one,
-          and so does PyTorch's <code>add_graph</code>.
+          No model was found for {formatList(without.map(({ name }) => name))}. Save a checkpoint in a run's folder, or
+          log its graph.
         </p>
       )}
     </SidebarSection>

@@ -15,6 +15,7 @@ export const revealed = signal<{ member: number } | null>(null);
 
 export function showEnsemble(run: string, at: number | null = null): void {
   batch(() => {
+    if (run !== ensembleRun.value && at === null) layerSearch.value = "";
     ensembleRun.value = run;
     iteration.value = at;
     view.value = "architecture";

@@ -19,6 +19,22 @@ test("the tree opens as deep as fits", () => {
   expect([1, 3, 4, 6].map((rows) => levelsThatFit(roots, rows))).toEqual([0, 0, 1, Infinity]);
 });
 
+test("a model's only way down opens even where its rows do not fit", () => {
+  const flat = layer("resnet", ...Array.from({ length: 9 }, (_, index) => layer(`conv${index}`, layer("a"))));
+  expect(levelsThatFit(buildTree({ members: [flat], layers: [] } as unknown as Ensemble), 4)).toBe(1);
+});
+
+test("equal blocks stand as one row with the first under it, until they are unfolded", () => {
+  const repeats = { layers: 2, times: 2, params: 8, at_least: false };
+  const model = layer("m", { ...layer("a0"), repeats }, layer("b0"), layer("a1"), layer("b1"), layer("head"));
+  const names = (unfolded: boolean) =>
+    flatten(buildTree({ members: [model], layers: [] } as unknown as Ensemble, () => unfolded)).map(
+      (node) => node.layer.name,
+    );
+  expect(names(false)).toEqual(["m", "a0 to b1", "a0", "b0", "head"]);
+  expect(names(true)).toEqual(["m", "a0 to b1", "a0", "b0", "a1", "b1", "head"]);
+});
+
 test("the weights of heads that differ have no one shape", () => {
   expect([
     shapeOf(1),

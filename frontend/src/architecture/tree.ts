@@ -12,19 +12,45 @@ export interface TreeNode {
   member: number | null;
   layer: Layer;
   children: TreeNode[];
+  /** On a row that stands for a run of equal blocks: how many there are, and whether all of them are listed. */
+  repeats?: { times: number; unfolded: boolean };
 }
 
 export const memberId = (member: number) => `m${member}`;
 
-export function buildTree({ members, layers }: Ensemble): TreeNode[] {
+/** With `isUnfolded`, each run of equal blocks gets a row, and under it only the first block unless it is unfolded. */
+export function buildTree({ members, layers }: Ensemble, isUnfolded?: (id: string) => boolean): TreeNode[] {
+  const bare = (layer: Layer, id: string, parent: TreeNode | null, member: number | null): TreeNode => {
+    return { id, parent, member, layer, depth: parent ? parent.depth + 1 : 0, children: [] };
+  };
   const build = (layer: Layer, id: string, parent: TreeNode | null, member: number | null): TreeNode => {
-    const node: TreeNode = { id, parent, member, layer, depth: parent ? parent.depth + 1 : 0, children: [] };
-    node.children = (layer.layers ?? []).map((child, index) => build(child, `${id}.${index}`, node, member));
+    const node = bare(layer, id, parent, member);
+    node.children = buildList(layer.layers ?? [], `${id}.`, node, member);
     return node;
+  };
+  const buildList = (list: Layer[], prefix: string, parent: TreeNode | null, member: number | null): TreeNode[] => {
+    const nodes: TreeNode[] = [];
+    for (let start = 0; start < list.length; ) {
+      const first = list[start] as Layer;
+      if (!first.repeats || !isUnfolded) {
+        nodes.push(build(first, `${prefix}${start++}`, parent, member));
+        continue;
+      }
+      const { layers: period, times, params, at_least } = first.repeats;
+      const run = list.slice(start, start + period * times);
+      const name = `${first.name} to ${run.at(-1)?.name}`;
+      const group = bare({ name, type: null, params, at_least }, `${prefix}${start}x`, parent, member);
+      group.repeats = { times, unfolded: isUnfolded(group.id) };
+      const shown = group.repeats.unfolded ? run : run.slice(0, period);
+      group.children = shown.map((layer, index) => build(layer, `${prefix}${start + index}`, group, member));
+      nodes.push(group);
+      start += run.length;
+    }
+    return nodes;
   };
   return [
     ...members.map((member, index) => build({ ...member, type: "Member" }, memberId(index), null, index)),
-    ...layers.map((layer, index) => build(layer, `own${index}`, null, null)),
+    ...buildList(layers, "own", null, null),
   ];
 }
 
@@ -33,10 +59,17 @@ export function flatten(nodes: TreeNode[], isOpen: (node: TreeNode) => boolean =
   return nodes.flatMap((node) => [node, ...(isOpen(node) ? flatten(node.children, isOpen) : [])]);
 }
 
-/** How many levels can be open at first without passing `rows` rows. */
+/** How many levels can be open at first without passing `rows` rows. A level with no choice in it always opens. */
 export function levelsThatFit(roots: TreeNode[], rows: number): number {
-  const depths = flatten(roots).map(({ depth }) => depth);
-  return depths.sort((a, b) => a - b)[rows] === undefined ? Infinity : Math.max(0, (depths[rows] as number) - 1);
+  let [level, levels, shown] = [roots, 0, roots.length];
+  while (level.some(({ children }) => children.length > 0)) {
+    const isOnlyWay = shown === level.length + levels && level.filter(({ children }) => children.length).length === 1;
+    level = level.flatMap(({ children }) => children);
+    shown += level.length;
+    if (shown > rows && !isOnlyWay) return levels;
+    levels++;
+  }
+  return Infinity;
 }
 
 export const isHit = ({ layer }: TreeNode, matches: (text: string) => boolean) =>

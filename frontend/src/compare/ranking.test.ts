@@ -110,7 +110,8 @@ test("each decided iteration of a search is a point with its own size and value"
   const search: EnsembleBrief = {
     run: "a",
     experiment: "a",
-    source: "adanet", source_title: "AdaNet",
+    source: "adanet",
+    source_title: "AdaNet",
     members: 3,
     params: 300,
     at_least: false,

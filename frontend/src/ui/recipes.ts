@@ -11,7 +11,11 @@ const GRAPH = "writer.add_graph(model, example_batch)";
 const SCALARS =
   'writer.add_scalar("train/loss", loss, step)\nwriter.add_scalar("val/loss", val_loss, step)\nwriter.add_scalar("epoch", epoch, step)';
 
-export const MODEL_RECIPES: Recipe[] = [KERAS, ["PyTorch", GRAPH], ADANET];
+export const MODEL_RECIPES: Recipe[] = [
+  ["PyTorch", `torch.save(model.state_dict(), "logs/run/model.pt")\n${GRAPH}  # For the wiring too.`],
+  KERAS,
+  ADANET,
+];
 export const CURVE_RECIPES: Recipe[] = [KERAS, ["PyTorch", SCALARS]];
 export const ALL_RECIPES: Recipe[] = [KERAS, ["PyTorch", `${GRAPH}\n${SCALARS}`], ADANET];
 
