@@ -10,6 +10,7 @@ PARTS = {
     "reading": ("reading", "measure"),
     "shapes": ("reading", "measure_other_shapes"),
     "graph": ("graph_parsing", "measure"),
+    "checkpoints": ("checkpoints", "measure"),
     "writing": ("writing", "measure"),
     "browser": ("browser", "measure"),
 }

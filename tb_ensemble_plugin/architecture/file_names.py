@@ -8,5 +8,5 @@ CHECKPOINT = re.compile(r"(.*\.ckpt-\d+|variables)\.(index|meta|data-\d{5}-of-\d
 SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 TEXT_GRAPH = "graph.pbtxt"
 GRAPH = re.compile("|".join(map(re.escape, (*SAVED_MODELS, TEXT_GRAPH))))
-WEIGHTS = re.compile(r"[^.].*\.(safetensors|pth?|ckpt|bin|tar|pkl|h5|hdf5|keras)")
+WEIGHTS = re.compile(r"[^.].*\.(safetensors|pth?|th|ckpt|bin|tar|pkl|h5|hdf5|keras)")
 WEIGHTS_CONFIG = re.compile(r"(adapter_)?config\.json")

@@ -50,7 +50,11 @@ def stored(ensemble: Ensemble) -> bytes:
 
 
 def _stored_layer(layer: Layer) -> dict[str, Any]:
-    weights = [{"id": one.key, "shape": one.shape, "dtype": one.dtype} for one in layer.weights or ()]
+    # A variable of Keras 2 stays trainable when its layer is frozen.
+    weights = [
+        {"id": one.key, "shape": one.shape, "dtype": one.dtype, "trainable": one.trainable and not layer.frozen}
+        for one in layer.weights or ()
+    ]
     entry = {
         "name": layer.name,
         "type": layer.type,
@@ -134,10 +138,10 @@ class _Reading:
         )
 
     def _weight(self, fields: Fields) -> Weight:
-        weight = Weight(
-            fields.name("id"), weight_shape(fields.items("shape")), (fields.text("dtype") or "")[:16] or None
-        )
-        if self._weights.setdefault(weight.key, weight) != weight:
+        dtype = (fields.text("dtype") or "")[:16] or None
+        trainable = None if fields.raw.get("trainable") is None else fields.flag("trainable")
+        weight = Weight(fields.name("id"), weight_shape(fields.items("shape")), dtype, trainable)
+        if replace(self._weights.setdefault(weight.key, weight), trainable=trainable) != weight:
             raise ValueError("two different weights have one id")
         return weight
 

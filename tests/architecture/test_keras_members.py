@@ -54,6 +54,29 @@ def test_a_sum_of_scaled_outputs_has_a_member_for_each_term(k):
     x = k.Input((8,))
     a, b, c = (mlp(k, name, k.layers.Dense(2))(x) for name in "abc")
     assert names(read(k.Model(x, 0.2 * a + 0.3 * b + 0.5 * c)).members) == ["a", "b", "c"]
+    sums = [(0.2 * a + b * 0.3 + 0.5 * c, [0.2, 0.3, 0.5]), ((3 * a + b) / 4, [0.75, 0.25]), (a + b, [None, None])]
+    for output, shares in [*sums, (2 / a + b, [None, None])]:
+        assert [member.mixture_weight for member in read(k.Model(x, output)).members] == pytest.approx(shares)
+
+
+@pytest.mark.parametrize("functional", [False, True])
+def test_members_from_separate_scripts_share_nothing_or_the_total_is_a_lower_bound(k, functional):
+    def built_apart(name, *kinds):
+        k.backend.clear_session()
+        layers = [k.layers.Embedding(9, 4), *(kind(3) for kind in kinds), k.layers.Flatten(), k.layers.Dense(2)]
+        if not functional:
+            return mlp(k, name, *layers)
+        y = x = k.Input((8,))
+        for layer in layers:
+            y = layer(y)
+        return k.Model(x, y, name=name)
+
+    dense = k.layers.Dense
+    read(averaged(k, built_apart("a", dense), built_apart("b", dense, dense)))
+    model = averaged(k, built_apart("a", k.layers.LSTM), built_apart("b", k.layers.GRU))
+    ensemble = from_json(model.to_json().encode())
+    assert names(ensemble.members) == ["a", "b"]
+    assert ensemble.at_least if functional else ensemble.params == model.count_params()
 
 
 def test_an_ensemble_nested_behind_preprocessing_still_has_its_members(k):

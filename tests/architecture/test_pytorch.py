@@ -2,33 +2,17 @@
 
 import pytest
 import torch
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 from torch import nn
 from torch.nn.utils import prune
 from torch.utils.tensorboard import SummaryWriter
 
 from tb_ensemble_plugin.architecture.model import walk
-from tests.architecture.support import names, only, unpack
+from tests.architecture.support import names, only, unpack, write_events
+from tests.architecture.torch_models import Net, mlp, size
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-class Net(nn.Module):
-    def __init__(self, compute, **parts):
-        super().__init__()
-        self.compute = compute
-        for name, part in parts.items():
-            setattr(self, name, part)
-
-    def forward(self, x):
-        return self.compute(self, x)
-
-
-def size(module):
-    return sum(parameter.numel() for parameter in module.parameters())
-
-
-def mlp(width):
-    return nn.Sequential(nn.Linear(6, width), nn.ReLU(), nn.Linear(width, 6))
 
 
 def first(module):
@@ -300,6 +284,46 @@ def test_attention_traced_without_gradients_is_counted_from_its_fused_op(traced)
     with torch.no_grad():
         ensemble = traced(model, ROWS)
     assert (ensemble.params, ensemble.at_least) == (size(model), False)
+
+
+def gated_by_einsum(net, x):
+    return torch.einsum("bme,be->bm", torch.stack([member(x) for member in net.members], 2), net.gate(x).softmax(1))
+
+
+@pytest.mark.parametrize("compute", [gated_one_by_one, gated_together, gated_by_einsum])
+def test_members_that_a_network_weighs_are_joined_by_a_gate(compute, traced):
+    ensemble = traced(Net(compute, members=nn.ModuleList([mlp(2), mlp(3)]), gate=nn.Linear(6, 2)))
+    assert (ensemble.combiner, ensemble.layers[ensemble.head_start :]) == ("gate", ())
+
+
+def test_a_list_with_activations_between_its_layers_has_no_skipped_items(traced):
+    def compute(net, x):
+        for layer in net.layers:
+            x = layer(x)
+        return x
+
+    model = nn.Sequential(Net(compute, layers=nn.ModuleList(mlp(3))))
+    assert (traced(model).params, traced(model).at_least) == (size(model), False)
+
+
+def test_an_early_trace_which_gives_parameters_no_scope_is_counted(tmp_path):
+    graph = GraphDef()
+    for name, op, inputs, attribute, shape in [
+        ("input/self", "IO Node", [], None, [1]),
+        ("input/x", "IO Node", [], None, [4, 6]),
+        ("Net/1", "prim::GetAttr", ["input/self"], "fc", None),
+        ("Net/2", "prim::GetAttr", ["Net/1"], "weight", None),
+        ("Net/3", "prim::GetAttr", ["Net/1"], "bias", None),
+        ("Net/Linear[fc]/4", "aten::t", ["Net/2"], None, [6, 3]),
+        ("Net/Linear[fc]/5", "aten::addmm", ["Net/3", "input/x", "Net/Linear[fc]/4"], None, [4, 3]),
+    ]:
+        node = graph.node.add(name=name, op=op, input=inputs)
+        node.attr["attr"].s = f"{{ name :  {attribute} }}".encode()
+        if shape:
+            node.attr["_output_shapes"].list.shape.add(dim=[{"size": size} for size in shape])
+    write_events(tmp_path, Event(graph_def=graph.SerializeToString()))
+    ensemble = only(tmp_path)
+    assert (names(ensemble.members[0].layers), ensemble.params, ensemble.at_least) == (["fc"], 21, False)
 
 
 def test_lightnings_logged_graph_gives_the_members_of_its_module(tmp_path):

@@ -61,6 +61,30 @@ def test_an_estimators_eval_folder_is_not_a_second_model(tmp_path):
     assert only(tmp_path / "logs").run == "."
 
 
+@pytest.mark.parametrize(
+    ("scopes", "trained", "averaged", "expected"),
+    [
+        (["net", "net"], [1], False, (7, False)),
+        (["net", "net"], [0, 1], False, (7, True)),
+        (["net", "net"], [], True, (14, False)),
+        (["net_0", "net_1"], [0, 1], False, (14, False)),
+        (["online", "target"], [0], False, (14, False)),
+    ],
+)
+def test_a_model_that_was_built_twice_counts_once(scopes, trained, averaged, expected, tmp_path):
+    with tf.Graph().as_default() as graph:
+        outputs = []
+        for number, scope in enumerate(scopes):
+            with tf.name_scope(scope):
+                outputs.append(tf.compat.v1.placeholder("float32", (None, 7)) @ tf.Variable(tf.ones((7, 1))))
+            if number in trained:
+                tf.compat.v1.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(outputs[-1]))
+        if averaged:
+            tf.add_n(outputs)
+    write_events(tmp_path, Event(graph_def=graph.as_graph_def(add_shapes=True).SerializeToString()))
+    assert (only(tmp_path).params, only(tmp_path).at_least) == expected
+
+
 def test_a_tensorflow_2_saved_model_shows_the_weights_that_it_serves(tmp_path):
     model = tf.Module()
     model.used, model.unused = tf.Variable(tf.ones((4, 3))), tf.Variable(tf.ones(50))

@@ -7,7 +7,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["tb_ensemble_plugin"]):
-    import tb_ensemble_plugin.architecture.find  # noqa: F401
+    import tb_ensemble_plugin.architecture.adanet.source
+    import tb_ensemble_plugin.architecture.find
+    import tb_ensemble_plugin.architecture.graph_source
+    import tb_ensemble_plugin.architecture.printout
+    import tb_ensemble_plugin.architecture.writer  # noqa: F401
     from tests.fuzz.targets import TARGETS, ask_everything
 
 build, seeds = TARGETS[sys.argv[1]]

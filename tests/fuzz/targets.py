@@ -216,6 +216,51 @@ def payload(folder, data):
     return as_file(EVENTS)(folder, records(*SCALARS, *events))
 
 
+@cache
+def checkpoints():
+    """By suffix, as the frameworks wrote them."""
+    with tarfile.open(ROOT / "tests/fixtures/architecture/checkpoints.tar.xz") as tar:
+        return {name: tar.extractfile(name).read() for name in tar.getnames()}
+
+
+def edited_bytes(content, data):
+    content = bytearray(content)
+    for low, high, action, other in groups(data[:24], 4):
+        place, source = (pick(range(len(content)), *digits) for digits in ((low, high), (other, action)))
+        if action % 4 == 3:
+            content[place:place] = content[source : source + action // 4]
+        else:
+            content[place] = other
+    return bytes(content)
+
+
+def damaged_checkpoint(*names):
+    def build(folder, data):
+        name = pick(names, *data[:1])
+        return as_file(name, named=True)(folder, edited_bytes(checkpoints()[name], data[1:]))
+
+    return build
+
+
+def torch_pickle(folder, data):
+    """Inside a sound archive, since a zip's checksum would stop an edit from reaching the pickle's reader."""
+    with zipfile.ZipFile(io.BytesIO(checkpoints()[pick(("state.pt", "module.pt"), *data[:1])])) as archive:
+        [pickled] = [archive.read(name) for name in archive.namelist() if name.endswith("data.pkl")]
+    with zipfile.ZipFile(folder / "model.pt", "w") as archive:
+        archive.writestr("model/data.pkl", data[1:] if data[:1] >= b"\xf0" else edited_bytes(pickled, data[1:]))
+    return folder
+
+
+def safetensors_header(folder, data):
+    content = checkpoints()["model.safetensors"]
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = edited_json(content[8:end], data[4:]).encode()
+    config = {"model_type": "a", "architectures": ["A"], "tie_word_embeddings": True, "base_model_name_or_path": "."}
+    prefix = pick(("", "adapter_"), *data[:1])
+    (folder / f"{prefix}config.json").write_text(edited_json(json.dumps(config), data[:4]))
+    return as_file(f"{prefix}model.safetensors")(folder, len(header).to_bytes(8, "little") + header + content[end:])
+
+
 PRINTOUT = (
     b"Variables: name (type shape) [size]\n"
     b"adanet/iteration_1/ensemble_t1_dnn/weighted_subnetwork_1/subnetwork/dense/kernel:0"
@@ -235,5 +280,9 @@ TARGETS = {
     "payload": (payload, [bytes([index, 1, 0, 1, 0]) for index in range(4)]),
     "keras": (keras_file, [bytes(9)]),
     "graph": (graph_event, [bytes([index, 1, 0, 0, 0]) for index in range(6)]),
+    "pickle": (torch_pickle, [bytes([index]) + bytes(8) for index in range(2)]),
+    "torch": (damaged_checkpoint("state.pt", "first_format.pth"), [bytes([index] * 9) for index in range(2)]),
+    "safetensors": (safetensors_header, [bytes([index] * 12) for index in range(2)]),
+    "hdf5": (damaged_checkpoint("model.h5", "model.weights.h5", "model.keras"), [bytes([n] * 9) for n in range(3)]),
     "model_dir": (model_dir, [bytes([index] * 40) for index in range(5)]),
 }

@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, Unfinished
+from tb_ensemble_plugin.architecture.checkpoints.names import words
 from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges, opened_zip, stored_entry, unpacked
 from tb_ensemble_plugin.architecture.keras.source import from_json
 from tb_ensemble_plugin.architecture.limits import (
@@ -31,6 +32,7 @@ HDF5 = b"\x89HDF\r\n\x1a\n"
 _ARCHIVE = "a .keras archive"
 _WEIGHTS = "model.weights.h5"
 _LISTS = ("layers", "_layers", "_operations", "_layer_checkpoint_dependencies")
+_METRIC = words("loss|acc(uracy)?|mean|r?m[as]e|error|score|auc|precision|recall|f1")
 _NOT_A_LAYER = re.compile(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_generator|_?compiled?_\w+")
 
 
@@ -103,7 +105,7 @@ def _text(value: Any) -> str:
     return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
-def _snake_case(name: str) -> str:
+def snake_case(name: str) -> str:
     return re.sub("([a-z])([A-Z])", r"\1_\2", re.sub("(.)([A-Z][a-z]+)", r"\1_\2", name)).lower()
 
 
@@ -113,7 +115,7 @@ def _specs_by_group(spec: Any) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     specs = {}
     for inner in config.get("layers", ()) if isinstance(config, dict) else ():
-        kind = _snake_case(inner["class_name"])
+        kind = snake_case(inner["class_name"])
         specs[f"{kind}_{counts[kind]}" if counts[kind] else kind] = inner
         counts[kind] += 1
     return specs
@@ -163,12 +165,22 @@ class _Reading:
             self._add((*path, f"#{number}"), self._open(own, number))
         specs = _specs_by_group(spec)
         for name, inner, is_listed in self._inner(group, own is None and bool(path)):
+            if not is_listed and self._is_metric(name, inner):
+                continue
             inner_spec = specs.get(name) if is_listed else None
             kind = re.sub(r"_\d+$", "", name).title().replace("_", "") if is_listed else None
             given = _given_name(inner) or (inner_spec and inner_spec["config"].get("name"))
             chosen = str(given) if is_listed and given and (*path, given) not in self.modules else name
             self.layer(inner, (*path, chosen), inner_spec, inner_spec["class_name"] if inner_spec else kind)
             self.modules[(*path, chosen)] = replace(self.modules[(*path, chosen)], name="")
+
+    def _is_metric(self, name: str, group: Any) -> bool:
+        """A metric that is an attribute of a model is saved like a layer, with its counters as weights."""
+        own = self._open(group, "vars") if len(group) == 1 else None
+        if own is None or not _METRIC.search(f"{name} {_given_name(group)}"):
+            return False
+        shapes = [getattr(self._open(own, number), "shape", ()) for number in own]
+        return len(shapes) > 1 and len(set(shapes)) == 1 and len(shapes[0] or ()) < 2
 
     def _inner(self, group: Any, is_list: bool) -> list[tuple[str, Any, bool]]:
         """The groups inside, each with whether it is an item of a list, in the order in which they were written."""

@@ -45,7 +45,7 @@ def _split(model: Layer, prefix: str, contents: Contents) -> tuple[list[Member],
     items = [part for part in model.layers if has_weights(part)]
     numbered = [part for part in items if _NUMBERED_MODEL.fullmatch(part.name) and _is_deep(part)]
     if contents.is_keras:  # Keras files every layer of a subclass under `layers`, whichever list held it.
-        deep = [part for part in items if _is_deep(part) and not _are_members(part, contents)]
+        deep = [part for part in items if _is_a_model(part) and not _are_members(part, contents)]
         numbered = deep if _cannot_be_chained(deep, contents) else numbered
     elif not prefix and _are_members(model, contents):
         numbered = items
@@ -86,6 +86,10 @@ def _kernels(layer: Layer) -> list[tuple[int, ...]]:
 
 def _is_deep(layer: Layer) -> bool:
     return sum(any(len(weight.shape) > 1 for weight in inner.weights or ()) for inner in walk([layer])) > 1
+
+
+def _is_a_model(layer: Layer) -> bool:
+    return _is_deep(layer) or (layer.type in ("Sequential", "Functional") and bool(_kernels(layer)))
 
 
 def _cannot_be_chained(items: Sequence[Layer], contents: Contents) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, natural
+from tb_ensemble_plugin.architecture.checkpoints.keras_file import snake_case
 from tb_ensemble_plugin.architecture.checkpoints.members import ensemble_of
 from tb_ensemble_plugin.architecture.checkpoints.tree import parts_of, tree_of
 from tb_ensemble_plugin.architecture.counting import counted
@@ -102,6 +103,8 @@ def with_config(described: Ensemble, contents: Contents) -> Ensemble | None:
         if layer.weights is not None:
             return layer
         names = [json.loads(name) for name in re.findall(r'"(?:[^"\\]|\\.)*"', layer.key or "")]
+        # Keras 2 logs a custom layer with no `get_config` by its class, and saves it under its automatic name.
+        names[-1] = snake_case(names[-1]) if names[-1] == layer.type else names[-1]
         own = {path[path.index(names[-1]) + 1 :]: path for path in by_first[names[0]] if _leads_through(path, names)}
         inside = tree_of(Contents({name: contents.weights[path] for name, path in own.items()}))
         return replace(layer, weights=inside.weights, dtype=inside.dtype, layers=inside.layers)

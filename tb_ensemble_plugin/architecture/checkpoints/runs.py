@@ -178,7 +178,10 @@ class _Runs:
         if inside := [run for run in candidates if home in _parents(run)]:
             candidates = inside
         if len(candidates) < 2:
-            return next(iter(candidates), None)
+            # Weights that a project downloaded are older than its run, and share no name with it.
+            is_older = not (key or named) and any(0 < checkpoint.modified < self._span(run)[0] for run in candidates)
+            is_foreign = is_older and not names.speaks_of_a_model(posixpath.basename(checkpoint.files[0].name))
+            return None if is_foreign else next(iter(candidates), None)
         return self._running_at(checkpoint, candidates) or self._last_to_reach(checkpoint, candidates)
 
     def _running_at(self, checkpoint: Checkpoint, runs: Sequence[str]) -> str | None:

@@ -114,7 +114,7 @@ def _one_model(checkpoints: Sequence[Checkpoint], logged: Ensemble | None, conte
     name, first = next(opened, ("", None))
     if first is None:
         return None
-    if logged and logged.params is not None:
+    if logged and logged.all_layers():
         return _merged(logged, first) or next(
             filter(None, (_merged(logged, saved) for _, saved in opened)),
             replace(logged, notes=(*logged.notes, _OTHER_MODEL.format(first.checkpoint.path))),
@@ -138,7 +138,7 @@ def _alone(saved: Saved) -> Ensemble:
 
 def _with_config(config: Ensemble, contents: Contents) -> Ensemble | None:
     """The older format repeats a shared layer in each model that uses it, so there the config may know better."""
-    if config.params is None and not any(member.layers for member in config.members):
+    if not config.all_layers():
         return None
     repeats_shared = not contents.modules and any(layer.shared for layer in walk(config.all_layers()))
     return merging.with_config(config, contents) or (config if repeats_shared else None)
@@ -153,16 +153,16 @@ def _merged(logged: Ensemble, saved: Saved) -> Ensemble | None:
         return logged
     if contents and not contents.is_keras:
         return None
-    if saved.config:  # The file was saved after the model was built, and a `.keras` file marks what is shared.
-        return _alone(saved) if _layer_names(saved.config) & _layer_names(logged) else None
-    assert contents is not None
     alone = _alone(saved)
-    is_same = bool(_layer_names(alone) & _layer_names(logged)) and (alone.params or 0) >= (logged.params or 0)
-    return _with_config(logged, contents) or (alone if is_same else None)
+    if _shapes(logged) - _shapes(alone):
+        return None
+    if saved.config or contents is None:  # It was saved once the model was built, and a `.keras` file marks sharing.
+        return alone
+    return _with_config(logged, contents) or alone
 
 
-def _layer_names(ensemble: Ensemble) -> set[str]:
-    return {layer.name for layer in walk(ensemble.all_layers())}
+def _shapes(ensemble: Ensemble) -> set[tuple[int, ...]]:
+    return {weight.shape for layer in walk(ensemble.all_layers()) for weight in layer.weights or ()}
 
 
 def _from_weights(contents: Contents) -> Ensemble:

@@ -36,6 +36,9 @@ def contents_of(saved: Any) -> Contents | None:
     parts = {tuple(_KEY_OF_A_STATE.sub("", key) or key for key in path): models[path] for path in distinct.values()}
     if len(parts) < len(distinct):
         parts = {path: models[path] for path in distinct.values()}
+    shapes = {tuple(weight.shape for weight in one.weights.values()) for one in parts.values()}
+    if len(shapes) == 1 and len({path[:-1] for path in parts}) == 1 and all(path[-1].isdigit() for path in parts):
+        parts = {("models", path[-1]): one for path, one in parts.items()}  # A list of equal state_dicts.
     return _settled(state_dicts.joined(parts), search.optimized)
 
 

@@ -25,7 +25,15 @@ class Identities:
         return self._known.setdefault(id(thing), (str(len(self._known)), thing))[0]
 
     def weights(self, tensors: Iterable[Any]) -> tuple[Weight, ...]:
-        return tuple(Weight(self.of(one), tuple(map(int, one.shape)), dtype_name(one.dtype)) for one in tensors)
+        return tuple(
+            Weight(self.of(one), tuple(map(int, one.shape)), dtype_name(one.dtype), _is_trainable(one))
+            for one in tensors
+        )
+
+
+def _is_trainable(tensor: Any) -> bool | None:
+    flag = getattr(tensor, "requires_grad", getattr(tensor, "trainable", None))
+    return flag if isinstance(flag, bool) else None
 
 
 def single(name: str, layers: Iterable[Layer], *notes: str) -> Ensemble:
