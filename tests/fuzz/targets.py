@@ -218,7 +218,7 @@ def payload(folder, data):
 
 @cache
 def checkpoints():
-    """By suffix, as the frameworks wrote them."""
+    """By name, as the frameworks wrote them."""
     with tarfile.open(ROOT / "tests/fixtures/architecture/checkpoints.tar.xz") as tar:
         return {name: tar.extractfile(name).read() for name in tar.getnames()}
 

@@ -104,10 +104,13 @@ def with_config(described: Ensemble, contents: Contents) -> Ensemble | None:
             return layer
         names = [json.loads(name) for name in re.findall(r'"(?:[^"\\]|\\.)*"', layer.key or "")]
         # Keras 2 logs a custom layer with no `get_config` by its class, and saves it under its automatic name.
-        names[-1] = snake_case(names[-1]) if names[-1] == layer.type else names[-1]
+        if names[-1] == layer.type:
+            automatic = re.compile(rf"{re.escape(snake_case(names[-1]))}(_\d+)?")
+            inside = (path for path in contents.weights if _leads_through(path, names[:-1]))
+            names[-1] = next((name for path in inside for name in path if automatic.fullmatch(name)), names[-1])
         own = {path[path.index(names[-1]) + 1 :]: path for path in by_first[names[0]] if _leads_through(path, names)}
-        inside = tree_of(Contents({name: contents.weights[path] for name, path in own.items()}))
-        return replace(layer, weights=inside.weights, dtype=inside.dtype, layers=inside.layers)
+        saved = tree_of(Contents({name: contents.weights[path] for name, path in own.items()}))
+        return replace(layer, weights=saved.weights, dtype=saved.dtype, layers=saved.layers)
 
     merged = counted(_mapped(replace(described, notes=()), completed))
     return merged if merged.params == sum(weight.size for weight in contents.weights.values()) else None
