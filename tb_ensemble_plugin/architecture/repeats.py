@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tb_ensemble_plugin.architecture.members import common_start
 from tb_ensemble_plugin.architecture.model import Layer, walk
 
 _LONGEST_PERIOD = 32
@@ -25,7 +26,9 @@ class Repeat:
 
     @property
     def name(self) -> str:
-        return f"{self.layers[0].name} to {self.layers[-1].name}"
+        """`conv2_block2 to conv2_block3` where the layers of each block share a name, and otherwise `0 to 79`."""
+        first, last = _block_name(self.first), _block_name(self.layers[-len(self.first) :])
+        return f"{first} to {last}" if first != last else f"{self.layers[0].name} to {self.layers[-1].name}"
 
 
 def runs_of(looks: Sequence[Hashable], longest: int) -> Iterator[tuple[int, int, int]]:
@@ -45,12 +48,26 @@ def runs_of(looks: Sequence[Hashable], longest: int) -> Iterator[tuple[int, int,
 
 def folded(layers: Sequence[Layer]) -> Iterator[Layer | Repeat]:
     looks = [_look(layer, place) for place, layer in enumerate(layers)] if len(layers) > 1 else [0] * len(layers)
-    for start, period, times in runs_of(looks, _LONGEST_PERIOD):
-        run = layers[start : start + period * times]
-        if sum(1 for _ in walk(run[period:])) >= _FEWEST_ROWS_SAVED:
-            yield Repeat(run, times)
-        else:
-            yield from run
+    done = 0
+    for earliest, period, times in runs_of(looks, _LONGEST_PERIOD):
+        if times == 1 or earliest < done:
+            continue
+        # In `out1, conv2, out2, conv3, out3`, the repeats may start at either of two places. The names tell which.
+        start, length = earliest, period * times
+        for later in range(earliest + 1, min(earliest + period, len(layers) - length + 1)):
+            if looks[later + length - 1] != looks[later - 1]:
+                break
+            if len(_block_name(layers[later : later + period])) > len(_block_name(layers[start : start + period])):
+                start = later
+        if sum(1 for _ in walk(layers[start + period : start + length])) >= _FEWEST_ROWS_SAVED:
+            yield from layers[done:start]
+            yield Repeat(layers[start : start + length], times)
+            done = start + length
+    yield from layers[done:]
+
+
+def _block_name(layers: Sequence[Layer]) -> str:
+    return "_".join(common_start([layer.name.split("_") for layer in layers]))
 
 
 def _look(layer: Layer, place: int) -> int:

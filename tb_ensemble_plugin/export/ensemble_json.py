@@ -38,7 +38,12 @@ def _layers(layers: Sequence[Layer]) -> list[dict[str, Any]]:
     for part in folded(layers):
         if isinstance(part, Repeat):
             params, at_least = total(part.layers)
-            repeats = {"layers": len(part.first), "times": part.times, "params": params, "at_least": at_least}
+            repeats = {
+                **_fields(part, "name", "times"),
+                "layers": len(part.first),
+                "params": params,
+                "at_least": at_least,
+            }
             listed += [{**_layer(part.layers[0]), "repeats": repeats}, *map(_layer, part.layers[1:])]
         else:
             listed.append(_layer(part))

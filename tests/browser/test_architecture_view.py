@@ -2,11 +2,15 @@ import json
 import re
 from xml.etree import ElementTree
 
+import keras
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.checkpoints import transformer, write_sparse_safetensors
+from tests.architecture.support import keras_event, write_events
 from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Chart, command
+from tests.servers import tensorboard_address
 
 
 def summary(*flags):
@@ -69,3 +73,39 @@ def test_the_tree_works_from_the_keyboard_and_can_be_searched(open_tab, demo):
     expect(rows.last.locator("td")).to_have_text(
         ["conv_2", "Conv2D", "32 filters", "relu", "(None, 4, 4, 32)", "3×3×16×32, 32", "4,640", ""]
     )
+
+
+def test_keys_act_on_the_focused_row_after_a_search_and_another_model_opens_unsearched(open_tab, demo):
+    tab = open_tab(demo, view="architecture", model="keras_ensemble/train")
+    rows, focused = tab.card("Layers").locator("tbody tr"), tab.root.locator("tr:focus")
+    tab.field("Search layers").fill("conv_2")
+    rows.first.focus()
+    tab.page.keyboard.press("ArrowDown")
+    expect(focused).to_contain_text("conv_2")
+    tab.field("Search layers").fill("")
+    rows.first.focus()
+    tab.page.keyboard.press("ArrowLeft")
+    expect(rows.first).to_have_attribute("aria-expanded", "false")
+
+    tab.field("Search layers").fill("conv_2")
+    tab.root.get_by_role("radio", name="adanet_search").check()
+    expect(rows.first).to_contain_text("linear")
+    expect(tab.field("Search layers")).to_have_value("")
+
+
+def test_large_models_open_with_their_blocks_folded_under_headers_that_stay(open_tab, tmp_path):
+    write_events(tmp_path / "resnet", keras_event(keras.applications.ResNet50(weights=None).to_json()))
+    (tmp_path / "language").mkdir()
+    write_sparse_safetensors(tmp_path / "language/model.safetensors", transformer(80, 16))
+    with tensorboard_address("--logdir", tmp_path) as address:
+        tab = open_tab(address, view="architecture", model="language")
+        rows = tab.card("Layers").locator("tbody tr")
+        expect(rows).to_have_count(18)
+        tab.button("×80").click()
+        expect(rows.filter(has_text="q_proj").nth(1)).to_be_attached()
+
+        tab.root.get_by_role("radio", name="resnet").check()
+        expect(rows.filter(has_text="conv4_block2 to conv4_block6")).to_contain_text("×5")
+        rows.last.scroll_into_view_if_needed()
+        expect(rows.first).not_to_be_in_viewport()
+        expect(tab.card("Layers").get_by_role("columnheader", name="Parameters")).to_be_in_viewport(ratio=1)

@@ -5,6 +5,7 @@ import pytest
 from tests.fuzz.targets import TARGETS, ask_everything
 
 FINDINGS = {
+    "a heap on which the HDF5 library loops": ("hdf5", "fff60f0f0f0f0f0f0f0f0f0f0f020202fffff6f6020202f6f6"),
     "a first rank with nothing left": (
         "timeline",
         "a60d08d5db0b084ba10d0096b70b008ab70d0098db0d00eda60b082fa10d005eb70b0803"

@@ -67,7 +67,9 @@ export function LayerRow(props: Props) {
       </td>
       {isTyped && (
         <>
-          <td class={isMember ? "muted" : undefined}>{layer.type}</td>
+          <td class={isMember ? "layer-type muted" : "layer-type"} title={layer.type ?? undefined}>
+            {layer.type}
+          </td>
           <td class="number">
             {layer.units != null && formatCount(layer.units)}
             {layer.filters != null && `${formatCount(layer.filters)} filters`}

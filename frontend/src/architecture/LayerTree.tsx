@@ -117,8 +117,13 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
       }
     >
       <div class="scroller layer-scroller">
-        {/* biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA builds a tree grid on a table. */}
-        <table class="data layer-tree" role="treegrid" aria-label="Layers" onKeyDown={onKeyDown}>
+        <table
+          class={isTyped ? "data layer-tree full" : "data layer-tree"}
+          // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA builds a tree grid on a table.
+          role="treegrid"
+          aria-label="Layers"
+          onKeyDown={onKeyDown}
+        >
           <thead>
             <tr>
               <th>Layer</th>

@@ -36,9 +36,8 @@ export function buildTree({ members, layers }: Ensemble, isUnfolded?: (id: strin
         nodes.push(build(first, `${prefix}${start++}`, parent, member));
         continue;
       }
-      const { layers: period, times, params, at_least } = first.repeats;
+      const { name, layers: period, times, params, at_least } = first.repeats;
       const run = list.slice(start, start + period * times);
-      const name = `${first.name} to ${run.at(-1)?.name}`;
       const group = bare({ name, type: null, params, at_least }, `${prefix}${start}x`, parent, member);
       group.repeats = { times, unfolded: isUnfolded(group.id) };
       const shown = group.repeats.unfolded ? run : run.slice(0, period);

@@ -7,12 +7,11 @@ import json
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, Unfinished
+from tb_ensemble_plugin.architecture.checkpoints import hdf5
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path
 from tb_ensemble_plugin.architecture.checkpoints.names import words
 from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges, opened_zip, stored_entry, unpacked
 from tb_ensemble_plugin.architecture.keras.source import from_json
@@ -28,7 +27,6 @@ from tb_ensemble_plugin.architecture.limits import (
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Weight
 from tb_ensemble_plugin.logs.storage import File
 
-HDF5 = b"\x89HDF\r\n\x1a\n"
 _ARCHIVE = "a .keras archive"
 _WEIGHTS = "model.weights.h5"
 _LISTS = ("layers", "_layers", "_operations", "_layer_checkpoint_dependencies")
@@ -38,8 +36,8 @@ _NOT_A_LAYER = re.compile(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_
 
 def described(file: File, beginning: bytes) -> Ensemble | None:
     """The model as its config gives it. A file of weights alone has none."""
-    if beginning.startswith(HDF5):
-        with _opened(Ranges(file)) as root:
+    if beginning.startswith(hdf5.MAGIC):
+        with hdf5.opened(Ranges(file)) as root:
             config = root.attrs.get("model_config")
         return None if config is None else from_json(_text(config).encode())
     with opened_zip(file, _ARCHIVE) as archive:
@@ -47,7 +45,7 @@ def described(file: File, beginning: bytes) -> Ensemble | None:
 
 
 def contents_of(file: File, beginning: bytes) -> Contents | None:
-    if beginning.startswith(HDF5):
+    if beginning.startswith(hdf5.MAGIC):
         return _from_hdf5(Ranges(file), None)
     with opened_zip(file, _ARCHIVE) as archive:
         if _WEIGHTS not in archive.namelist():
@@ -64,41 +62,18 @@ def _config(archive: zipfile.ZipFile) -> bytes:
     return unpacked(archive, "config.json", MAX_CONFIG_BYTES, "a model's config")
 
 
-@contextmanager
-def _opened(stream: Ranges | io.BytesIO) -> Iterator[Any]:
-    import h5py
-
-    try:
-        with h5py.File(stream, "r") as root:
-            yield root
-    except (OSError, RuntimeError, KeyError) as error:
-        if isinstance(stream, Ranges) and stream.failure:
-            raise stream.failure from None
-        # The library fills in the root only when the file is closed.
-        if re.search("truncated file|bad object header version|already open for write|addr overflow", str(error)):
-            raise Unfinished from None
-        raise Unreadable(f"is a damaged HDF5 file ({error!s:.100})") from None
-
-
 def _from_hdf5(stream: Ranges | io.BytesIO, spec: Any) -> Contents | None:
     reading = _Reading()
-    with _opened(stream) as root:
-        older = _child(root, "model_weights") or root
+    with hdf5.opened(stream) as root:
+        older = hdf5.child(root, "model_weights") or root
         if "layer_names" in older.attrs or "layer_names0" in older.attrs:
             reading.older_format(older)
-        elif _child(root, "vars") is not None:
+        elif hdf5.child(root, "vars") is not None:
             reading.layer(root, (), spec, None)
     if not reading.weights:
         return None
     name = reading.modules[()].name if reading.modules else None
     return Contents(reading.weights, reading.modules, name or None, is_keras=True)
-
-
-def _child(group: Any, name: str) -> Any:
-    """None for a link, which could lead to another file."""
-    import h5py
-
-    return group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
 
 
 def _text(value: Any) -> str:
@@ -130,7 +105,7 @@ class _Reading:
     def _open(self, group: Any, name: str) -> Any:
         self._opened += 1
         at_most(self._opened, 3 * MAX_LAYERS, "groups and tensors")
-        return _child(group, name)
+        return hdf5.child(group, name)
 
     def _add(self, path: Path, tensor: Any) -> None:
         at_most(len(path), MAX_DEPTH, "levels of nesting")
@@ -184,27 +159,18 @@ class _Reading:
 
     def _inner(self, group: Any, is_list: bool) -> list[tuple[str, Any, bool]]:
         """The groups inside, each with whether it is an item of a list, in the order in which they were written."""
-        import h5py
-
         found = []
         for name in group:
             inner = None if name == "vars" or _NOT_A_LAYER.fullmatch(name) else self._open(group, name)
-            if not isinstance(inner, h5py.Group):
+            if not hdf5.is_group(inner):
                 continue
             if name in _LISTS and not is_list:
                 found += self._inner(inner, True)
             else:
                 found.append((name, inner, is_list))
-        return sorted(found, key=lambda entry: _address(entry[1]))
+        return sorted(found, key=lambda entry: hdf5.address(entry[1]))
 
 
 def _given_name(group: Any) -> str | None:
-    own = _child(group, "vars")
+    own = hdf5.child(group, "vars")
     return None if own is None or "name" not in own.attrs else _text(own.attrs["name"])
-
-
-def _address(group: Any) -> int:
-    """HDF5 lists a group by the alphabet, but it gives out room in the order of writing."""
-    import h5py
-
-    return int(h5py.h5o.get_info(group.id).addr)

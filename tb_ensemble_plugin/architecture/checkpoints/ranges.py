@@ -8,7 +8,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
 from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, Unreadable, at_most
@@ -49,11 +48,6 @@ class Ranges(io.RawIOBase):
             raise
         self._position += len(data)
         return data
-
-    def readinto(self, target: Any, /) -> int:
-        data = self.read(len(target))
-        memoryview(target).cast("B")[: len(data)] = data
-        return len(data)
 
     def _block(self, number: int) -> bytes:
         if number not in self._blocks:

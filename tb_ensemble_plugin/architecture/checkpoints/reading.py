@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 
-from tb_ensemble_plugin.architecture.checkpoints import keras_file, safetensors, state_dicts, torch_file, torch_state
+from tb_ensemble_plugin.architecture.checkpoints import (
+    hdf5,
+    keras_file,
+    safetensors,
+    state_dicts,
+    torch_file,
+    torch_state,
+)
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Unfinished
 from tb_ensemble_plugin.architecture.checkpoints.names import SHARD, speaks_of_a_model
 from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP
@@ -56,7 +63,7 @@ def _beginning(file: File) -> bytes:
 
 
 def _is_keras(file: File, beginning: bytes) -> bool:
-    return beginning.startswith(keras_file.HDF5) or (beginning.startswith(ZIP) and file.name.endswith(".keras"))
+    return beginning.startswith(hdf5.MAGIC) or (beginning.startswith(ZIP) and file.name.endswith(".keras"))
 
 
 def _contents_of(file: File) -> Contents | None:
@@ -71,7 +78,7 @@ def _contents_of(file: File) -> Contents | None:
             return None
         contents = state_dicts.with_doubts(state_dicts.contents_of(tensors))
         return replace(contents, is_ordered=False) if contents.weights else None
-    if len(beginning) < _SHORTEST and any(beginning.startswith(one[: len(beginning)]) for one in (ZIP, b"\x89HDF")):
+    if len(beginning) < _SHORTEST and any(beginning.startswith(one[: len(beginning)]) for one in (ZIP, hdf5.MAGIC)):
         raise Unfinished
     if file.name.endswith((".safetensors", ".keras")):
         kind = f"a .{file.name.rpartition('.')[2]} file"

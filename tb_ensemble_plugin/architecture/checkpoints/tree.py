@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +10,13 @@ from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path,
 from tb_ensemble_plugin.architecture.model import Layer, Weight
 
 _UNDESCRIBED = Layer("", None)
+_STAGES = {
+    -2: re.compile(r".*embed.*|wte|wpe|shared|stem"),
+    -1: re.compile(r"encoder|ln_1|norm1"),
+    1: re.compile(r"post_.*|ln_2|norm2"),
+    2: re.compile(r"mlp|ffn|feed_forward|.*moe|o_proj|out_proj|down_proj|output"),
+    3: re.compile(r".*head|classifier|fc|score|pooler|ln_f|cls"),
+}
 
 
 @dataclass
@@ -61,7 +69,6 @@ def _holds_weights(layer: Layer) -> bool:
 
 
 def _usual_order(name: str) -> tuple[int, list[tuple[str, int]]]:
-    """Where the file has lost the order, embeddings come first and heads last."""
-    is_first = "embed" in name or name in ("wte", "wpe", "shared", "stem", "encoder")
-    is_last = name.endswith("head") or name in ("classifier", "fc", "score", "pooler", "ln_f", "cls")
-    return is_last - is_first, natural(name)
+    """Where the file has lost the order: embeddings, then attention, then what follows it in a block, then heads."""
+    stage = next((stage for stage, pattern in _STAGES.items() if pattern.fullmatch(name)), 0)
+    return stage, natural(name)

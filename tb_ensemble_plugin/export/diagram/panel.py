@@ -17,6 +17,7 @@ _HEADING = 44
 _LANE = 7
 _MOST_LANES = 4
 _BADGE = 26
+_BOLD_FITS = 0.92
 
 
 class Panel:
@@ -92,9 +93,8 @@ class Panel:
         dashes = {"stroke_dasharray": "4 3"} if box.echo else {}
         canvas.rectangle((left - 8, top), (_BOX_WIDTH, _BOX_HEIGHT), BACKGROUND, LINE, 6, stroke_width=0.75, **dashes)
         room = right - left - 4
-        canvas.text(
-            (left, top + 16), box.title, room - text_width(count, 10.5), 11.5, font_weight=600 if count else 400
-        )
+        title_room = (room - text_width(count, 10.5)) * (_BOLD_FITS if count else 1)
+        canvas.text((left, top + 16), box.title, title_room, 11.5, font_weight=600 if count else 400)
         shape = "" if box.echo else box.shape.replace("None", "?").replace(" ", "")
         shape_room = min(text_width(shape, 10), room * 0.7)
         canvas.text((left, top + 30), box.name.rpartition("/")[2], room - shape_room, 10, MUTED)

@@ -50,5 +50,7 @@ def _box(layer: Layer, above: tuple[str, ...]) -> Box:
     path = (*above, layer.name)
     if layer.type:
         return Box(kind_text(layer), ".".join(path[-3:]), shape, (), (layer,))
+    if len(path) == 1 and layer.name.isdigit():
+        return Box(f"Layer {layer.name}", "", shape, (), (layer,))
     own = 2 if layer.name.isdigit() else 1
     return Box(".".join(path[-own:]), ".".join(path[:-own][-3:]), shape, (), (layer,))

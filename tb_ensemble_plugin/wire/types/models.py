@@ -39,6 +39,7 @@ class EnsembleBrief(TypedDict):
 class Repeats(TypedDict):
     """This layer starts a block of `layers` layers that stands `times` times in a row."""
 
+    name: str
     layers: int
     times: int
     params: int | None

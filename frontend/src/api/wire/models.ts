@@ -33,6 +33,7 @@ export interface EnsembleBrief {
 
 /** This layer starts a block of `layers` layers that stands `times` times in a row. */
 export interface Repeats {
+  name: string;
   layers: number;
   times: number;
   /** Of all the repeats. */

@@ -9,7 +9,16 @@ const dense = (name: string, units: number): Layer => ({ name, type: "Dense", un
 
 function model(...layers: Layer[]): Ensemble {
   const member = { name: "m", iteration: null, params: 1, at_least: false, mixture_weight: null, run: null, layers };
-  const empty = { bytes: null, trainable_params: null, frozen_params: null, combiner: null, bias: null, notes: [], layers: [], iterations: [] };
+  const empty = {
+    bytes: null,
+    trainable_params: null,
+    frozen_params: null,
+    combiner: null,
+    bias: null,
+    notes: [],
+    layers: [],
+    iterations: [],
+  };
   return { run: "", source: "keras", params: 1, at_least: false, members: [member], ...empty };
 }
 

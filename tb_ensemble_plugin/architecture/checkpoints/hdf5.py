@@ -1,0 +1,85 @@
+"""Opens an HDF5 file that may be damaged, half written or remote."""
+
+from __future__ import annotations
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
+from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
+from tb_ensemble_plugin.architecture.limits import Unreadable
+
+MAGIC = b"\x89HDF\r\n\x1a\n"
+_HEAP = b"GCOL"
+_ENTRY = struct.Struct("<H6xQ")
+
+
+@contextmanager
+def opened(stream: Ranges | io.BytesIO) -> Iterator[Any]:
+    import h5py
+
+    try:
+        with h5py.File(_Checked(stream), "r") as root:
+            yield root
+    except (OSError, RuntimeError, KeyError) as error:
+        if isinstance(stream, Ranges) and stream.failure:
+            raise stream.failure from None
+        # The library fills in the root only when the file is closed.
+        if re.search("truncated file|bad object header version|already open for write|addr overflow", str(error)):
+            raise Unfinished from None
+        raise Unreadable(f"is a damaged HDF5 file ({error!s:.100})") from None
+
+
+def child(group: Any, name: str) -> Any:
+    """None for a link, which could lead to another file."""
+    import h5py
+
+    return group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+
+
+def is_group(item: Any) -> bool:
+    import h5py
+
+    return isinstance(item, h5py.Group)
+
+
+def address(group: Any) -> int:
+    """HDF5 lists a group by the alphabet, but it gives out room in the order of writing."""
+    import h5py
+
+    return int(h5py.h5o.get_info(group.id).addr)
+
+
+class _Checked(io.RawIOBase):
+    """The HDF5 library loops for ever on a heap of strings with an entry of no length, and no other thread runs
+    meanwhile. So each such heap is checked on its way to the library."""
+
+    def __init__(self, stream: Ranges | io.BytesIO) -> None:
+        self._stream = stream
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._stream.seek(offset, whence)
+
+    def readinto(self, target: Any, /) -> int:
+        start = self._stream.tell()
+        data = self._stream.read(len(target))
+        if data.startswith(_HEAP) and len(data) >= _ENTRY.size:
+            self._stream.seek(start)
+            _check_heap(self._stream.read(min(_ENTRY.unpack_from(data)[1], 2**62)))
+            self._stream.seek(start + len(data))
+        memoryview(target).cast("B")[: len(data)] = data
+        return len(data)
+
+
+def _check_heap(heap: bytes) -> None:
+    place = _ENTRY.size
+    while place + _ENTRY.size <= len(heap):
+        number, size = _ENTRY.unpack_from(heap, place)
+        length = _ENTRY.size + -(-size // 8) * 8 if number else size  # Entry 0 is the free space.
+        if not 0 < length <= len(heap) - place:
+            raise Unreadable("is a damaged HDF5 file (an entry of a heap has an impossible length)")
+        place += length
