@@ -12,6 +12,7 @@ PARTS = {
     "graph": ("graph_parsing", "measure"),
     "checkpoints": ("checkpoints", "measure"),
     "writing": ("writing", "measure"),
+    "blending": ("blending", "measure"),
     "browser": ("browser", "measure"),
 }
 

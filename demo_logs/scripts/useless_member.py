@@ -1,4 +1,7 @@
-"""Four PyTorch networks that vote. One learns its classes under the wrong names, and so is of no use."""
+"""Four PyTorch networks that vote. Three see a part of each image, and so make up for one another's mistakes.
+
+The fourth learns its classes under the wrong names, and so is of no use.
+"""
 
 import digits
 import torch
@@ -10,12 +13,22 @@ EPOCHS = 12
 BATCH_SIZE = 64
 STORED_EXAMPLES = 400
 PREDICT_EVERY = 2
-WIDTHS = {"tiny": [16], "wide": [128], "deep": [48, 48], "wrong_labels": [128, 128]}
+WIDTHS = {"top": [32], "middle": [64], "bottom": [48, 48], "wrong_labels": [128, 128]}
+PIXELS = {"top": range(32), "middle": range(24, 40), "bottom": range(32, 64), "wrong_labels": range(64)}
 
 
-def network(widths: list[int]) -> nn.Module:
-    layers: list[nn.Module] = []
-    for before, after in zip([64, *widths], widths, strict=False):
+class Crop(nn.Module):
+    def __init__(self, pixels: range) -> None:
+        super().__init__()
+        self.pixels = slice(pixels.start, pixels.stop)
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return images[:, self.pixels]
+
+
+def network(pixels: range, widths: list[int]) -> nn.Module:
+    layers: list[nn.Module] = [Crop(pixels)]
+    for before, after in zip([len(pixels), *widths], widths, strict=False):
         layers += [nn.Linear(before, after), nn.ReLU()]
     return nn.Sequential(*layers, nn.Linear(widths[-1], 10))
 
@@ -24,7 +37,7 @@ def main() -> None:
     torch.manual_seed(0)
     images, validation_images, labels, validation_labels = map(torch.from_numpy, digits.load())
     validation_images, validation_labels = validation_images[:STORED_EXAMPLES], validation_labels[:STORED_EXAMPLES]
-    members = {name: network(widths) for name, widths in WIDTHS.items()}
+    members = {name: network(PIXELS[name], widths) for name, widths in WIDTHS.items()}
     # Each class under another's name, as when two jobs sort their class names differently.
     targets = {name: (labels + 3) % 10 if name == "wrong_labels" else labels for name in members}
     optimizer = torch.optim.Adam(nn.ModuleDict(members).parameters(), 0.004)

@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.architecture.find import Models
     from tb_ensemble_plugin.architecture.model import Ensemble
     from tb_ensemble_plugin.optimizers.model import RunPhases
-    from tb_ensemble_plugin.predictions.sources import Source
+    from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
+    from tb_ensemble_plugin.predictions.sources import EnsemblePredictions
 
 
 class Analysis:
-    def __init__(self, snapshot: Snapshot, settings: Settings, cache: Cache) -> None:
+    def __init__(self, snapshot: Snapshot, settings: Settings, cache: Cache, finder: FileFinder) -> None:
+        self._finder = finder
         self.snapshot, self.settings, self.cache = snapshot, settings, cache
         self._lock = threading.RLock()
 
@@ -78,10 +80,20 @@ class Analysis:
         return find_phases(self.snapshot, self.cache)
 
     @cached_property
-    def predictions(self) -> tuple[list[Source], list[Problem]]:
+    def predictions(self) -> tuple[list[EnsemblePredictions], list[Problem]]:
         from tb_ensemble_plugin.predictions.sources import find_sources
 
-        return find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)), self.cache)
+        logged = find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)), self.cache)
+        saved = self.saved_predictions(self._finder.named) if self._finder.named else ([], [])
+        return [*saved[0], *logged[0]], [*saved[1], *logged[1]]
+
+    def saved_predictions(self, named: PredictionFiles) -> tuple[list[EnsemblePredictions], list[Problem]]:
+        from tb_ensemble_plugin.predictions.files.saved import find_saved
+
+        return find_saved(self._finder, named)
+
+    def is_run(self, name: str) -> bool:
+        return name in self.experiments or name in self.experiment_of_run or name in self.model_of_experiment
 
     def experiment_name(self, run: str) -> str:
         """A run that is part of no experiment goes by its own name."""

@@ -12,6 +12,7 @@ from tb_ensemble_plugin.curves.pipeline import is_watched as is_curve_file
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.reader import Location, Reader
+from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
 
 _SETTINGS_REMEMBERED = 8
 
@@ -19,8 +20,9 @@ _SETTINGS_REMEMBERED = 8
 class Analyst:
     """Follows a logdir, and keeps what it worked out for the runs that did not change. Any thread may `analyse`."""
 
-    def __init__(self, paths: Location | Sequence[tuple[str, str]]) -> None:
-        self.reader = Reader(paths, lambda name: is_model_file(name) or is_curve_file(name))
+    def __init__(self, paths: Location | Sequence[tuple[str, str]], predictions: PredictionFiles | None = None) -> None:
+        self._finder = finder = FileFinder(paths, predictions)
+        self.reader = Reader(paths, lambda name: is_model_file(name) or is_curve_file(name) or finder.is_watched(name))
         self._cache = Cache()
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
@@ -33,5 +35,5 @@ class Analyst:
                 self._snapshot, self._analyses = snapshot, {}
                 self._cache.sweep()
             if settings not in self._analyses:
-                self._analyses[settings] = Analysis(snapshot, settings, self._cache)
+                self._analyses[settings] = Analysis(snapshot, settings, self._cache, self._finder)
             return self._analyses[settings]

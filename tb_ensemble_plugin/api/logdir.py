@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
@@ -21,6 +22,7 @@ from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.predictions.files.finding import Path, PredictionFiles
 
 
 class Logdir:
@@ -57,9 +59,25 @@ class Logdir:
         """The leaderboard, by validation loss unless told otherwise. `fold` gives its table one row for each group."""
         return queries.compare(self._analysis, metric, run, goal, fold)
 
-    def members(self, run: str | None = None) -> Results[MembersResult]:
-        """What each member is worth, by the latest predictions that the Writer logged."""
-        return queries.members(self._analysis, run)
+    def members(
+        self,
+        run: str | None = None,
+        *,
+        predictions: Path | Iterable[Path] | None = None,
+        labels: Path | None = None,
+        ensemble_output: Path | None = None,
+        metric: str | None = None,
+        member: str | Iterable[str] | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> Results[MembersResult]:
+        """What each member is worth, and their best blend: from the files given, or else from the Writer's logs.
+
+        `predictions` are globs, and all paths are relative to the logdir. `member` has globs of the members or jobs to
+        make the ensemble of. `progress` is told what is being done, how many parts are done, and how many there are.
+        """
+        files = PredictionFiles.of(predictions, labels, ensemble_output)
+        globs = [member] if isinstance(member, str) else list(member or ())
+        return queries.members(self._analysis, run, files, metric, globs, progress)
 
     def optimizers(self, run: str | None = None) -> Results[PhasesResult]:
         """Each run's phases: the optimizer, its settings, and why L-BFGS stopped."""

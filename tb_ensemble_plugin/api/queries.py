@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.api.results import (
     Comparison,
@@ -16,6 +18,8 @@ from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.curves.settings import matches
 from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
+from tb_ensemble_plugin.predictions.progress import Progress
 
 
 def ensembles(analysis: Analysis, run: str | None = None, iteration: int | None = None) -> Results[EnsembleResult]:
@@ -47,19 +51,22 @@ def compare(
     )
 
 
-def members(analysis: Analysis, run: str | None = None) -> Results[MembersResult]:
-    from tb_ensemble_plugin.export.members import members_json
-    from tb_ensemble_plugin.predictions.moments import Damaged, moments_of
+def members(
+    analysis: Analysis,
+    run: str | None = None,
+    files: PredictionFiles | None = None,
+    metric: str | None = None,
+    globs: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Results[MembersResult]:
+    """Raises ValueError for an unknown metric."""
+    from tb_ensemble_plugin.wire.worth import latest_worth
 
-    sources, found = analysis.predictions
-    items, problems = [], [*analysis.file_problems, *found]
-    for source in sources:
-        if _is_named(analysis, run, source.name, *(track.run for track in source.tracks)):
-            try:
-                items.append(MembersResult(members_json(analysis, source, moments_of(source)[-1])))
-            except Damaged as damage:
-                problems.append(damage.problem)
-    return Results("ensembles", items, MembersResult._columns, problems)
+    ensembles, found = analysis.saved_predictions(files) if files else analysis.predictions
+    named = [one for one in ensembles if _is_named(analysis, run, one.name, *(track.run for track in one.tracks))]
+    documents, problems = latest_worth(analysis, named, metric, globs, progress)
+    items = [MembersResult(document) for document in documents]
+    return Results("ensembles", items, MembersResult._columns, [*analysis.file_problems, *found, *problems])
 
 
 def optimizers(analysis: Analysis, run: str | None = None) -> Results[PhasesResult]:

@@ -13,6 +13,7 @@ from tb_ensemble_plugin.api.record import with_attributes
 from tb_ensemble_plugin.export import leaderboard, series
 from tb_ensemble_plugin.export.rows import csv_table
 from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.types.members import Worth
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api.records.members import Worth as _Worth
@@ -155,16 +156,29 @@ class SeriesResult(Result, _Series):
 
 
 class MembersResult(Result, _Worth):
-    _columns = ("run", "name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error")
+    _columns = (
+        "run",
+        "name",
+        "weight",
+        "params",
+        "alone",
+        "without",
+        "adds",
+        "log_loss",
+        "calibration_error",
+        "fitted_weight",
+    )
 
-    def __init__(self, document: Json) -> None:
+    def __init__(self, document: Worth) -> None:
         self._document = document
 
     def to_dict(self) -> Json:
-        return copy.deepcopy(self._document)
+        return copy.deepcopy(dict(self._document))
 
     def _rows(self) -> Iterator[Json]:
-        return ({"run": self._document["run"], **member} for member in self._document["members"])
+        weights = blend["weights"] if (blend := self._document["blend"]) else None
+        for index, member in enumerate(self._document["members"]):
+            yield {**member, "run": self._document["run"], "fitted_weight": weights and weights[index]}
 
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.members import members_table

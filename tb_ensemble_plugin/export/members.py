@@ -1,149 +1,83 @@
-"""Members' worth as JSON and as text."""
+"""Members' worth as text."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import asdict
+from typing import Any
 
-from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.architecture.members import has_weights
-from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.export.rows import number, text_table
 from tb_ensemble_plugin.export.text import printable
-from tb_ensemble_plugin.predictions.moments import Moment
-from tb_ensemble_plugin.predictions.pruning import FEWEST_EXAMPLES
-from tb_ensemble_plugin.predictions.sizes import Sizes, sizes_of
-from tb_ensemble_plugin.predictions.sources import Source
-from tb_ensemble_plugin.predictions.worth import Worth, worth_at
-from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.types.members import Interval, Worth
 
-_FIELDS = ("name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error")
 _WIDEST_MATRIX = 16
+_MOST_CLASSES = 30
 
 
-def members_json(analysis: Analysis, source: Source, moment: Moment) -> Json:
-    """Raises Damaged if the predictions are damaged."""
-    worth, sizes = worth_at(moment, analysis.cache), sizes_of(source, moment, analysis.model_of_run)
-    alone, best, header = worth.standing.alone, worth.best_member, moment.records[0].header
-    members = [
-        {
-            "name": name,
-            "weight": worth.weights[index],
-            "params": sizes.own(index),
-            "alone": alone[index].score,
-            "without": without.score,
-            "adds": worth.gain_over(without),
-            "log_loss": alone[index].log_loss,
-            "calibration_error": alone[index].calibration_error,
-            "log_loss_without": without.log_loss,
-            "calibration_error_without": without.calibration_error,
-        }
-        for index, (name, without) in enumerate(zip(moment.names, worth.without, strict=True))
-    ]
-    return {
-        "run": source.name,
-        "runs": list(dict.fromkeys(track.run for track in source.tracks)),
-        "metric": "accuracy" if worth.classifies else "mse",
-        **asdict(worth.standing.ensemble),
-        "epoch": moment.epoch,
-        "examples": header.examples,
-        "given_examples": header.given_examples,
-        "params": sizes.of(range(len(members))),
-        "best_member": None if best is None else moment.names[best],
-        "gain": None if best is None else worth.gain_over(alone[best]),
-        "members": members,
-        "disagreement": worth.disagreement,
-        "pruning": _pruning(worth, sizes),
-        "notes": [*_unlike_the_model(worth, analysis.model_of_run(source.name)), *_notes(worth, sizes)],
-    }
+def members_table(found: Worth) -> str:
+    tables = [_members(found), _classes(found), _disagreement(found)]
+    texts = ["\n".join(map(printable, lines)) for lines in (_headlines(found), found["notes"])]
+    return "\n\n".join(filter(None, [texts[0], *tables, texts[1]]))
 
 
-def _pruning(worth: Worth, sizes: Sizes) -> Json | None:
-    if (pruning := worth.pruning) is None:
-        return None
-    steps = [
-        {
-            "added": worth.moment.names[member],
-            **asdict(pruning.held_out[index]),
-            "chosen_on": pruning.chosen_on[index],
-            "params": sizes.of(pruning.order[: index + 1]),
-        }
-        for index, member in enumerate(pruning.order)
-    ]
-    summary = _summary(steps, pruning.keep, worth.classifies)
-    return {"keep": pruning.keep, "summary": summary, "held_out_examples": pruning.held_out_examples, "steps": steps}
-
-
-def _summary(steps: list[Json], keep: int | None, classifies: bool) -> str | None:
-    if keep is None:
-        return None
-    if keep == len(steps):
-        return f"No smaller subset that was tried does as well as all {keep} members"
-    kept, whole = steps[keep - 1], steps[-1]
-    if kept["score"] is None or not whole["score"]:
-        return None
-    share = f"{kept['score'] / whole['score']:.1%} of the"
-    ending = "s" * (keep == 1)
-    claim = f"keep{ending} {share} accuracy" if classifies else f"make{ending} {share} squared error"
-    part = kept["params"] / whole["params"] if whole["params"] else None
-    size = "" if part is None else f" with {part:.{0 if part >= 0.1 else 1}%} of the parameters"
-    return f"{keep} of {len(steps)} members {claim}{size}"
-
-
-def _unlike_the_model(worth: Worth, model: Ensemble | None) -> list[str]:
-    """Where the run's own ensemble is seen not to be the weighted sum that is scored here."""
-    if model is None or len(model.members) < 2:
-        return []
-    if model.combiner == "hard vote" or any(map(has_weights, model.layers[model.head_start :])):
-        return ["The model ends in a hard vote or a head with weights, so its own score is not that of this mixture."]
-    logged = {member.name: member.mixture_weight for member in model.members}
-    distinct = {logged.get(name) for name in worth.moment.names}
-    if worth.moment.records[0].header.weights is None and len(distinct - {None}) > 1:
-        return ["The members weigh equally here, unlike in the model. Give add_predictions the weights too."]
-    return []
-
-
-def _notes(worth: Worth, sizes: Sizes) -> list[str]:
-    moment, count = worth.moment, len(worth.moment.names)
-    header, notes = moment.records[0].header, []
-    if diverged := [name for name, one in zip(moment.names, worth.standing.alone, strict=True) if one.score is None]:
-        notes.append(f"NaN or infinity leaves no score wherever these take part: {', '.join(diverged)}.")
-    if header.examples < header.given_examples:
-        notes.append(f"Scores are over a random {header.examples:,} of the {header.given_examples:,} examples.")
-    if not worth.classifies and not math.isclose(total := sum(worth.weights), 1, rel_tol=1e-4):
-        notes.append(f"The weights add up to {total:.6g}, and are used as given. For an average, make them sum to 1.")
-    if len(moment.records) > 1:
-        notes.append("These separate jobs logged the same labels, and so are taken to predict the same examples.")
-        if len({record.epoch for record in moment.records}) > 1:
-            notes.append("Each job's latest predictions are used, which are from different epochs.")
-    if count == 1:
-        notes.append("There is one member. Runs beside it that log one member each, on the same labels, would join it.")
-    elif worth.pruning is None:
-        notes.append(f"Pruning needs at least {FEWEST_EXAMPLES} examples.")
-    if sizes.of(range(count)) is None:
-        notes.append("Some sizes are unknown. They come from add_ensemble, under the same names as the predictions.")
-    return notes
-
-
-def members_table(found: Json) -> str:
-    metric, members = found["metric"], found["members"]
+def _headlines(found: Worth) -> list[str]:
+    metric = found["metric"].replace("_", " ")
     when = "" if found["epoch"] is None else f" at epoch {found['epoch']}"
     lines = [f"{found['run']}: {metric} {number(found['score'])} on {found['examples']:,} examples{when}"]
     if found["log_loss"] is not None:
         lines.append(f"log loss {number(found['log_loss'])}, calibration error {number(found['calibration_error'])}")
-    if found["gain"] is not None and len(members) > 1:
-        lines.append(f"Gain over its best member, {found['best_member']}: {found['gain']:+.4g}")
+    if found["gain"] is not None and len(found["members"]) > 1:
+        interval = f" ({_span(found['gain_interval'])})" if found["gain_interval"] else ""
+        lines.append(f"Gain over its best member, {found['best_member']}: {found['gain']:+.4g}{interval}")
+    if blend := found["blend"]:
+        lines.append(
+            f"Fitted blend: {metric} {number(blend['score'])}, cross-fitted; the plain mean has "
+            f"{number(blend['mean_score'])}. {blend['summary']}."
+        )
     if found["pruning"] and found["pruning"]["summary"]:
         kept = ", ".join(step["added"] for step in found["pruning"]["steps"][: found["pruning"]["keep"]])
         lines.append(f"{found['pruning']['summary']} ({kept}; chosen and scored on different halves)")
-    fields = _FIELDS[: None if metric == "accuracy" else -2]
-    header = [{"name": "member", "params": "parameters"}.get(field, field.replace("_", " ")) for field in fields]
-    parts = ["\n".join(map(printable, lines)), text_table(header, [[one[f] for f in fields] for one in members])]
-    if 1 < len(members) <= _WIDEST_MATRIX:
-        corner = "disagreement" if metric == "accuracy" else "mean squared difference"
-        rows = [
-            [f"{index} {one['name']}", *(None if cell is None else f"{cell:.3g}" for cell in row)]
-            for index, (one, row) in enumerate(zip(members, found["disagreement"], strict=True), 1)
-        ]
-        parts.append(text_table([corner, *map(str, range(1, len(members) + 1))], rows))
-    return "\n\n".join(filter(None, [*parts, "\n".join(map(printable, found["notes"]))]))
+    return lines
+
+
+def _span(interval: Interval | None) -> str | None:
+    if interval is None:
+        return None
+    return f"{interval['low']:+.2g} to {interval['high']:+.2g}" + ", within noise" * (not interval["beyond_noise"])
+
+
+def _members(found: Worth) -> str:
+    members, blend = found["members"], found["blend"]
+    columns: dict[str, list[Any]] = {
+        "member": [one["name"] for one in members],
+        "weight": [one["weight"] for one in members],
+        "fitted weight": [round(weight, 4) for weight in blend["weights"]] if blend else [],
+        "parameters": [one["params"] for one in members],
+        "alone": [one["alone"] for one in members],
+        "without": [one["without"] for one in members],
+        "adds": [one["adds"] for one in members],
+        "95% interval": [_span(one["adds_interval"]) for one in members],
+        "log loss": [one["log_loss"] for one in members if found["metric"] != "log_loss"],
+        "calibration error": [one["calibration_error"] for one in members],
+    }
+    shown = {title: cells for title, cells in columns.items() if any(cell is not None for cell in cells)}
+    return text_table(list(shown), list(zip(*shown.values(), strict=True)))
+
+
+def _classes(found: Worth) -> str | None:
+    if not 2 < len(found["classes"]) <= _MOST_CLASSES:
+        return None
+    rows = [
+        [one["name"], one["examples"], one["ensemble"], one["blend"], one["best_member"]] for one in found["classes"]
+    ]
+    return text_table(["class", "examples", "ensemble", "fitted blend", "best member"], rows)
+
+
+def _disagreement(found: Worth) -> str | None:
+    members = found["members"]
+    if not 1 < len(members) <= _WIDEST_MATRIX:
+        return None
+    corner = "disagreement" if found["task"] == "classification" else "mean squared difference"
+    rows = [
+        [f"{index} {one['name']}", *(None if cell is None else f"{cell:.3g}" for cell in row)]
+        for index, (one, row) in enumerate(zip(members, found["disagreement"], strict=True), 1)
+    ]
+    return text_table([corner, *map(str, range(1, len(members) + 1))], rows)

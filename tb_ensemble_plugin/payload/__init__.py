@@ -22,6 +22,7 @@ MODEL_TAG = "_ensemble/v1/model"
 PHASE_TAG = "_ensemble/v1/phase"
 PREDICTIONS_TAG = "_ensemble/v1/predictions"
 PREDICTED_VALUES_TAG = "_ensemble/v1/predicted_values"
+OWN_OUTPUT_TAG = "_ensemble/v1/own_output"
 
 RESERVED_PREFIX = "_ensemble/"
 VERSION = 1

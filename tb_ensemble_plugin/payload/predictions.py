@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +36,15 @@ class Header:
     epoch_is_counted: bool
     """Whether `epoch` only counts from the start of this file, as the user named none."""
     checksum: int
+    appended: bool = False
+    """Whether these are further examples for the last predictions of the same `continuity`."""
+    own_output_checksum: int | None = None
+    """Where a third record holds the ensemble's own output."""
+
+    @property
+    def continuity(self) -> Hashable:
+        """What all the batches of one pass have in common."""
+        return self.epoch, self.members, self.classifies, self.outputs, self.own_output_checksum is None
 
     def serialized(self) -> bytes:
         task = "classification" if self.classifies else "regression"
@@ -42,7 +52,8 @@ class Header:
         when = {"epoch": self.epoch, "epoch_is_counted": self.epoch_is_counted}
         proofs = {"labels_digest": self.labels_digest, "checksum": self.checksum}
         who = {"members": self.members, "weights": self.weights}
-        return serialize({**who, "task": task, **sizes, "dtype": self.dtype, **when, **proofs})
+        more = {"appended": self.appended, "own_output_checksum": self.own_output_checksum}
+        return serialize({**who, "task": task, **sizes, "dtype": self.dtype, **when, **proofs, **more})
 
 
 def room_for_examples(members: int, outputs: int) -> int:
@@ -75,6 +86,8 @@ def read_header(fields: Fields) -> Header:
         fields.whole("epoch") or 0,
         fields.flag("epoch_is_counted"),
         fields.whole("checksum") or 0,
+        fields.flag("appended"),
+        fields.whole("own_output_checksum"),
     )
 
 
@@ -82,6 +95,12 @@ def pack(labels: NDArray[Any], values: NDArray[Any]) -> bytes:
     """`values` is by member, example and output."""
     label_type = "<i4" if labels.dtype.kind == "i" else "<f8"
     return labels.astype(label_type).tobytes() + values.astype(_DTYPES[values.dtype.name]).tobytes()
+
+
+def unpack_own_output(header: Header, data: bytes) -> NDArray[Any]:
+    if len(data) != header.examples * header.outputs * 8 or zlib.crc32(data) != header.own_output_checksum:
+        raise ValueError("the ensemble's own output does not match its header")
+    return np.frombuffer(data, "<f8").reshape(header.examples, header.outputs)
 
 
 def unpack(header: Header, data: bytes) -> tuple[NDArray[Any], NDArray[Any]]:

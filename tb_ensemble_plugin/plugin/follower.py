@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from tb_ensemble_plugin.analysis import Analysis, Analyst
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
+from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
 
 _IDLE_AFTER_SECONDS = 120
 """With no request for this long, nobody is watching, and a remote store is not listed again until somebody is."""
@@ -24,9 +25,15 @@ class State:
 
 
 class Follower:
-    def __init__(self, paths: Sequence[tuple[str, str]], settings: Settings, interval: float) -> None:
+    def __init__(
+        self,
+        paths: Sequence[tuple[str, str]],
+        settings: Settings,
+        interval: float,
+        predictions: PredictionFiles | None = None,
+    ) -> None:
         self.settings = settings
-        self._analyst = Analyst(paths)
+        self._analyst = Analyst(paths, predictions)
         self._interval = interval if interval > 0 else None
         # From the clock, so that a page left open sees a restarted server as a change.
         self._state = State(int(time.time() * 1000), Snapshot({}), loading=True)

@@ -12,6 +12,7 @@ from tensorboard.plugins import base_plugin
 
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.payload import PLUGIN_NAME
+from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.plugin.routes import Routes
@@ -29,6 +30,7 @@ _ROUTES = (
     "internal/batches",
     "internal/ensemble",
     "internal/member_history",
+    "internal/member_progress",
     "internal/member_worth",
     "internal/member_subset",
 )
@@ -47,10 +49,21 @@ class EnsembleLoader(base_plugin.TBLoader):  # type: ignore[misc]
         group.add_argument(
             "--ensemble_loss_components", metavar="K", help="The number of loss terms in a DeepXDE loss.dat."
         )
+        group.add_argument(
+            "--ensemble_predictions",
+            metavar="GLOB",
+            action="append",
+            help="A .npy, .npz or CSV file for each member of an ensemble, relative to the logdir. Repeatable.",
+        )
+        group.add_argument("--ensemble_labels", metavar="FILE", help="The true answers to those predictions.")
+        group.add_argument(
+            "--ensemble_output", metavar="FILE", help="The ensemble's own predictions, such as a stacking head's."
+        )
 
     def fix_flags(self, flags: Any) -> None:
         try:
             _settings(flags)
+            _prediction_files(flags)
         except ValueError as error:
             raise base_plugin.FlagsError(f"ensemble plugin: {error}") from None
 
@@ -61,6 +74,12 @@ class EnsembleLoader(base_plugin.TBLoader):  # type: ignore[misc]
 def _settings(flags: Any) -> Settings:
     return Settings.of(
         getattr(flags, "ensemble_steps_per_epoch", None), getattr(flags, "ensemble_loss_components", None)
+    )
+
+
+def _prediction_files(flags: Any) -> PredictionFiles | None:
+    return PredictionFiles.of(
+        *(getattr(flags, f"ensemble_{name}", None) for name in ("predictions", "labels", "output"))
     )
 
 
@@ -105,6 +124,7 @@ class EnsemblePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
                 from tb_ensemble_plugin.plugin.routes import Routes
 
                 paths = [("", self._logdir)] if self._logdir else named_logdirs(self._spec)
-                follower = Follower(paths, _settings(self._flags), getattr(self._flags, "reload_interval", 5.0))
+                interval = getattr(self._flags, "reload_interval", 5.0)
+                follower = Follower(paths, _settings(self._flags), interval, _prediction_files(self._flags))
                 self._routes = Routes(follower, self._logdir or self._spec)
             return self._routes

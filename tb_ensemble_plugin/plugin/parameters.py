@@ -23,6 +23,9 @@ class Parameters:
     def text(self, name: str) -> str | None:
         return self._query.get(name)
 
+    def texts(self, name: str) -> tuple[str, ...]:
+        return tuple(self._query.getlist(name))
+
     def required(self, name: str) -> str:
         if name not in self._query:
             raise BadRequest(f"the parameter {name} is missing")

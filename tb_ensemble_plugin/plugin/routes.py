@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from werkzeug.wrappers import Request, Response
@@ -16,6 +16,7 @@ from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.report import bundle
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters
+from tb_ensemble_plugin.predictions.metrics import parse_metric
 from tb_ensemble_plugin.wire import curves, members, overview
 from tb_ensemble_plugin.wire.columns import Json
 
@@ -23,7 +24,7 @@ MAX_BATCH_POINTS = 100_000
 _PROGRAMS_WAIT_SECONDS = 60
 _TAB_WAITS_SECONDS = 0.4
 
-Answer = Callable[[Analysis, Parameters], Json]
+Answer = Callable[[Analysis, Parameters], Mapping[str, Any]]
 
 
 def _iteration(given: Parameters) -> int | None:
@@ -32,6 +33,13 @@ def _iteration(given: Parameters) -> int | None:
 
 def _moment(given: Parameters) -> int | None:
     return given.integer("moment", 0, 10**9)
+
+
+def _asked(given: Parameters) -> members.Asked:
+    try:
+        return members.Asked(given.required("name"), parse_metric(given.text("metric")), given.texts("member") or None)
+    except ValueError as error:
+        raise BadRequest(str(error)) from None
 
 
 def _compare(analysis: Analysis, given: Parameters) -> Json:
@@ -59,10 +67,11 @@ _INTERNAL: dict[str, Answer] = {
     "internal/ensemble": lambda analysis, given: overview.ensemble_detail(
         analysis.ensemble(given.required("run"), _iteration(given))
     ),
-    "internal/member_history": lambda analysis, given: members.history(analysis, given.required("name")),
-    "internal/member_worth": lambda analysis, given: members.worth(analysis, given.required("name"), _moment(given)),
+    "internal/member_history": lambda analysis, given: members.history(analysis, _asked(given)),
+    "internal/member_progress": lambda analysis, given: members.progress(analysis, _asked(given)),
+    "internal/member_worth": lambda analysis, given: members.worth(analysis, _asked(given), _moment(given)),
     "internal/member_subset": lambda analysis, given: members.subset(
-        analysis, given.required("name"), _moment(given), given.required("ticks")
+        analysis, _asked(given), _moment(given), given.required("ticks")
     ),
 }
 
@@ -81,7 +90,7 @@ class Routes:
             status, body = 400, {"error": str(error)}
         return _respond(request, json.dumps(body, separators=(",", ":"), allow_nan=False), "application/json", status)
 
-    def _json(self, route: str, given: Parameters) -> tuple[int, Json]:
+    def _json(self, route: str, given: Parameters) -> tuple[int, Mapping[str, Any]]:
         follower = self._follower
         settings = given.settings(follower.settings)
         # A program cannot see a progress bar, so it gets the whole answer or none.

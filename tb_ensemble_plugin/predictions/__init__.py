@@ -1,1 +1,1 @@
-"""What each member of an ensemble is worth, from the predictions that our Writer stored."""
+"""What each member of an ensemble is worth and how to blend them, from saved files or what our Writer stored."""

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-CALIBRATION_BINS = 15
+from tb_ensemble_plugin.predictions import metrics
+from tb_ensemble_plugin.predictions.calibration import Bin, calibration_error, reliability
+from tb_ensemble_plugin.predictions.metrics import Floats, Metric, Truth
+from tb_ensemble_plugin.predictions.noise import Measured
 
-Floats = NDArray[np.float64]
+_NUMBERS_SUMMED_AFRESH = 300_000_000
+_NUMBERS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
 class Scores:
     score: float | None = None
-    """Accuracy, or the mean squared error."""
+    """By the chosen metric."""
     log_loss: float | None = None
     calibration_error: float | None = None
+    reliability: tuple[Bin, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,72 +35,140 @@ class Predictions:
     weights: Floats
     labels: NDArray[Any]
     """A class for each example, or a row of targets."""
-    values: NDArray[Any]
-    """By member, example and output."""
+    values: tuple[NDArray[Any], ...]
+    """Each member's, by example and output."""
+    own_output: NDArray[Any] | None = None
+    """The ensemble's, where it is not the weighted sum: that of a stacking head, say."""
+    classes: tuple[str, ...] = ()
+    """Their names, where they have any."""
+
+    @cached_property
+    def truth(self) -> Truth:
+        tiny = min(float(np.finfo(one.dtype).eps) for one in self.values)
+        return Truth(self.labels, self.values[0].shape[1], tiny)
 
     @property
     def classifies(self) -> bool:
-        return self.labels.dtype.kind == "i"
+        return self.truth.classifies
 
-    def of_examples(self, rows: NDArray[Any]) -> Predictions:
-        return Predictions(self.names, self.weights, self.labels[rows], self.values[:, rows])
+    @property
+    def size(self) -> int:
+        return len(self.values) * self.values[0].size
 
-    def weighted(self, member: int) -> Floats:
+    @cached_property
+    def sound(self) -> list[int]:
+        """The members that did not diverge."""
+        return [member for member, own in enumerate(self.values) if np.isfinite(own).all()]
+
+    def only(self, members: Sequence[int]) -> Predictions:
+        """These as an ensemble of their own, with their weights scaled to the sum of all the weights."""
+        weights = self.weights[list(members)]
+        weights = weights if weights.sum() else np.ones(len(members))
+        return replace(
+            self,
+            names=tuple(self.names[member] for member in members),
+            weights=weights / weights.sum() * self.weights.sum(),
+            values=tuple(self.values[member] for member in members),
+            own_output=None,
+        )
+
+    def weighted(self, member: int, rows: NDArray[Any] | None = None) -> Floats:
         """Zero for a member with no weight, even if it diverged."""
-        weight = self.weights[member]
-        if not weight:
-            return np.zeros(self.values.shape[1:])
+        weight, own = self.weights[member], self.values[member]
+        own = own if rows is None else own.take(rows, axis=0)
         with np.errstate(all="ignore"):
-            return np.asarray(self.values[member].astype(np.float64) * weight)
+            return np.multiply(own, weight, dtype=np.float64) if weight else np.zeros(own.shape)
 
-    def alone(self, member: int) -> Scores:
-        return self.scores(self.values[member].astype(np.float64))
+    def summed(self, members: Sequence[int]) -> Floats:
+        total = np.zeros(self.values[0].shape)
+        with np.errstate(all="ignore"):
+            for member in members:
+                total += self.weighted(member)
+        return total
 
-    def together(self, members: Sequence[int]) -> Scores:
+    def mixture(self, members: Sequence[int]) -> Floats | None:
         """With their weights scaled to the sum of all the weights."""
-        with np.errstate(all="ignore"):
-            total = sum(map(self.weighted, members), np.zeros(self.values.shape[1:]))
-        outputs = self.rescaled(total, members)
-        return Scores() if outputs is None else self.scores(outputs)
+        return self.rescaled(self.summed(members), members)
+
+    def mixture_without(self, member: int) -> Floats | None:
+        others = [other for other in range(len(self.names)) if other != member]
+        # Subtraction rounds, and so breaks ties between classes at random. It is for where summing takes too long.
+        if self.size * len(others) <= _NUMBERS_SUMMED_AFRESH:
+            return self.mixture(others)
+        if any(self.weights[other] for other in set(others) - set(self.sound)):
+            return None
+        if member not in self.sound:
+            return self.rescaled(self._sum_of_sound, others)
+        return self.rescaled(self._sum_of_sound - self.weighted(member), others)
+
+    @cached_property
+    def _sum_of_sound(self) -> Floats:
+        return self.summed(self.sound)
 
     def rescaled(self, total: Floats, members: Sequence[int]) -> Floats | None:
         if not self.classifies and len(members) == len(self.names):
             return total
         share = sum(self.weights[list(members)].tolist())
         with np.errstate(all="ignore"):
-            return total / share * (1 if self.classifies else self.weights.sum()) if share else None
+            if not share:
+                return None
+            return np.asarray(total / share if self.classifies else total / share * self.weights.sum())
 
-    def scores(self, outputs: Floats, calibration: bool = True) -> Scores:
-        if not np.isfinite(outputs).all():
-            return Scores()
-        if not self.classifies:
-            with np.errstate(all="ignore"):
-                error = float(np.mean((outputs - self.labels) ** 2))
-            return Scores(error if math.isfinite(error) else None)
-        rows, predicted = np.arange(len(outputs)), outputs.argmax(axis=1)
-        right = predicted == self.labels
-        # As scikit-learn does, so that one confident mistake does not make the loss infinite.
-        tiny = float(np.finfo(self.values.dtype).eps)
-        log_loss = float(-np.log(outputs[rows, self.labels].clip(tiny, 1 - tiny)).mean())
-        error_of_confidence = _calibration_error(outputs[rows, predicted].clip(0, 1), right) if calibration else None
-        return Scores(float(right.mean()), log_loss, error_of_confidence)
+    def error_products(self, rows: NDArray[Any]) -> Floats:
+        """For each pair of members, the mean product of their errors on these examples."""
+        count, width = len(self.names), self.truth.width
+        products = np.zeros((count, count))
+        with np.errstate(all="ignore"):
+            for part in np.array_split(rows, min(math.ceil(count * len(rows) * width / _NUMBERS_AT_ONCE), len(rows))):
+                errors = self.errors(range(count), part)
+                products += errors @ errors.T
+        return products / (len(rows) * width)
+
+    def errors(self, members: Sequence[int], rows: NDArray[Any]) -> Floats:
+        """A row for each member."""
+        targets = self.truth.targets[rows]
+        errors = np.empty((len(members), *targets.shape))
+        for own, member in zip(errors, members, strict=True):
+            np.subtract(self.values[member].take(rows, axis=0), targets, out=own, dtype=np.float64)
+        return errors.reshape(len(members), -1)
 
     def disagreement(self) -> list[list[float | None]]:
         """The share of examples on which two classifiers differ, or two regressors' mean squared difference."""
-        sound = np.isfinite(self.values).all(axis=(1, 2))
-        count = len(self.names)
-        table = np.zeros((count, count))
-        answers = self.values.argmax(axis=2) if self.classifies else self.values.reshape(count, -1).astype(np.float64)
-        with np.errstate(all="ignore"):
-            for first in range(count):
-                later = answers[first:]
-                apart = later != answers[first] if self.classifies else (later - answers[first]) ** 2
-                table[first, first:] = table[first:, first] = apart.mean(axis=1)
+        count, examples = len(self.names), len(self.labels)
+        if self.classifies:
+            kind = np.min_scalar_type(self.truth.width)
+            answers = [own.argmax(axis=1).astype(kind) for own in self.values]
+            table = np.zeros((count, count))
+            for first, second in zip(*np.triu_indices(count, 1), strict=True):
+                table[first, second] = np.count_nonzero(answers[first] != answers[second]) / examples
+            table += table.T
+        else:
+            products = self.error_products(np.arange(examples))
+            with np.errstate(all="ignore"):
+                table = (np.add.outer(products.diagonal(), products.diagonal()) - 2 * products).clip(0)
+        sound = np.isin(np.arange(count), self.sound)
         known = np.outer(sound, sound) & np.isfinite(table)
         return [[float(table[a, b]) if known[a, b] else None for b in range(count)] for a in range(count)]
 
 
-def _calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> float:
-    """The expected calibration error of the top class, in bins of equal width that include their upper ends."""
-    bins = (np.ceil(confidence * CALIBRATION_BINS).astype(np.int64) - 1).clip(0, CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, right - confidence)).sum() / len(right))
+def score_of(metric: Metric, outputs: NDArray[Any] | None, truth: Truth) -> float | None:
+    if outputs is None or not np.isfinite(outputs).all():
+        return None
+    score = metrics.score(metric, outputs, truth)
+    return score if math.isfinite(score) else None
+
+
+def scores_of(metric: Metric, outputs: NDArray[Any] | None, truth: Truth, known: Measured | None = None) -> Scores:
+    """`known` saves working out the score again."""
+    score = known.score if known else score_of(metric, outputs, truth)
+    if outputs is None or score is None or not truth.classifies:
+        return Scores(score)
+    bins = reliability(outputs, truth.labels)
+    return Scores(score, metrics.score("log_loss", outputs, truth), calibration_error(bins), bins)
+
+
+def measured(metric: Metric, outputs: NDArray[Any] | None, truth: Truth) -> Measured | None:
+    if outputs is None or not np.isfinite(outputs).all():
+        return None
+    found = Measured(*metrics.measure(metric, outputs, truth))
+    return found if math.isfinite(found.score) else None

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from tb_ensemble_plugin.architecture.counting import distinct_weights, total
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer
 from tb_ensemble_plugin.predictions.moments import Moment
-from tb_ensemble_plugin.predictions.sources import Source
 
 Counts = Mapping[tuple[int, str], int]
 """By job and weight."""
@@ -34,19 +34,33 @@ class Sizes:
         return sum(merged.values())
 
 
-def sizes_of(source: Source, moment: Moment, model_of: Callable[[str], Ensemble | None]) -> Sizes:
-    """Members are matched by name. A job that has its run to itself is that run's whole model."""
-    runs = [track.run for track in source.tracks]
+def runs_of(
+    moment: Moment, names: Sequence[str], files: Mapping[str, str], is_run: Callable[[str], bool]
+) -> list[str | None]:
+    """The run that logged each member, or the nearest whose folder holds its file."""
+    if moment.saved:
+        folders = ([str(folder) for folder in PurePosixPath(files[name]).parents] for name in names)
+        return [None if above[0].startswith(("..", "/")) else next(filter(is_run, above), None) for above in folders]
+    runs = [record.run for record in moment.records for _ in record.header.members]
+    return [runs[moment.names.index(name)] for name in names]
+
+
+def sizes_of(
+    moment: Moment, names: Sequence[str], runs: Sequence[str | None], model_of: Callable[[str], Ensemble | None]
+) -> Sizes:
+    """Members are matched by name. One that has its run to itself is that run's whole model."""
+    logged = {shown: one.header.members[0] for shown, one in zip(moment.names, moment.records, strict=False)}
+    is_one_job = len(moment.records) == 1 and len(moment.names) > 1
     found: list[Counts | None] = []
     common: Counts | None = {}
-    for run, record in zip(runs, moment.records, strict=True):
-        model, job = model_of(run), runs.index(run)
+    for shown, run in zip(names, runs, strict=True):
+        model, job = None if run is None else model_of(run), runs.index(run)
+        name = shown if is_one_job else logged.get(shown, shown)
         named = {member.name: member.layers for member in model.members} if model else {}
-        names = record.header.members
-        if model and len(names) == 1 and runs.count(run) == 1 and (len(named) == 1 or names[0] not in named):
+        if model and not is_one_job and runs.count(run) == 1 and (len(named) == 1 or name not in named):
             found.append(_counts(job, [*model.layers, *(layer for layers in named.values() for layer in layers)]))
             continue
-        found += [_counts(job, named.get(name, ())) for name in names]
+        found.append(_counts(job, named.get(name, ())))
         if model and model.layers:
             common = _counts(job, model.layers)
     return Sizes(tuple(found), common)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import zlib
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,30 @@ from tb_ensemble_plugin.writer.arrays import as_array, member_names, mixture_wei
 
 _SUM_TOLERANCE = 0.02
 """Wide enough for a softmax in bfloat16."""
-_FOR_REGRESSION = "For regression, give the labels as floats."
+_FOR_REGRESSION = "For regression, give the labels as floats, or task='regression'."
+_MAY_BE_CLASSES = (
+    "the labels are floats, so they are scored by squared error, but they are all 0 and 1. "
+    "Give add_predictions task='classification' if they are classes, or task='regression' if not"
+)
 
 
-def stored(predictions: Any, labels: Any, weights: Any, epoch: int, epoch_is_counted: bool) -> tuple[bytes, bytes]:
+@dataclass(frozen=True)
+class Stored:
+    header: Header
+    """It is yet to be given its epoch."""
+    values: bytes
+    own_output: bytes | None
+    hint: str | None
+    """A doubt about the labels, for a warning."""
+
+
+def stored(predictions: Any, labels: Any, weights: Any, task: str | None, ensemble_output: Any) -> Stored:
     if not isinstance(predictions, Mapping):
         raise TypeError(f"predictions must map each member's name to its outputs, not {type(predictions).__name__}")
     names = member_names(predictions)
     if len(names) > MAX_MEMBERS:
         raise ValueError(f"there are {len(names)} members, and the limit is {MAX_MEMBERS}")
-    truth = _labels(as_array("labels", labels))
+    truth = _labels(as_array("labels", labels), task)
     classifies = truth.dtype.kind == "i"
     mixture = mixture_weights(weights, names)
     if mixture and classifies and (min(mixture) < 0 or not (sum(mixture) or len(names) == 1)):
@@ -44,23 +59,42 @@ def stored(predictions: Any, labels: Any, weights: Any, epoch: int, epoch_is_cou
     data = pack(truth[kept], values)
     digest = hashlib.sha256(truth.astype("<f8").tobytes()).hexdigest()
     sizes = (values.shape[1], len(truth), width)
-    header = Header(tuple(names), mixture, classifies, *sizes, dtype, digest, epoch, epoch_is_counted, zlib.crc32(data))
-    return header.serialized(), data
+    own_output = None
+    if ensemble_output is not None:
+        whole = _outputs("ensemble_output", as_array("ensemble_output", ensemble_output), truth)
+        if whole.shape[1] != width:
+            raise ValueError(f"ensemble_output predicts {whole.shape[1]} classes, but {names[0]!r} predicts {width}")
+        own_output = whole[kept].astype("<f8").tobytes()
+    header = Header(tuple(names), mixture, classifies, *sizes, dtype, digest, 0, False, zlib.crc32(data))
+    header = replace(header, own_output_checksum=None if own_output is None else zlib.crc32(own_output))
+    could_be_classes = _is_one_hot(truth) or (truth.shape[1:] == (1,) and bool(np.isin(truth, (0, 1)).all()))
+    return Stored(header, data, own_output, _MAY_BE_CLASSES if could_be_classes and task is None else None)
 
 
-def _labels(labels: NDArray[Any]) -> NDArray[Any]:
+def _is_one_hot(rows: NDArray[Any]) -> bool:
+    return rows.ndim == 2 and rows.shape[1] > 1 and bool(np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all())
+
+
+def _labels(labels: NDArray[Any], task: str | None) -> NDArray[Any]:
     """Classes as a vector of integers, or targets as a row of floats for each example."""
+    if task not in (None, "classification", "regression"):
+        raise ValueError(f"task must be 'classification' or 'regression', not {task!r:.60}")
     if not labels.ndim or not labels.size:
         raise ValueError("labels must hold at least one example")
     rows = labels.reshape(len(labels), -1)
-    if labels.dtype.kind == "f":
+    if task == "classification" and _is_one_hot(rows):
+        return np.asarray(rows.argmax(axis=1), np.int64)
+    if task == "classification":
+        if rows.shape[1] > 1 or not (np.isfinite(rows).all() and (rows == np.round(rows * 1.0)).all()):
+            raise ValueError("for classification, labels must be one-hot, or a whole number for each example")
+    elif labels.dtype.kind == "f" or task == "regression":
         if not np.isfinite(rows).all():
             raise ValueError("labels must be finite")
         return rows.astype(np.float64)
     if rows.shape[1] > 1:
         raise ValueError(
             f"integer labels must be one class for each example, but have the shape {labels.shape}; "
-            f"take the argmax of one-hot labels. {_FOR_REGRESSION}"
+            f"for one-hot labels, take their argmax or give task='classification'. {_FOR_REGRESSION}"
         )
     return rows[:, 0].astype(np.int64)
 
@@ -73,7 +107,7 @@ def _outputs(name: str, given: NDArray[Any], truth: NDArray[Any]) -> NDArray[Any
         if rows.shape != truth.shape:
             raise ValueError(
                 f"{name!r} has {rows.shape[1]} outputs for each example, but the labels have {truth.shape[1]}. "
-                "For classification, give the labels as integers."
+                "For classification, give the labels as integers, or task='classification'."
             )
         return rows
     if rows.shape[1] == 1:  # The probability of class 1.

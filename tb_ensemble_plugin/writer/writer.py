@@ -9,17 +9,18 @@ import threading
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.optimizers import model as optimizers
 from tb_ensemble_plugin.optimizers.checks import whole_number
 from tb_ensemble_plugin.optimizers.model import Phase
 from tb_ensemble_plugin.payload.documents import LARGEST_WHOLE
+from tb_ensemble_plugin.payload.predictions import Header
 from tb_ensemble_plugin.writer import events, phases
 from tb_ensemble_plugin.writer import predictions as member_predictions
 from tb_ensemble_plugin.writer.arrays import as_number
-from tb_ensemble_plugin.writer.event_file import EventFile, after_fork
+from tb_ensemble_plugin.writer.event_file import EventFile, after_fork, warn
 from tb_ensemble_plugin.writer.phase_log import PhaseLog
 
 LARGEST_IN_FLOAT32 = 2**24
@@ -87,6 +88,9 @@ class Writer:
         self._epoch_is_counted = position.epoch_is_counted
         self._began_elsewhere = position.epoch_has_begun
         self._last_predicted = position.last_predicted
+        self._has_predicted_since_the_end = False
+        self._latest_predictions: dict[str | None, Header] = {}
+        self._warned: set[str] = set()
         _writers.add(self)
 
     def _position(self) -> _Position:
@@ -129,7 +133,7 @@ class Writer:
                     known.total, known.weight, known.is_in_epoch = 0.0, 0.0, False
             self._append(*epoch_end(averages, self._epoch, self._epoch_is_counted))
             self._epoch += 1
-            self._began_elsewhere = False
+            self._began_elsewhere = self._has_predicted_since_the_end = False
 
     def add_ensemble(self, models: Any, weights: Any = None, *, example: Any = None) -> None:
         """One model, or a mapping from members' names to models: of Keras, PyTorch or scikit-learn.
@@ -142,21 +146,36 @@ class Writer:
         self._append(events.document(payload.MODEL_TAG, described(models, weights, example)))
 
     def add_predictions(
-        self, predictions: Mapping[str, Any], labels: Any, weights: Any = None, *, epoch: int | None = None
+        self,
+        predictions: Mapping[str, Any],
+        labels: Any,
+        weights: Any = None,
+        *,
+        epoch: int | None = None,
+        task: Literal["classification", "regression"] | None = None,
+        append: bool = False,
+        ensemble_output: Any = None,
     ) -> None:
-        """Each member's class probabilities for integer `labels`, or its outputs for float ones.
+        """Each member's class probabilities for integer `labels`, or its outputs for float ones; `task` overrules that.
 
-        The ensemble predicts their sum under `weights`, by default their mean. Of more than 10,000 examples, a fixed
-        random sample is stored. `epoch` defaults to the one in which the last scalar was logged.
+        The ensemble predicts `ensemble_output`, or else their sum under `weights`, by default their mean. Of more than
+        10,000 examples, a fixed random sample is stored. `epoch` defaults to the one in which the last scalar was
+        logged. With `append`, these examples join those already logged in the epoch, so each batch can have a call.
         """
+        stored = member_predictions.stored(predictions, labels, weights, task, ensemble_output)
         with self._lock:
             counted = epoch is None and self._epoch_is_counted
             index = self._current_epoch() if epoch is None else _whole("epoch", epoch)
-            header, values = member_predictions.stored(predictions, labels, weights, index, counted)
+            header = replace(stored.header, epoch=index, epoch_is_counted=counted, appended=bool(append))
+            self._check_against_earlier(header)
             self._append(
-                events.document(payload.PREDICTIONS_TAG, header), events.document(payload.PREDICTED_VALUES_TAG, values)
+                events.document(payload.PREDICTIONS_TAG, header.serialized()),
+                events.document(payload.PREDICTED_VALUES_TAG, stored.values),
+                *([events.document(payload.OWN_OUTPUT_TAG, stored.own_output)] if stored.own_output else []),
             )
-            self._last_predicted = index
+            self._last_predicted, self._has_predicted_since_the_end = index, True
+            if stored.hint:
+                self._warn_once(stored.hint)
 
     def add_optimizer(
         self,
@@ -230,8 +249,32 @@ class Writer:
             raise ValueError(f"{tag!r} clashes with the tag under which end_epoch writes an average; choose another")
         return self._tags.setdefault(tag, _Tag(events.Scalar(tag, sized)))
 
+    def _check_against_earlier(self, header: Header) -> None:
+        job = header.members[0] if len(header.members) == 1 else None  # Single members are read as separate jobs.
+        earlier = self._latest_predictions.get(job)
+        if earlier is not None and earlier.epoch == header.epoch:
+            if not header.appended:
+                self._warn_once(
+                    "add_predictions was called again in one epoch, and only the last call is scored. To add a batch "
+                    "of examples, give append=True; for a new epoch, call end_epoch or give epoch="
+                )
+            elif earlier.continuity != header.continuity:
+                raise ValueError("an appended batch must have the members, task and outputs of the epoch's first")
+        self._latest_predictions[job] = header
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message)
+
     def _current_epoch(self) -> int:
         """Just after `end_epoch`, still the epoch that it ended."""
+        if (
+            not self._tags
+            and self._has_predicted_since_the_end
+            and self._last_predicted in (self._epoch - 1, self._epoch)
+        ):
+            return self._last_predicted or 0
         if self._tags:
             has_begun = any(known.is_in_epoch for known in self._tags.values())
         else:

@@ -1,12 +1,14 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import tb_ensemble_plugin as tbe
 from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Chart, Tab, command, only
+from tests.predictions.support import classifiers, save, softmax
 from tests.servers import tensorboard_address
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -25,6 +27,7 @@ def test_unticking_a_member_scores_the_rest_and_an_earlier_epoch_can_be_picked(e
     [found] = tbe.load(DEMO_LOGS / "useless_member").members()
     either.button("Members").click()
     expect(either.headline).to_contain_text(f"4 members, accuracy {found.score:.2%}")
+    expect(either.card("Blend")).to_contain_text("The fitted blend beats the plain mean")
     expect(either.card("Pruning")).to_contain_text(found.pruning.summary)
     assert float(either.rows(either.card("Disagreement"))[0]["wrong_labels"]) == found.disagreement[0][3]
     either.field("wrong_labels").uncheck()
@@ -33,6 +36,37 @@ def test_unticking_a_member_scores_the_rest_and_an_earlier_epoch_can_be_picked(e
     either.field("Predictions from").select_option(label="Epoch 1")
     first = either.rows(either.card("Over time"))[0]
     expect(either.headline).to_contain_text(f"accuracy {float(first['all together']):.2%}")
+    either.field("Metric").select_option(label="Macro F1")
+    expect(either.card("Over time")).to_contain_text("macro F1 of the ensemble")
+
+
+def test_a_blend_is_fitted_from_saved_files_under_the_chosen_metric_and_members(open_tab, page, tmp_path):
+    labels, logits = classifiers([2, 2, 0])
+    members = list(map(softmax, logits))
+    save(tmp_path, labels, members)
+    files = {"predictions": "model_*.npy", "labels": "labels.npy"}
+    [found] = tbe.load(tmp_path).members(**files, metric="log_loss")
+    flags = [f"--ensemble_{name}={value}" for name, value in files.items()]
+    with tensorboard_address("--logdir", tmp_path, *flags) as address:
+        tab = open_tab(address, view="members")
+        tab.field("Metric").select_option(label="Log loss")
+        expect(tab.card("Blend")).to_contain_text(found.blend.summary)
+        with page.expect_download() as started:
+            tab.button("Weights as JSON").click()
+        weights = json.loads(started.value.path().read_text("utf-8"))["weights"]
+        assert list(weights.values()) == pytest.approx(found.blend.weights) and weights["model_2"] < 0.01
+        expect(tab.card("Each member's worth").locator("td.harms")).to_have_count(1)
+        Chart(tab.card("Calibration")).expect_lines(6)
+        assert [float(row["blend"]) for row in tab.rows(tab.card("Classes"))] == pytest.approx(
+            [one.blend for one in found.classes]
+        )
+        assert tab.serious_accessibility_faults() == []
+        np.save(tmp_path / "model_3.npy", members[0][:5])
+        tab.press_reload()
+        expect(tab.root.locator("main")).to_contain_text("Left out: model_3.npy has the shape (5, 3)")
+        tab.field("Include model_2").uncheck()
+        expect(tab.headline).to_contain_text("2 members")
+        expect(tab.card("Blend")).to_contain_text("Fitting does not beat the plain mean")
 
 
 def test_the_optimizers_view_says_why_l_bfgs_stopped_under_the_shaded_components(either):
@@ -69,6 +103,8 @@ def test_empty_views_say_what_to_log_and_then_show_names_as_text_and_settings_in
         tab.press_reload()
         expect(tab.headline).to_contain_text("2 members, mean squared error 84.50")
         expect(tab.field(MARKUP)).to_be_checked()
+        tab.field("Include a").uncheck()
+        expect(tab.headline).to_contain_text("1 member, mean squared error 162.0")
         tab = open_tab(address, view="compare", diff=json.dumps(["a", "b"]))
         expect(tab.card("Differences").get_by_role("row", name="L-BFGS: maxcor")).to_contain_text(re.compile("10.*20"))
         expect(tab.card("Differences")).not_to_contain_text("gtol")

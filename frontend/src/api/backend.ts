@@ -1,8 +1,15 @@
 import type { Batches, Curves, EnsembleDetail, Overview, Status } from "./types";
-import type { MemberHistory, Subset, Worth } from "./wire/members";
+import type { MemberHistory, MemberProgress, Metric, Subset, Worth } from "./wire/members";
 
 /** The settings that change how logs are cut into epochs, as query parameters. */
 export type Reading = [name: string, value: string][];
+
+export interface MemberRequest {
+  name: string;
+  metric?: Metric;
+  /** The candidates that form the ensemble, if the user chose them. */
+  members?: string[] | null;
+}
 
 export interface BatchRequest {
   id: string;
@@ -20,8 +27,9 @@ export interface Backend {
   curves(metric: string, reading: Reading): Promise<Curves>;
   batches(request: BatchRequest, reading: Reading): Promise<Batches>;
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;
-  memberHistory(name: string): Promise<MemberHistory>;
-  memberWorth(name: string, moment: number): Promise<Worth>;
+  memberProgress(name: string): Promise<MemberProgress | null>;
+  memberHistory(request: MemberRequest, reading: Reading): Promise<MemberHistory>;
+  memberWorth(request: MemberRequest, moment: number, reading: Reading): Promise<Worth>;
   /** Null where a report does not hold it. */
-  memberSubset(name: string, moment: number, ticks: string): Promise<Subset | null>;
+  memberSubset(request: MemberRequest, moment: number, ticks: string, reading: Reading): Promise<Subset | null>;
 }

@@ -1,4 +1,4 @@
-import type { Backend, BatchRequest } from "./backend";
+import type { Backend, BatchRequest, MemberRequest } from "./backend";
 import type { Batches, ReportData } from "./types";
 
 function held<T>(table: Record<string, T>, key: string, what: string): T {
@@ -16,7 +16,12 @@ function slice(whole: Batches, { from = -Infinity, to = Infinity }: BatchRequest
 }
 
 export function embeddedBackend(data: ReportData): Backend {
-  const members = (name: string) => held(data.members, name, `the predictions of ${name}`);
+  const members = ({ name, metric }: MemberRequest) => {
+    const { by_metric: all, error } = held(data.members, name, `the predictions of ${name}`);
+    const found = all.find(({ history }) => history.metric === metric) ?? all[0];
+    if (!found) throw new Error(error ?? `This report holds no scores of ${name}.`);
+    return found;
+  };
   return {
     live: false,
     status: async () => data.overview,
@@ -25,8 +30,9 @@ export function embeddedBackend(data: ReportData): Backend {
     batches: async (request) => slice(held(data.batches, request.id, "these batches"), request),
     ensemble: async (run, iteration) =>
       held(held(data.ensembles, run, `the model of ${run}`), String(iteration ?? "final"), `iteration ${iteration}`),
-    memberHistory: async (name) => members(name).history,
-    memberWorth: async (name, moment) => held(members(name).worth, String(moment), "these predictions"),
-    memberSubset: async (name, moment, ticks) => members(name).subsets[moment]?.[ticks] ?? null,
+    memberProgress: async () => null,
+    memberHistory: async (request) => members(request).history,
+    memberWorth: async (request, moment) => held(members(request).worth, String(moment), "these predictions"),
+    memberSubset: async (request, moment, ticks) => members(request).subsets[moment]?.[ticks] ?? null,
   };
 }

@@ -1,4 +1,4 @@
-import type { Backend, Reading } from "./backend";
+import type { Backend, MemberRequest, Reading } from "./backend";
 
 type Parameters = Record<string, string | number | null | undefined>;
 
@@ -14,6 +14,11 @@ async function get<T>(route: string, parameters: Parameters, reading: Reading = 
   throw new Error(body?.error ?? `TensorBoard answered ${response.status} for ${route}. Its terminal may say why.`);
 }
 
+function getMembers<T>(route: string, { members, ...asked }: MemberRequest, more: Parameters, reading: Reading) {
+  const chosen: Reading = (members ?? []).map((name) => ["member", name]);
+  return get<T>(route, { ...asked, ...more }, [...reading, ...chosen]);
+}
+
 export const serverBackend: Backend = {
   live: true,
   status: (refresh) => get("status", { refresh: refresh ? 1 : null }),
@@ -21,7 +26,8 @@ export const serverBackend: Backend = {
   curves: (metric, reading) => get("curves", { metric }, reading),
   batches: (request, reading) => get("batches", { ...request }, reading),
   ensemble: (run, iteration) => get("ensemble", { run, iteration }),
-  memberHistory: (name) => get("member_history", { name }),
-  memberWorth: (name, moment) => get("member_worth", { name, moment }),
-  memberSubset: (name, moment, ticks) => get("member_subset", { name, moment, ticks }),
+  memberProgress: (name) => get("member_progress", { name }),
+  memberHistory: (request, reading) => getMembers("member_history", request, {}, reading),
+  memberWorth: (request, moment, reading) => getMembers("member_worth", request, { moment }, reading),
+  memberSubset: (request, moment, ticks, reading) => getMembers("member_subset", request, { moment, ticks }, reading),
 };

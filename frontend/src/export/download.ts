@@ -32,11 +32,14 @@ async function contents(item: Downloadable, format: Format): Promise<Blob> {
   return format === "svg" ? new Blob([svg], { type: "image/svg+xml" }) : toPng(svg);
 }
 
-export async function download(item: Downloadable, format: Format): Promise<void> {
+export function save(file: Blob, title: string, extension: string): void {
   const anchor = document.createElement("a");
-  anchor.href = URL.createObjectURL(await contents(item, format));
-  const words = item.title.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? ["ensemble"];
-  anchor.download = `${words.join("-").slice(0, 100)}.${format}`;
+  anchor.href = URL.createObjectURL(file);
+  const words = title.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? ["ensemble"];
+  anchor.download = `${words.join("-").slice(0, 100)}.${extension}`;
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 10_000);
 }
+
+export const download = async (item: Downloadable, format: Format) =>
+  save(await contents(item, format), item.title, format);

@@ -7,6 +7,7 @@ import { memberColor } from "../ui/theme";
 
 /** With more members than this, the cells have room only for their colour. */
 const MOST_WITH_FIGURES = 12;
+const MOST_SHOWN = 60;
 /** Text stays legible on this much of the colour, in either theme. */
 const DEEPEST_SHADE = 45;
 
@@ -16,8 +17,9 @@ const disagreementTable = ({ members, disagreement }: Worth): Table => ({
 });
 
 export function DisagreementCard({ worth }: { worth: Worth }) {
-  const { members, disagreement } = worth;
-  const classifies = worth.metric === "accuracy";
+  const members = worth.members.slice(0, MOST_SHOWN);
+  const disagreement = worth.disagreement.slice(0, MOST_SHOWN).map((row) => row.slice(0, MOST_SHOWN));
+  const classifies = worth.task === "classification";
   const largest = Math.max(...disagreement.map((row) => Math.max(...row.map((cell) => cell ?? 0))));
   const text = (cell: number | null) =>
     cell === null ? MISSING : classifies ? `${(100 * cell).toFixed(1)}%` : formatNumber(cell, 2);
@@ -65,6 +67,7 @@ export function DisagreementCard({ worth }: { worth: Worth }) {
       <p class="card-text muted fine-print">
         The strongest colour is {text(largest)}. Members that never differ repeat each other; one that differs from all
         is either valuable or wrong.
+        {worth.members.length > MOST_SHOWN && ` The first ${MOST_SHOWN} members are shown; the download has all.`}
       </p>
     </Card>
   );

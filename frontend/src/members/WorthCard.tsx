@@ -1,3 +1,4 @@
+import type { MemberRequest } from "../api/backend";
 import type { Subset, Worth } from "../api/wire/members";
 import { toggled } from "../collections";
 import type { Table } from "../export/csv";
@@ -7,51 +8,70 @@ import { Button } from "../ui/controls";
 import { Card, Scroller } from "../ui/layout";
 import { Failure } from "../ui/states";
 import { memberColor } from "../ui/theme";
-import { formatChange, formatScore } from "./scores";
+import { GainCells, reachOf } from "./Gain";
+import { formatChange, formatScore, METRIC_TITLES } from "./scores";
 import { leftOut } from "./state";
 
 const FIELDS = ["name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error"] as const;
 
 const worthTable = ({ members }: Worth): Table => ({
-  header: [...FIELDS],
-  rows: members.map((member) => FIELDS.map((field) => member[field])),
+  header: [...FIELDS, "adds_low", "adds_high"],
+  rows: members.map((member) => [
+    ...FIELDS.map((field) => member[field]),
+    member.adds_interval?.low,
+    member.adds_interval?.high,
+  ]),
 });
 
+const hasSizes = ({ members }: Worth) => members.some(({ params }) => params !== null);
+
+/** The cells at the end of a classifier's row. */
+function ProbabilityCells({ worth, of }: { worth: Worth; of?: Omit<Subset, "score" | "params"> | null }) {
+  if (worth.task !== "classification") return null;
+  return (
+    <>
+      {worth.metric !== "log_loss" && <td class="number">{formatNumber(of?.log_loss)}</td>}
+      <td class="number">{formatNumber(of?.calibration_error, 3)}</td>
+    </>
+  );
+}
+
 function TotalRow({ label, worth, subset }: { label: string; worth: Worth; subset?: Subset | null }) {
-  const known = subset !== worth && subset?.score != null && worth.score !== null;
-  const change = known ? (subset.score as number) - (worth.score as number) : null;
+  const all = worth.mixture ?? worth;
+  const change = subset !== all && subset?.score != null && all.score !== null ? subset.score - all.score : null;
   return (
     <tr class="total-row">
       <th scope="row" colSpan={2}>
         {label}
       </th>
-      <td class="number">{formatParams(subset?.params)}</td>
+      {hasSizes(worth) && <td class="number">{formatParams(subset?.params)}</td>}
       <td class="number strong">{formatScore(worth.metric, subset?.score)}</td>
-      <td class="muted" colSpan={2}>
+      <td class="muted" colSpan={3}>
         {change !== null && `${formatChange(worth.metric, change)} against all`}
       </td>
-      {worth.metric === "accuracy" && (
-        <>
-          <td class="number">{formatNumber(subset?.log_loss)}</td>
-          <td class="number">{formatNumber(subset?.calibration_error, 3)}</td>
-        </>
-      )}
+      <ProbabilityCells worth={worth} of={subset} />
     </tr>
   );
 }
 
-export function WorthCard({ worth, moment }: { worth: Worth; moment: number }) {
+export function WorthCard({ worth, request, moment }: { worth: Worth; request: MemberRequest; moment: number }) {
   const { members, metric } = worth;
   const ticks = members.map(({ name }) => !leftOut.value.includes(name));
   const count = ticks.filter(Boolean).length;
   const partial = count < members.length;
   const { data: subset, error } = partial
-    ? readMemberSubset(worth.run, moment, ticks.map(Number).join(""))
+    ? readMemberSubset(request, moment, ticks.map(Number).join(""))
     : { data: worth, error: undefined };
   const leaveOut = (names: string[]) => {
     leftOut.value = names;
   };
-  const classifies = metric === "accuracy";
+  const reach = reachOf(members.map((member) => member.adds_interval));
+  const titles = (...texts: (string | false)[]) =>
+    texts.filter(Boolean).map((text) => (
+      <th key={text} class="number">
+        {text}
+      </th>
+    ));
   return (
     <Card
       title="Each member's worth"
@@ -59,25 +79,27 @@ export function WorthCard({ worth, moment }: { worth: Worth; moment: number }) {
       download={{ title: `Members of ${worth.run}`, table: () => worthTable(worth) }}
       actions={partial && <Button onClick={() => leaveOut([])}>Tick all</Button>}
     >
-      <Scroller label="Members' scores">
+      <Scroller label="Members' scores" class="worth-scroller">
         <table class="data worth">
           <thead>
             <tr>
               <th>Member</th>
-              {["Weight", "Parameters", classifies ? "Accuracy alone" : "Error alone", "Ensemble without it", "Adds"]
-                .concat(classifies ? ["Log loss", "Calibration error"] : [])
-                .map((title) => (
-                  <th key={title} class="number">
-                    {title}
-                  </th>
-                ))}
+              {titles(
+                "Weight",
+                hasSizes(worth) && "Parameters",
+                `${METRIC_TITLES[metric]} alone`,
+                "Ensemble without it",
+                "Adds",
+              )}
+              <th>95% interval</th>
+              {worth.task === "classification" && titles(metric !== "log_loss" && "Log loss", "Calibration error")}
             </tr>
           </thead>
           <tbody>
             {members.map((member, index) => (
               <tr key={member.name}>
                 <th scope="row">
-                  <label class="checkbox">
+                  <label class="checkbox" title={member.file ?? undefined}>
                     <input
                       type="checkbox"
                       style={{ "--mark": memberColor(index) }}
@@ -88,23 +110,17 @@ export function WorthCard({ worth, moment }: { worth: Worth; moment: number }) {
                   </label>
                 </th>
                 <td class="number">{formatNumber(member.weight, 3)}</td>
-                <td class="number">{formatParams(member.params)}</td>
+                {hasSizes(worth) && <td class="number">{formatParams(member.params)}</td>}
                 <td class="number">{formatScore(metric, member.alone)}</td>
                 <td class="number">{formatScore(metric, member.without)}</td>
-                <td class={`number ${!member.adds ? "" : member.adds > 0 ? "helps" : "harms"}`}>
-                  {formatChange(metric, member.adds)}
-                </td>
-                {classifies && (
-                  <>
-                    <td class="number">{formatNumber(member.log_loss)}</td>
-                    <td class="number">{formatNumber(member.calibration_error, 3)}</td>
-                  </>
-                )}
+                <GainCells metric={metric} gain={member.adds} interval={member.adds_interval} reach={reach} />
+                <ProbabilityCells worth={worth} of={member} />
               </tr>
             ))}
           </tbody>
           <tbody aria-live="polite">
-            <TotalRow label="All together" worth={worth} subset={worth} />
+            <TotalRow label="All together" worth={worth} subset={worth.mixture ?? worth} />
+            {worth.mixture && <TotalRow label="Its own output" worth={worth} subset={worth} />}
             {partial && <TotalRow label={`The ${count} ticked`} worth={worth} subset={subset} />}
           </tbody>
         </table>
@@ -113,8 +129,9 @@ export function WorthCard({ worth, moment }: { worth: Worth; moment: number }) {
       <p class="card-text muted fine-print">
         {subset === null && "This report does not hold that subset's score; open the logs in TensorBoard. "}
         “Adds” is how much better the ensemble is with the member than without it, the other weights scaled back to
-        their old sum.
-        {classifies && ` One example is ${formatNumber(100 / worth.examples, 2)} pt.`}
+        their old sum. It has a colour where its interval leaves out 0, which chance alone does for one member in
+        twenty.
+        {metric === "accuracy" && ` One example is ${formatNumber(100 / worth.examples, 2)} pt.`}
         {partial && " A subset picked by these scores tends to do worse on new examples than it does here."}
       </p>
     </Card>

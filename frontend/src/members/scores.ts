@@ -1,25 +1,45 @@
-import type { Worth } from "../api/wire/members";
+import type { Interval, Metric, Worth } from "../api/wire/members";
 import { formatNumber, formatSigned, MISSING } from "../text/format";
 
-type Metric = Worth["metric"];
 type Maybe = number | null | undefined;
 
-export const METRIC_NAMES: Record<Metric, string> = { accuracy: "accuracy", mse: "mean squared error" };
+export const METRIC_NAMES: Record<Metric, string> = {
+  accuracy: "accuracy",
+  log_loss: "log loss",
+  auc: "AUC",
+  f1: "macro F1",
+  mse: "mean squared error",
+  mae: "mean absolute error",
+};
+
+export const METRIC_TITLES: Record<Metric, string> = {
+  accuracy: "Accuracy",
+  log_loss: "Log loss",
+  auc: "AUC",
+  f1: "Macro F1",
+  mse: "MSE",
+  mae: "MAE",
+};
 
 export const formatScore = (metric: Metric, score: Maybe) =>
-  metric === "mse" || score == null ? formatNumber(score) : `${(100 * score).toFixed(2)}%`;
+  metric !== "accuracy" || score == null ? formatNumber(score) : `${(100 * score).toFixed(2)}%`;
+
+const signed = (metric: Metric, change: number, digits: number) =>
+  metric === "accuracy" ? `${change > 0 ? "+" : ""}${(100 * change).toFixed(2)}` : formatSigned(change, digits);
 
 /** A difference of two scores. For accuracy it is in percentage points. */
-export function formatChange(metric: Metric, change: Maybe): string {
-  if (change == null) return MISSING;
-  if (metric === "mse") return formatSigned(change, 3);
-  return `${change > 0 ? "+" : ""}${(100 * change).toFixed(2)} pt`;
-}
+export const formatChange = (metric: Metric, change: Maybe) =>
+  change == null ? MISSING : signed(metric, change, 3) + (metric === "accuracy" ? " pt" : "");
 
-export function describeGain({ metric, gain, best_member: best, members }: Worth): string {
+export const formatInterval = (metric: Metric, { low, high }: Interval) =>
+  `${signed(metric, low, 2)} to ${signed(metric, high, 2)}`;
+
+export function describeGain({ metric, gain, gain_interval: interval, best_member: best, members }: Worth): string {
   if (gain === null || members.length < 2) return "";
   const member = `its best member, ${best}`;
   if (gain === 0) return `The same as ${member}.`;
-  const size = metric === "mse" ? formatNumber(Math.abs(gain), 3) : `${(100 * Math.abs(gain)).toFixed(2)} points`;
-  return `${size} ${gain > 0 ? "better" : "worse"} than ${member}.`;
+  const size = metric === "accuracy" ? `${(100 * Math.abs(gain)).toFixed(2)} points` : formatNumber(Math.abs(gain), 3);
+  const noise = interval ? `, which is ${interval.beyond_noise ? "beyond" : "within"} noise` : "";
+  const range = interval ? ` (95% interval: ${formatInterval(metric, interval)})` : "";
+  return `${size} ${gain > 0 ? "better" : "worse"} than ${member}${noise}${range}.`;
 }

@@ -1,6 +1,6 @@
 // The views' door to the logs. Call a `read...` function while rendering: the component follows its answer.
 import { batch, computed, signal } from "@preact/signals";
-import type { Backend, BatchRequest } from "../api/backend";
+import type { Backend, BatchRequest, MemberRequest } from "../api/backend";
 import type { Overview, Status } from "../api/types";
 import type { Host } from "../host/host";
 import { reading } from "./reading";
@@ -38,14 +38,22 @@ export const readBatches = (request: BatchRequest) =>
 export const readEnsemble = (run: string, iteration: number | null) =>
   cache.read(`ensemble ${iteration} ${run}`, logStamp.value, () => backend.ensemble(run, iteration));
 
-export const readMemberHistory = (name: string) =>
-  cache.read(`history ${name}`, logStamp.value, () => backend.memberHistory(name));
+export const askMemberProgress = (name: string) => backend.memberProgress(name);
 
-export const readMemberWorth = (name: string, moment: number) =>
-  cache.read(`worth ${moment} ${name}`, logStamp.value, () => backend.memberWorth(name, moment));
+export const readMemberHistory = (request: MemberRequest) =>
+  cache.read(`history ${JSON.stringify(request)}`, epochStamp.value, () =>
+    backend.memberHistory(request, reading.value),
+  );
 
-export const readMemberSubset = (name: string, moment: number, ticks: string) =>
-  cache.read(`subset ${moment} ${ticks} ${name}`, logStamp.value, () => backend.memberSubset(name, moment, ticks));
+export const readMemberWorth = (request: MemberRequest, moment: number) =>
+  cache.read(`worth ${moment} ${JSON.stringify(request)}`, epochStamp.value, () =>
+    backend.memberWorth(request, moment, reading.value),
+  );
+
+export const readMemberSubset = (request: MemberRequest, moment: number, ticks: string) =>
+  cache.read(`subset ${moment} ${ticks} ${JSON.stringify(request)}`, epochStamp.value, () =>
+    backend.memberSubset(request, moment, ticks, reading.value),
+  );
 
 async function checkStatus(refresh: boolean): Promise<void> {
   try {

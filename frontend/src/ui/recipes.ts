@@ -22,7 +22,8 @@ export const ALL_RECIPES: Recipe[] = [KERAS, ["PyTorch", `${GRAPH}\n${SCALARS}`]
 const WRITER = 'with tb_ensemble_plugin.Writer("logs/run") as writer:\n    writer.';
 
 export const MEMBER_RECIPES: Recipe[] = [
-  ["Any", `${WRITER}add_predictions({"wide": wide_probabilities, "deep": deep_probabilities}, labels)`],
+  ["Saved files", 'tensorboard --logdir logs --ensemble_predictions "*/val.npy" --ensemble_labels labels.npy'],
+  ["While training", `${WRITER}add_predictions({"wide": wide_probabilities, "deep": deep_probabilities}, labels)`],
 ];
 export const OPTIMIZER_RECIPES: Recipe[] = [
   ["DeepXDE", 'model.train(callbacks=[tb_ensemble_plugin.DeepXDECallback("logs/run")])'],

@@ -7,7 +7,10 @@ from sklearn import datasets, ensemble, linear_model, metrics, naive_bayes, neig
 from sklearn.calibration import calibration_curve
 
 import tb_ensemble_plugin as tbe
+from tb_ensemble_plugin.analysis import Analyst
+from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.cli.main import main
+from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.predictions.pruning import halves
 from tb_ensemble_plugin.wire import members as tab
 from tests.events import Log
@@ -92,9 +95,9 @@ def test_pruning_says_what_share_of_the_accuracy_and_the_parameters_is_kept(tmp_
         writer.add_predictions({"a": sure(labels), "b": sure(labels) / 2 + 0.25, "c": np.full(40, 0.5)}, labels)
     summary = tbe.load(tmp_path).members()[0].pruning.summary
     assert summary == "1 of 3 members keeps 100.0% of the accuracy with 20% of the parameters"
-    ticked = tab.subset(analysis_of(tmp_path), ".", None, "011")
+    ticked = tab.subset(analysis_of(tmp_path), tab.Asked("."), None, "011")
     assert (ticked["score"], ticked["params"]) == (1, 90)
-    assert tab.subset(analysis_of(tmp_path), ".", None, "000")["score"] is None
+    assert tab.subset(analysis_of(tmp_path), tab.Asked("."), None, "000")["score"] is None
 
 
 def test_separate_jobs_with_the_same_labels_open_as_one_ensemble(tmp_path):
@@ -128,7 +131,7 @@ def test_predictions_belong_to_their_epoch_also_after_a_resume(tmp_path, after_t
                 calls = [lambda a=answers: writer.add_predictions({"a": a, "b": a}, labels), writer.end_epoch]
                 for call in calls[:: -1 if after_the_end else 1]:
                     call()
-    moments = tab.history(analysis_of(tmp_path), ".")["moments"]
+    moments = tab.history(analysis_of(tmp_path), tab.Asked("."))["moments"]
     assert [(moment["epoch"], moment["score"]) for moment in moments] == [(n, n / 10) for n in range(5)]
 
 
@@ -141,7 +144,7 @@ def test_predictions_beside_the_users_own_resumed_writer_keep_their_epochs(tmp_p
                 theirs.scalar("loss", 1, 2 * epoch + 1)
                 writer.add_predictions({"a": [0.1], "b": [0.2]}, [0])
                 writer.end_epoch()
-    assert [moment["epoch"] for moment in tab.history(analysis_of(tmp_path), ".")["moments"]] == [0, 1, 2, 3]
+    assert [moment["epoch"] for moment in tab.history(analysis_of(tmp_path), tab.Asked("."))["moments"]] == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(("voting", "words"), [("hard", "hard vote"), ("soft", "weigh equally")])
@@ -198,3 +201,74 @@ def test_the_command_prints_the_scores_or_says_what_to_log(tmp_path, capsys):
     assert main(["members", str(tmp_path)]) == 0
     assert "a\\x1b[31m" in capsys.readouterr().out
     assert main(["members", str(tmp_path), "--run", "other"]) == 1
+
+
+def test_people_can_choose_which_jobs_form_the_ensemble(tmp_path):
+    labels = np.array([0, 1, 1, 0])
+    for job in ("small/seed0", "small/seed1", "large/seed0", "large/seed1"):
+        scored(tmp_path / job, {"net": sure(labels if "large" in job else 1 - labels)}, labels)
+    logs = tbe.load(tmp_path)
+    assert [one.run for one in logs.members()] == ["large/seed*", "small/seed*"]
+    [across] = logs.members(member="*/seed0")
+    assert (across.run, {one.name: one.alone for one in across.members}) == (
+        "*/seed0",
+        {"large/seed0": 1, "small/seed0": 0},
+    )
+
+
+@pytest.mark.parametrize("order", [["replace", "append"], ["append", "replace"]])
+def test_each_way_of_reading_a_second_training_gets_its_own_answer(tmp_path, order):
+    for _ in range(2):
+        with tbe.Writer(tmp_path) as writer:
+            for step in range(6):
+                writer.add_scalar("loss", 1, step)
+                if step % 2:
+                    writer.add_predictions({"a": [0.1], "b": [0.2]}, [0])
+                    writer.end_epoch()
+    analyst = Analyst(tmp_path)
+    snapshot = analyst.reader.refresh()
+    epochs = {way: queries.members(analyst.analyse(snapshot, Settings.of(restarts=way)))[-1].epoch for way in order}
+    assert epochs == {"replace": 2, "append": 5}
+
+
+@pytest.mark.parametrize("labels", [[0.0, 1.0], [[1.0, 0.0], [0.0, 1.0]]])
+def test_float_labels_that_look_like_classes_get_a_hint_and_task_settles_it(tmp_path, labels, recwarn):
+    outputs = {"a": np.multiply(labels, 0.8) + 0.1}
+    assert scored(tmp_path / "classes", outputs, labels, task="classification").score == 1
+    assert scored(tmp_path / "numbers", outputs, np.int64(labels), task="regression").score == pytest.approx(0.01)
+    assert not recwarn
+    with pytest.warns(RuntimeWarning, match="task='classification'"):
+        assert scored(tmp_path / "unsaid", outputs, labels).metric == "mse"
+
+
+def test_a_second_call_in_an_epoch_warns_that_it_replaces_the_first(tmp_path):
+    with tbe.Writer(tmp_path) as writer, pytest.warns(RuntimeWarning, match="append=True"):
+        for label in (0, 1):
+            writer.add_predictions({"a": [0.1], "b": [0.2]}, [label])
+
+
+@pytest.mark.parametrize("after_the_end", [False, True])
+def test_appended_batches_are_scored_together_in_each_epoch(tmp_path, after_the_end, recwarn):
+    with tbe.Writer(tmp_path) as writer:
+        for epoch in range(3):
+            if after_the_end:
+                writer.end_epoch()
+            for batch in range(4):
+                answers = sure([batch > epoch] * 5)
+                writer.add_predictions({"a": answers, "b": answers}, [0] * 5, append=True)
+            with pytest.raises(ValueError, match="appended batch"):
+                writer.add_predictions({"a": answers, "c": answers}, [0] * 5, append=True)
+            if not after_the_end:
+                writer.end_epoch()
+    moments = tab.history(analysis_of(tmp_path), tab.Asked("."))["moments"]
+    assert [(moment["epoch"], moment["score"]) for moment in moments] == [(0, 0.25), (1, 0.5), (2, 0.75)]
+    assert tbe.load(tmp_path).members()[0].examples == 20 and not recwarn
+
+
+def test_a_stacking_heads_own_output_is_the_score(tmp_path):
+    x, y = datasets.make_classification(300, flip_y=0.2, random_state=0)
+    parts = [("bayes", naive_bayes.GaussianNB()), ("tree", tree.DecisionTreeClassifier(random_state=0))]
+    stack = ensemble.StackingClassifier(parts).fit(x[:200], y[:200])
+    outputs = {name: one.predict_proba(x[200:]) for name, one in stack.named_estimators_.items()}
+    found = scored(tmp_path, outputs, y[200:], ensemble_output=stack.predict_proba(x[200:]))
+    assert found.score == stack.score(x[200:], y[200:]) != found.mixture.score

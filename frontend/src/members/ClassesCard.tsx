@@ -1,0 +1,46 @@
+import type { Metric, Worth } from "../api/wire/members";
+import { formatCount } from "../text/format";
+import { Card, Scroller } from "../ui/layout";
+import { formatScore, METRIC_NAMES } from "./scores";
+
+const FIELDS = ["name", "examples", "ensemble", "blend", "best_member"] as const;
+const OF_A_CLASS: Partial<Record<Metric, string>> = { auc: "AUC against the other classes", f1: "F1 of each class" };
+
+export function ClassesCard({ worth }: { worth: Worth }) {
+  const { classes, metric, blend } = worth;
+  const table = () => ({ header: [...FIELDS], rows: classes.map((one) => FIELDS.map((field) => one[field])) });
+  return (
+    <Card
+      title="Classes"
+      subtitle={OF_A_CLASS[metric] ?? `${METRIC_NAMES[metric]} on each class's examples`}
+      download={{ title: `Classes of ${worth.run}`, table }}
+    >
+      <Scroller label="Scores by class" class="classes-scroller">
+        <table class="data worth">
+          <thead>
+            <tr>
+              <th>Class</th>
+              <th class="number">Examples</th>
+              <th class="number">All together</th>
+              {blend && <th class="number">Fitted blend</th>}
+              <th class="number">Best member</th>
+            </tr>
+          </thead>
+          <tbody>
+            {classes.map((one) => (
+              <tr key={one.name}>
+                <th scope="row" title={one.name}>
+                  {one.name}
+                </th>
+                <td class="number">{formatCount(one.examples)}</td>
+                <td class="number">{formatScore(metric, one.ensemble)}</td>
+                {blend && <td class="number">{formatScore(metric, one.blend)}</td>}
+                <td class="number">{formatScore(metric, one.best_member)}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </Scroller>
+    </Card>
+  );
+}

@@ -1,0 +1,197 @@
+"""A file as named columns, whatever its format. A column has a row for each example, and may be several numbers wide.
+
+Nothing is unpickled, and no size that a file claims is believed.
+"""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_ensemble_plugin.logs.storage import File, cause
+from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
+
+Columns = dict[str, NDArray[Any]]
+"""Text is an array of `str` objects. The one column of a `.npy` file has no name."""
+
+MAX_ARRAY_BYTES = 1 << 30
+MAX_TEXT_BYTES = 256 << 20
+ROW_NUMBERS = "(index)"
+"""Stands for the first column's missing name, under which pandas saves its index."""
+FIRST_UNNAMED = "(column 1)"
+_MISSING = frozenset({"", "NA", "N/A", "null", "None"})
+
+
+class Unusable(Exception):
+    """Its text reads on from the file's name."""
+
+
+def read_columns(file: File) -> Columns:
+    name = file.name.lower()
+    is_array = name.endswith((".npy", ".npz"))
+    if not is_array and not name.endswith((".csv", ".tsv", ".txt", ".gz")):
+        raise Unusable("is not a .npy, .npz or CSV file")
+    _check_size(file.size, MAX_ARRAY_BYTES if is_array else MAX_TEXT_BYTES)
+    try:
+        data = file.read()
+        if data.startswith(LFS_POINTER):
+            raise Unusable(IS_LFS_POINTER)
+        if is_array:
+            return _archive(data) if data.startswith(b"PK") else _named("", _array(data))
+        if name.endswith(".gz"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_TEXT_BYTES + 1)
+            _check_size(len(data), MAX_TEXT_BYTES)
+        return _table(decoded(data))
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, csv.Error) as error:
+        raise Unusable(f"cannot be read: {cause(error)}") from None
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    texts = [f"{name!s:.40}" for name in names]
+    return ", ".join(texts[:most]) + ", …" * (len(texts) > most)
+
+
+def pick(columns: Columns, name: str) -> Columns:
+    if name not in columns:
+        raise Unusable(f"has no column {name!r}, only {listed(columns)}")
+    return {name: columns[name]}
+
+
+def is_text(column: NDArray[Any]) -> bool:
+    return column.dtype.kind == "O"
+
+
+def is_whole(column: NDArray[Any]) -> bool:
+    return column.dtype.kind in "biu" or (column.dtype.kind == "f" and bool((column % 1 == 0).all()))
+
+
+def side_by_side(columns: Columns) -> NDArray[Any]:
+    """A row of numbers for each example."""
+    parts = [column.reshape(len(column), -1) for column in columns.values()]
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Unusable(f"holds more than the limit of {limit >> 20:,} MB")
+
+
+class _Pickled(Unusable):
+    def __init__(self) -> None:
+        super().__init__("holds pickled objects, which are never loaded; save it as numbers, or with .astype(str)")
+
+
+def _array(data: bytes) -> NDArray[Any]:
+    if data.startswith(b"\x80"):
+        raise _Pickled
+    stream, formats = io.BytesIO(data), np.lib.format
+    version = formats.read_magic(stream)
+    try:
+        header = formats.read_array_header_1_0 if version == (1, 0) else formats.read_array_header_2_0
+        shape, is_fortran, dtype = header(stream)
+    except Exception:  # NumPy parses the header as Python, and lets that parser's own errors through.
+        raise Unusable("has a damaged header") from None
+    if dtype.hasobject:
+        raise _Pickled
+    if min(shape, default=0) < 0 or not dtype.itemsize or math.prod(shape) * dtype.itemsize > len(data) - stream.tell():
+        raise Unusable(f"is cut short: it has too few bytes for the shape {shape}")
+    return np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(shape, order="F" if is_fortran else "C")
+
+
+def _named(name: str, array: NDArray[Any]) -> Columns:
+    if array.dtype.names:
+        return {key: one for field in array.dtype.names for key, one in _named(field, array[field]).items()}
+    if not array.ndim or not array.size or array.dtype.kind not in "biufUS":
+        return {}
+    array = array.astype(str).astype(object) if array.dtype.kind in "US" else array
+    return {name: array.reshape(len(array)) if array.size == len(array) else array}
+
+
+def _archive(data: bytes) -> Columns:
+    columns: Columns = {}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        entries = [entry for entry in archive.infolist() if entry.filename.endswith(".npy")]
+        _check_size(sum(entry.file_size for entry in entries), MAX_ARRAY_BYTES)
+        refusal = None
+        for entry in entries:
+            try:
+                with archive.open(entry) as stream:
+                    columns |= _named(entry.filename.removesuffix(".npy"), _array(stream.read(entry.file_size)))
+            except _Pickled as error:  # Settings are often saved beside the numbers.
+                refusal = error
+    if refusal and not columns:
+        raise refusal
+    return columns
+
+
+def _table(text: str) -> Columns:
+    text = text.lstrip("\n").removeprefix("# ")  # NumPy's savetxt writes its header as a comment.
+    first = text.partition("\n")[0]
+    delimiter = next((mark for mark in "\t;," if mark in re.sub('"[^"]*"', "", first)), ",")
+    if delimiter not in first and " " in first.strip() and _numbers(first.split()) is not None:
+        delimiter = " "
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows = [row for row in reader if any(row)]
+    if not rows:
+        return {}
+    if uneven := next((index for index, row in enumerate(rows) if len(row) != len(rows[0])), 0):
+        raise Unusable(f"has {len(rows[uneven])} cells in row {uneven + 1:,}, but {len(rows[0])} in its first")
+    names = [cell.strip() for cell in rows[0]]
+    has_header = _is_header(names, rows)
+    if not has_header:
+        names = [f"(column {index + 1})" for index in range(len(names))]
+    elif names[0] in ("", "Unnamed: 0"):
+        names[0] = ROW_NUMBERS
+    if len(set(names)) < len(names):
+        raise Unusable(f"has two columns of one name among {listed(names)}")
+    cells = zip(*rows[has_header:], strict=True)
+    return {name: _column(own, delimiter != ",") for name, own in zip(names, cells, strict=False)}
+
+
+def _is_header(first: list[str], rows: list[list[str]]) -> bool:
+    if _numbers(first) is None:
+        # Names of classes with no header above them come up again.
+        return len(first) > 1 or not any(row[0].strip() == first[0] for row in rows[1:])
+    # pandas numbers columns that have no names.
+    numbered = [str(index) for index in range(len(first))]
+    if first[0] == "" and first[1:] == numbered[:-1]:
+        return True
+    if first == numbered and len(first) > 2:
+        return True
+    # Whole numbers above nothing but fractions are names too, such as each member's seed.
+    above_fractions = len(rows) > 1 and all(not cell.lstrip("-").isdigit() for row in rows[1:20] for cell in row)
+    is_numbered = first == numbered and any("." in cell for row in rows[1:20] for cell in row)
+    return is_numbered or (above_fractions and all(map(str.isdigit, first)))
+
+
+def _numbers(cells: Sequence[str]) -> NDArray[Any] | None:
+    try:
+        return np.array([math.nan if cell in _MISSING else float(cell) for cell in cells])
+    except ValueError:
+        return None
+
+
+def _column(cells: Sequence[str], may_have_decimal_commas: bool) -> NDArray[Any]:
+    # Python reads 1_2 as 12, and a float cannot hold every long id.
+    if "_" not in cells[0]:
+        for kind in (np.int64, np.float64):
+            try:
+                return np.array(cells, kind)
+            except ValueError:
+                continue
+            except OverflowError:
+                return np.array(cells, object)
+        numbers = _numbers([cell.replace(",", ".") for cell in cells] if may_have_decimal_commas else cells)
+        if numbers is not None:
+            return numbers
+    return np.array([cell.strip() for cell in cells], object)

@@ -1,0 +1,148 @@
+"""Which files the user means, and what the members in them are called."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from tb_ensemble_plugin.logs.local import LocalStore
+from tb_ensemble_plugin.logs.remote import RemoteStore
+from tb_ensemble_plugin.logs.storage import File
+
+Path = str | os.PathLike[str]
+
+SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".csv.gz")
+_WITH_COLUMN = re.compile(r"(.*\.(?:npy|npz|csv|tsv|gz)):([^/\\]+)", re.I | re.S)
+_MAX_PATTERN = 1000
+
+
+@dataclass(frozen=True)
+class PredictionFiles:
+    """As the user named them: relative to the logdir, and each with an optional `:COLUMN`."""
+
+    globs: tuple[str, ...]
+    labels: str
+    own_output: str | None = None
+
+    @staticmethod
+    def of(
+        predictions: Path | Iterable[Path] | None, labels: Path | None, own_output: Path | None = None
+    ) -> PredictionFiles | None:
+        """Raises ValueError if one is given without the other."""
+        if predictions is None and labels is None and own_output is None:
+            return None
+        listed = [predictions] if isinstance(predictions, str | os.PathLike) else list(predictions or ())
+        if not listed or not labels:
+            raise ValueError("give both the predictions and the labels")
+        files = PredictionFiles(
+            tuple(map(_as_pattern, listed)), _as_pattern(labels), _as_pattern(own_output) if own_output else None
+        )
+        if not all(0 < len(pattern) <= _MAX_PATTERN for pattern in files.patterns):
+            raise ValueError(f"a path or glob must have 1 to {_MAX_PATTERN:,} characters")
+        return files
+
+    @property
+    def patterns(self) -> list[str]:
+        return [*self.globs, self.labels, *([self.own_output] if self.own_output else [])]
+
+
+@dataclass(frozen=True)
+class Chosen:
+    file: File
+    column: str | None
+
+
+class FileFinder:
+    """Finds files by pattern, in or beside the logdirs. `named` is what TensorBoard's flags gave."""
+
+    def __init__(self, paths: Path | Sequence[tuple[str, str]], named: PredictionFiles | None = None) -> None:
+        self.named = named
+        self._roots = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
+        self._watched: frozenset[str] = frozenset()
+
+    def matching(self, pattern: str) -> list[Chosen]:
+        """In the order of their names, with 2 before 10. Raises OSError if a folder is there but cannot be listed."""
+        self._watched |= {_parts(pattern)[0][-1]}
+        return _matching(self._roots, pattern)
+
+    def is_watched(self, basename: str) -> bool:
+        """For the reader, so that a new or changed file of a kind that was asked for makes a new snapshot."""
+        return any(_fits(basename, part) for part in self._watched) and basename.lower().endswith(SUFFIXES)
+
+
+def _as_pattern(path: Path) -> str:
+    return os.fspath(path).replace(os.sep, "/")
+
+
+def _parts(pattern: str) -> tuple[list[str], str | None]:
+    path, column = found.groups() if (found := _WITH_COLUMN.fullmatch(pattern)) else (pattern, None)
+    return posixpath.normpath(path).split("/"), column
+
+
+def _fits(name: str, part: str) -> bool:
+    return name == part or (fnmatchcase(name, part) and not name.startswith("."))
+
+
+def _matches(names: Sequence[str], parts: Sequence[str]) -> bool:
+    """As in a shell: `*` stays within a folder, and `**` stands for any number of folders."""
+    reached = {0}
+    for part in parts:
+        if part == "**":
+            reached = set(range(min(reached), len(names) + 1))
+        elif not (reached := {at + 1 for at in reached if at < len(names) and _fits(names[at], part)}):
+            return False
+    return len(names) in reached
+
+
+def _matching(roots: Sequence[tuple[str, str]], pattern: str) -> list[Chosen]:
+    parts, column = _parts(pattern)
+    fixed = next((index for index, part in enumerate(parts) if re.search(r"[*?[]", part)), len(parts))
+    start, rest = "/".join(parts[:fixed]), parts[fixed:]
+    found = {}
+    for prefix, root in roots:
+        is_remote = "://" in root
+        folder = root if is_remote or not os.path.isfile(root) else os.path.dirname(root)
+        path = posixpath.join(folder, start) if is_remote else os.path.join(folder, os.path.expanduser(start))
+        try:
+            listing = (RemoteStore if is_remote else LocalStore)(path).scan(
+                lambda name: name.lower().endswith(SUFFIXES) and (not rest or _fits(name, rest[-1]))
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        for file in listing.files:
+            if not rest if listing.root_is_file else bool(rest) and _matches(file.name.split("/"), rest):
+                name = posixpath.join(prefix, start if listing.root_is_file else posixpath.join(start, file.name))
+                found[file.location] = Chosen(replace(file, name=name), column)
+    return sorted(found.values(), key=lambda chosen: natural_order(chosen.file.name))
+
+
+def natural_order(name: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", name))]
+
+
+def distinct_names(paths: Sequence[str]) -> list[str]:
+    """The part of each path that differs: `a/fold0/val.npy` and `a/fold1/val.npy` are `fold0` and `fold1`."""
+    stems = [re.sub(r"\.\w+(\.gz)?$", "", path) for path in paths]
+    if len(set(stems)) < len(stems):
+        stems = list(paths)
+    if len(stems) == 1:
+        return [posixpath.basename(stems[0])]
+    by_folder = _without_common_ends([stem.split("/") for stem in stems])
+    names = ["/".join(parts) for parts in by_folder]
+    if any(name != posixpath.basename(stem) for name, stem in zip(names, stems, strict=True)):
+        return names  # A folder keeps its whole name, which is that of its run.
+    # `oof_xgb` and `oof_mlp` lose a word too, but `model_0` and `model_1` need theirs.
+    by_word = ["".join(words).strip("_-") for words in _without_common_ends([re.split("([_-])", n) for n in names])]
+    is_telling = len(set(by_word)) == len(names) and all(name[:1].isalpha() and len(name) > 1 for name in by_word)
+    return by_word if is_telling else names
+
+
+def _without_common_ends(lists: list[list[str]]) -> list[list[str]]:
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while all(len(one) > 1 and one[end] == lists[0][end] for one in lists):
+            lists = [one[rest] for one in lists]
+    return lists

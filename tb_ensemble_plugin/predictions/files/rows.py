@@ -1,0 +1,136 @@
+"""Which columns of a member's file hold its outputs, and which of the labels each row goes with."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_ensemble_plugin.predictions.files.columns import ROW_NUMBERS, Columns, Unusable, is_text, is_whole, listed, pick
+from tb_ensemble_plugin.predictions.files.labels import FOLD, TARGET, TRUTH, Labels, id_columns, is_key
+
+_PROBABILITY = re.compile(r"prob", re.I)
+_PREDICTION = re.compile(r"pred|oof|logit|score|output|hat$", re.I)
+_OF_THE_TEST_SET = re.compile(r"test|^sub", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Joined:
+    outputs: Columns
+    """In the order of the labels."""
+    rows: NDArray[Any] | None
+    """The labels that it covers, or None for all."""
+    key: str | None
+    """The column that joined them."""
+    own_ids: NDArray[Any] | None
+    """Its ids, where the labels have none to match."""
+    unused: list[str]
+    """Columns that could have been predictions too."""
+
+
+def joined(table: Columns, column: str | None, labels: Labels) -> Joined:
+    if not table:
+        raise Unusable("holds no numbers")
+    table = _of_one_length(table, labels) if column is None else _as_long_as(table, len(pick(table, column)[column]))
+    count, ids = len(next(iter(table.values()))), id_columns(table) if len(table) > 1 else {}
+    key, places = _places(table, ids, labels)
+    rows = None
+    if places is not None:
+        order = places.argsort()
+        table, rows = {name: one[order] for name, one in table.items()}, places[order]
+    elif count != len(labels.values):
+        shape = (count, *(next(iter(table.values())).shape[1:] if len(table) == 1 else [len(table) - len(ids)]))
+        raise Unusable(f"has the shape {shape}, but {labels.name} has the shape {labels.values.shape}")
+    rest = {name: one for name, one in table.items() if name != key and name not in ids and not FOLD.fullmatch(name)}
+    outputs = _output_columns(rest, labels, rows) if column is None else pick(table, column)
+    own_ids = next((one for name, one in ids.items() if name != ROW_NUMBERS), None) if places is None else None
+    others = {name: one for name, one in rest.items() if name not in outputs and name not in labels.columns}
+    unused = [
+        name
+        for name, one in others.items()
+        if column is None and not is_text(one) and not is_whole(one) and not TRUTH.fullmatch(name)
+    ]
+    return Joined(outputs, None if count == len(labels.values) else rows, key, own_ids, unused)
+
+
+def _as_long_as(table: Columns, count: int) -> Columns:
+    return {name: column for name, column in table.items() if len(column) == count}
+
+
+def _of_one_length(table: Columns, labels: Labels) -> Columns:
+    """An archive may also hold predictions of a test set, or the names of the classes."""
+    lengths = Counter(len(column) for column in table.values())
+    return _as_long_as(table, len(labels.values) if len(labels.values) in lengths else max(lengths))
+
+
+def _places(table: Columns, ids: Columns, labels: Labels) -> tuple[str | None, NDArray[Any] | None]:
+    """The id column, and each row's place among the labels."""
+    common = [name for name in table if name in labels.table and name not in labels.columns and len(table) > 1]
+    pairs = [(name, name) for name in common if name != ROW_NUMBERS and is_key(labels.table[name])]
+    pairs.sort(key=lambda pair: pair[0] not in ids)
+    named = [[name for name in side if name != ROW_NUMBERS] for side in (ids, labels.ids)]
+    if not pairs and len(named[0]) == len(named[1]) == 1 and is_key(labels.ids[named[1][0]]):
+        pairs = [(named[0][0], named[1][0])]
+    if not pairs and ROW_NUMBERS in common and is_key(labels.table[ROW_NUMBERS]):
+        # An index that was reset says nothing, and the rows then go by their order.
+        is_reset = np.array_equal(table[ROW_NUMBERS], np.arange(len(table[ROW_NUMBERS])))
+        pairs = [] if is_reset else [(ROW_NUMBERS, ROW_NUMBERS)]
+    if not pairs:
+        for name in common:
+            if name in named[0] and not np.array_equal(table[name], labels.table[name]):
+                raise Unusable(f"cannot be joined by {name!r}, whose values repeat in {labels.name}")
+        return None, None
+    ours, theirs = pairs[0]
+    own, known = table[ours], labels.table[theirs]
+    if np.array_equal(own, known):
+        return ours, np.arange(len(own))
+    as_key = str if is_text(own) != is_text(known) else lambda one: one
+    place_of = {as_key(one): place for place, one in enumerate(known.tolist())}
+    places = np.array([place_of.get(as_key(one), -1) for one in own.tolist()])
+    if (unknown := own[places < 0]).size:
+        raise Unusable(
+            f"has {len(own):,} rows and {labels.name} has {len(known):,}, "
+            f"which lack {len(unknown):,} of its values of {ours!r}: {listed(unknown[:4], 3)}"
+        )
+    if (distinct := len(np.unique(places))) < len(own):
+        raise Unusable(f"has {len(own):,} rows, but only {distinct:,} different values of {ours!r}")
+    return ours, places
+
+
+def _output_columns(columns: Columns, labels: Labels, rows: NDArray[Any] | None) -> Columns:
+    """Out-of-fold files often hold the truth and the predicted class too, and sometimes the features."""
+    mine = slice(None) if rows is None else rows
+    copies = [name for name, column in columns.items() if _same(column, labels.values[mine])]
+    if len(copies) < len(columns):
+        columns = {name: column for name, column in columns.items() if name not in copies}
+    if len(columns) > 1:
+        for name, column in columns.items():
+            is_truth = TRUTH.fullmatch(name) or TARGET.fullmatch(name) or labels.columns == (name,)
+            if is_truth and _same(np.sort(column), np.sort(labels.values[mine])):
+                raise Unusable(f"has its {name!r} in another order than {labels.name}; give both an id column")
+        columns = _preferring(columns, [name for name in columns if not TRUTH.fullmatch(name)])
+    columns = _preferring(columns, [name for name, column in columns.items() if not is_text(column)])
+    columns = _preferring(columns, [name for name in columns if not _OF_THE_TEST_SET.search(name)])
+    # Beside probabilities, a column of whole numbers is the predicted class.
+    hard = [name for name, one in columns.items() if len(columns) > 1 and _PREDICTION.search(name) and is_whole(one)]
+    columns = _preferring(columns, [name for name in columns if name not in hard] if len(hard) == 1 else [])
+    for pattern in (_PROBABILITY, _PREDICTION):
+        columns = _preferring(columns, [name for name in columns if pattern.search(name)])
+    if not columns:
+        raise Unusable("holds ids, but no predictions")
+    return columns
+
+
+def _preferring(columns: Columns, names: list[str]) -> Columns:
+    return {name: columns[name] for name in names} or columns
+
+
+def _same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    if first.shape != second.shape or is_text(first) != is_text(second):
+        return False
+    # A copy may have been through float32.
+    return bool(np.array_equal(first, second) if is_text(first) else np.allclose(first, second, rtol=2e-7, atol=0))

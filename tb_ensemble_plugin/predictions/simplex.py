@@ -1,0 +1,86 @@
+"""Finds the weights, none negative and with a sum of one, at which a convex loss of a mixture is least.
+
+SciPy could do it, but would double the size of a plain install.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tb_ensemble_plugin.predictions.metrics import Floats
+
+_ROUNDS = 40
+_RIDGE = 1e-9
+"""It shares the weight evenly between members that are copies of one another."""
+
+
+def least_log_loss(probabilities: Floats) -> Floats:
+    """By Newton's method. Each member has a row: the probabilities, all above 0, that it gave the true classes."""
+
+    def next_guess(weights: Floats, mixed: Floats) -> Floats:
+        shares = probabilities / mixed
+        return _least_quadratic(shares @ shares.T, 2 * shares.sum(axis=1), weights)
+
+    return _descend(probabilities, lambda mixed: -float(np.log(mixed).mean()), next_guess, 1e-8)
+
+
+def least_squared_error(errors: Floats) -> Floats:
+    """Each member has a row of errors."""
+    count = len(errors)
+    return _least_quadratic(errors @ errors.T, np.zeros(count), np.full(count, 1 / count))
+
+
+def least_absolute_error(errors: Floats) -> Floats:
+    """By least squares again and again, with each example weighed down by its last error."""
+
+    def next_guess(weights: Floats, mixed: Floats) -> Floats:
+        sizes = np.abs(mixed)
+        scaled = errors / np.sqrt(sizes + 1e-4 * sizes.mean() + 1e-300)
+        return _least_quadratic(scaled @ scaled.T, np.zeros(len(errors)), weights)
+
+    return _descend(errors, lambda mixed: float(np.abs(mixed).mean()), next_guess, 1e-6)
+
+
+def _descend(
+    rows: Floats, loss_of: Callable[[Floats], float], next_guess: Callable[[Floats, Floats], Floats], tolerance: float
+) -> Floats:
+    weights = np.full(len(rows), 1 / len(rows))
+    mixed = weights @ rows
+    for _ in range(_ROUNDS):
+        loss, guess = loss_of(mixed), next_guess(weights, mixed)
+        aim = guess @ rows
+        losses = {step: loss_of((1 - step) * mixed + step * aim) for step in (1, 0.9, 0.5, 0.1, 0.01)}
+        step = min(losses, key=losses.__getitem__)
+        if losses[step] < loss:
+            weights, mixed = (1 - step) * weights + step * guess, (1 - step) * mixed + step * aim
+        if not loss - losses[step] > tolerance * loss:
+            break
+    return weights
+
+
+def _least_quadratic(curvature: Floats, pull: Floats, start: Floats) -> Floats:
+    """Minimises w·curvature·w / 2 − pull·w by an active set: members leave at weight 0, and return if they help."""
+    sizes = np.sqrt(curvature.diagonal())
+    # On one scale, a member with huge errors does not drown the others in rounding.
+    scales = 1 / np.maximum(sizes, 1e-9 * (sizes[sizes > 0].min() if sizes.any() else 1))
+    system = curvature * np.outer(scales, scales) + _RIDGE * np.eye(len(sizes))
+    weights, is_free = start.copy(), start > 0
+    for _ in range(4 * len(weights) + 10):
+        free = np.flatnonzero(is_free)
+        sides = np.stack([pull[free], np.ones(len(free))], axis=1) * scales[free, None]
+        pulled, even = np.linalg.solve(system[np.ix_(free, free)], sides).T * scales[free]
+        price = (1 - pulled.sum()) / even.sum()
+        aim = pulled + price * even
+        if (aim < 0).any():
+            reach = np.where(aim < 0, weights[free] / np.maximum(weights[free] - aim, 1e-300), np.inf)
+            weights[free] = (weights[free] + reach.min() * (aim - weights[free])).clip(0)
+            weights[free[reach.argmin()]], is_free[free[reach.argmin()]] = 0, False
+            continue
+        weights[free] = aim
+        slopes = np.where(is_free, 0, (curvature @ weights - pull - price) * scales)
+        if slopes.min() >= -1e-8 * abs(price) * scales[slopes.argmin()]:
+            break
+        is_free[slopes.argmin()] = True
+    return np.asarray(weights / weights.sum())
