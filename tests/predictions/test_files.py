@@ -114,6 +114,33 @@ def test_one_file_may_hold_the_labels_and_all_the_members(tmp_path):
     assert {one.name: one.alone for one in found.members} == {"oof_xgb": 0.25, "ridge": 1.25}
 
 
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda text: text, None),
+        (lambda text: "sep=,\n" + text.replace("\n", ",\n"), None),
+        (lambda text: text.replace("0.", "O.", 1), "among the numbers of its column 'roof'"),
+        (lambda text: text.replace("roof", "ceiling"), "but labels.npy has the classes door, roof, test_tube"),
+        (lambda text: "\n".join(line.rpartition(",")[0] for line in text.splitlines()), "has the shape (60, "),
+    ],
+)
+def test_columns_that_are_named_for_classes_are_never_taken_for_something_else(tmp_path, change, words):
+    names = np.array(["roof", "door", "test_tube"])
+    np.save(tmp_path / "labels.npy", names[LABELS])
+    (tmp_path / "model_0.csv").write_text(change(pd.DataFrame(MEMBERS[0], columns=names).to_csv(index=False)))
+    found = members(tmp_path)
+    if words:
+        assert not len(found) and words in found.problems[0].message
+    else:
+        assert found[0].log_loss == pytest.approx(metrics.log_loss(LABELS, MEMBERS[0]))
+
+
+def test_a_lone_file_of_probabilities_is_one_member_even_if_a_class_has_no_example(tmp_path):
+    np.save(tmp_path / "labels.npy", LABELS * 2 // 3)
+    pd.DataFrame(MEMBERS[0], columns=list("abc")).to_csv(tmp_path / "model_0.csv", index=False)
+    assert [one.name for one in members(tmp_path)[0].members] == ["model_0"]
+
+
 class _Bomb:
     def __reduce__(self):
         return pytest.fail, ("a pickle was loaded",)

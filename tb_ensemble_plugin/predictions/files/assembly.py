@@ -73,6 +73,8 @@ def assemble(files: SavedFiles, progress: Progress) -> Loaded:
     if len(files.members) == 1:
         members = [*_members_within(proper[0], labels), *members[1:]]
     classes = outputs.classes_of(labels, [one.own.outputs for one in members if one.name is not None])
+    if classes and len(classes.names) < 2:
+        raise Damaged(*problems, Problem(labels.name, f"holds only one class, {listed(classes.names)}"))
     notes = _notes_on_labels(labels, labelled, classes, members[0].own.outputs, key)
     if unused := proper[0].own.unused:
         taken = listed(proper[0].own.outputs)
@@ -185,12 +187,16 @@ def _members_within(member: _Member, labels: Labels) -> list[_Member]:
 
 
 def _are_one_members(columns: Columns, labels: Labels) -> bool:
+    """Whether they are its classes or targets."""
     if any(column.ndim > 1 or is_text(column) for column in columns.values()):
         return False
-    if labels.values.ndim > 1:
-        return True
-    count = labels.one_hot_width or (0 if labels.distinct is None else len(labels.distinct))
-    return len(columns) == count and (count > 2 or np.allclose(side_by_side(columns).sum(axis=1), 1, atol=0.02))
+    if labels.distinct is None:
+        return labels.values.ndim > 1
+    with np.errstate(all="ignore"):
+        if np.mean(np.abs(side_by_side(columns).sum(axis=1) - 1) < 0.02) > 0.9:
+            return True
+    count = labels.one_hot_width or len(labels.distinct)
+    return count > 2 and (len(columns) == count or is_text(labels.values) or bool(labels.one_hot_width))
 
 
 def _notes_on_labels(

@@ -52,7 +52,16 @@ def read_columns(file: File) -> Columns:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_TEXT_BYTES + 1)
             _check_size(len(data), MAX_TEXT_BYTES)
         return _table(decoded(data))
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, csv.Error) as error:
+    except (
+        OSError,
+        ValueError,
+        EOFError,
+        RuntimeError,
+        SystemError,
+        zipfile.BadZipFile,
+        zlib.error,
+        csv.Error,
+    ) as error:
         raise Unusable(f"cannot be read: {cause(error)}") from None
 
 
@@ -73,6 +82,14 @@ def is_text(column: NDArray[Any]) -> bool:
 
 def is_whole(column: NDArray[Any]) -> bool:
     return column.dtype.kind in "biu" or (column.dtype.kind == "f" and bool((column % 1 == 0).all()))
+
+
+def stray_text(column: NDArray[Any]) -> str | None:
+    """The first cell that keeps a column of fractions from being read as numbers."""
+    cells = column.ravel()
+    if sum("." in cell and _numbers([cell]) is not None for cell in cells[:20]) * 2 <= len(cells[:20]):
+        return None
+    return next((str(cell) for cell in cells if _numbers([cell]) is None), None)
 
 
 def side_by_side(columns: Columns) -> NDArray[Any]:
@@ -136,6 +153,7 @@ def _archive(data: bytes) -> Columns:
 
 def _table(text: str) -> Columns:
     text = text.lstrip("\n").removeprefix("# ")  # NumPy's savetxt writes its header as a comment.
+    text = re.sub(r"\Asep=.\n", "", text)  # A line for Excel.
     first = text.partition("\n")[0]
     delimiter = next((mark for mark in "\t;," if mark in re.sub('"[^"]*"', "", first)), ",")
     if delimiter not in first and " " in first.strip() and _numbers(first.split()) is not None:
@@ -146,6 +164,8 @@ def _table(text: str) -> Columns:
         return {}
     if uneven := next((index for index, row in enumerate(rows) if len(row) != len(rows[0])), 0):
         raise Unusable(f"has {len(rows[uneven])} cells in row {uneven + 1:,}, but {len(rows[0])} in its first")
+    if not any(row[-1] for row in rows):  # Each line ends in a separator.
+        rows = [row[:-1] for row in rows]
     names = [cell.strip() for cell in rows[0]]
     has_header = _is_header(names, rows)
     if not has_header:

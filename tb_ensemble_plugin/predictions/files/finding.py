@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -43,6 +43,15 @@ class PredictionFiles:
         )
         if not all(0 < len(pattern) <= _MAX_PATTERN for pattern in files.patterns):
             raise ValueError(f"a path or glob must have 1 to {_MAX_PATTERN:,} characters")
+        return files
+
+    @staticmethod
+    def of_settings(table: Mapping[str, str]) -> PredictionFiles | None:
+        """From the settings file, which may be a stranger's, and so cannot name files beyond the logdir."""
+        files = PredictionFiles.of(table.get("files"), table.get("labels"), table.get("ensemble_output"))
+        for pattern in files.patterns if files else ():
+            if posixpath.normpath(pattern).split("/")[0] in ("", "..") or re.match(r"~|[a-zA-Z]:/", pattern):
+                raise ValueError(f"{pattern} lies outside the logdir, where only a flag can point")
         return files
 
     @property

@@ -65,21 +65,26 @@ def classes_of(labels: Labels, members: Sequence[Columns]) -> Classes | None:
 
 
 def named_classes(columns: Sequence[str], classes: Classes) -> list[int] | None:
-    """The class of each column, where all are named for one: as `cat`, `prob_cat` or `cat_prob`."""
-    if len(classes.names) > _MOST_CLASSES_VOTED_ON:
-        return None
+    """The class of each column, where all are named for one."""
+    found = [index for index in _classes_in(columns, classes) if index is not None]
+    return found if len(set(found)) == len(columns) else None
+
+
+def _classes_in(columns: Sequence[str], classes: Classes) -> list[int | None]:
+    """A column is named for a class as `cat`, `prob_cat` or `cat_prob`."""
     longest_first = sorted(enumerate(classes.names), key=lambda pair: -len(pair[1]))
-    found = []
-    for column in columns:
-        fits = (
-            index
-            for index, name in longest_first
-            if name.lower() in column.lower() and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", column, re.I)
-        )
-        if column.startswith("(") or (index := next(fits, None)) is None:
-            return None
-        found.append(index)
-    return found if len(set(found)) == len(found) else None
+
+    def class_in(column: str) -> int | None:
+        for index, name in longest_first:
+            if name.lower() in column.lower() and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", column, re.I):
+                return index
+        return None
+
+    exact = {name: index for index, name in enumerate(classes.names)}
+    is_cheap = len(exact) <= _MOST_CLASSES_VOTED_ON
+    return [
+        exact.get(one, class_in(one) if is_cheap and one not in exact and one[:1] != "(" else None) for one in columns
+    ]
 
 
 def probabilities(outputs: Columns, classes: Classes, labels: Labels) -> tuple[NDArray[Any], Reading | None]:
@@ -95,6 +100,12 @@ def probabilities(outputs: Columns, classes: Classes, labels: Labels) -> tuple[N
         )
     rows = given if given.dtype in (np.float32, np.float64) else given.astype(np.float64)
     order = named_classes(list(outputs), classes) if len(outputs) == width else None
+    if order is None and len(outputs) > 1 and is_text(labels.values):
+        places = _classes_in(list(outputs), classes)
+        if any(index not in (None, place) for place, index in enumerate(places)):
+            raise Unusable(
+                f"has the columns {listed(outputs)}, but {labels.name} has the classes {listed(classes.names)}"
+            )
     sums = rows @ np.ones(width, rows.dtype)
     is_finite = np.isfinite(sums)
     sound = rows if is_finite.all() else rows[is_finite]

@@ -10,12 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.predictions.files.columns import ROW_NUMBERS, Columns, Unusable, is_text, is_whole, listed, pick
+from tb_ensemble_plugin.predictions.files.columns import (
+    ROW_NUMBERS,
+    Columns,
+    Unusable,
+    is_text,
+    is_whole,
+    listed,
+    pick,
+    stray_text,
+)
 from tb_ensemble_plugin.predictions.files.labels import FOLD, TARGET, TRUTH, Labels, id_columns, is_key
 
 _PROBABILITY = re.compile(r"prob", re.I)
-_PREDICTION = re.compile(r"pred|oof|logit|score|output|hat$", re.I)
-_OF_THE_TEST_SET = re.compile(r"test|^sub", re.I)
+_PREDICTION = re.compile(r"pred|logit|score|output|(?<![a-z])oof|y_?hat", re.I)
+_OF_THE_TEST_SET = re.compile(r"(^|_)test($|_pred|_prob|_logit)|^sub(mission)?$", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +79,7 @@ def _of_one_length(table: Columns, labels: Labels) -> Columns:
 def _places(table: Columns, ids: Columns, labels: Labels) -> tuple[str | None, NDArray[Any] | None]:
     """The id column, and each row's place among the labels."""
     common = [name for name in table if name in labels.table and name not in labels.columns and len(table) > 1]
+    common = [name for name in common if table[name].ndim == 1]
     pairs = [(name, name) for name in common if name != ROW_NUMBERS and is_key(labels.table[name])]
     pairs.sort(key=lambda pair: pair[0] not in ids)
     named = [[name for name in side if name != ROW_NUMBERS] for side in (ids, labels.ids)]
@@ -103,6 +113,15 @@ def _places(table: Columns, ids: Columns, labels: Labels) -> tuple[str | None, N
 
 def _output_columns(columns: Columns, labels: Labels, rows: NDArray[Any] | None) -> Columns:
     """Out-of-fold files often hold the truth and the predicted class too, and sometimes the features."""
+    classes = labels.distinct if labels.distinct is not None and is_text(labels.values) else labels.columns
+    # A class may well be called `roof` or `test_tube`, so columns that are named for the classes come first.
+    named = set(classes) if len(classes) > 1 and set(classes) <= columns.keys() else set()
+    classes_only = {name: column for name, column in columns.items() if name in named}
+    for name, column in (classes_only or columns).items():
+        if is_text(column) and (odd := stray_text(column)) is not None:
+            raise Unusable(f"has {odd!r:.40} among the numbers of its column {name!r}")
+    if classes_only:
+        return classes_only
     mine = slice(None) if rows is None else rows
     copies = [name for name, column in columns.items() if _same(column, labels.values[mine])]
     if len(copies) < len(columns):
