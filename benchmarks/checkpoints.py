@@ -43,7 +43,7 @@ _PEERS = {
 
 
 def transformer(blocks: int = 24, width: int = 4096) -> dict[str, list[int]]:
-    """The shapes of a model like Llama. By default it has 5.1 billion parameters, so 10 GB at 16 bits."""
+    """The shapes of a model like Llama. By default it has 5.2 billion parameters, so 10 GB at 16 bits."""
     inner = width * 11 // 4
     block = {f"self_attn.{name}_proj": [width, width] for name in "qkvo"}
     block |= {"mlp.gate_proj": [inner, width], "mlp.up_proj": [inner, width], "mlp.down_proj": [width, inner]}

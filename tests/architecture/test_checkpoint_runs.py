@@ -42,6 +42,9 @@ def placed(root):
         (["runs/wide", "runs/deep"], "checkpoints/wide/epoch_3.pt", "runs/wide"),
         (["runs/wide", "runs/wide_2"], "models/wide_2_best.pt", "runs/wide_2"),
         (["a/tensorboard", "b/tensorboard"], "b/saved_models/net.pth", "b/tensorboard"),
+        (["a/train", "a/validation"], "a/exported/net.pth", "a/train"),
+        (["a/log_train", "a/log_val"], "a/model.pt", "a/log_train"),
+        (["runs/wide", "runs/wide/loss_val"], "model.pt", "runs/wide"),
         (["a"], "a/exported/net.pth", "a"),
         (["cv/fold0", "cv/fold1"], "cv/fold1/best.pt", "cv/fold1"),
         (["runs/wide", "runs/deep"], "model.pt", "."),
@@ -59,6 +62,12 @@ def test_runs_that_share_a_folder_of_checkpoints_get_those_written_in_their_time
         os.utime(tmp_path / f"ckpt/{name}.ckpt", (moment, moment))
     paths = {run[-1]: [one.path for one in own] for run, own in placed(tmp_path).items()}
     assert paths == {"0": ["ckpt/b.ckpt"], "1": ["ckpt/a.ckpt"]}
+
+
+def test_a_folder_of_any_name_belongs_to_the_run_that_was_under_way(tmp_path):
+    lay_out(tmp_path, ["logs/a", "logs/b"], ["kept/epoch_3.pt"])
+    os.utime(tmp_path / "kept/epoch_3.pt", (START + 50, START + 50))
+    assert only(tmp_path).run == "logs/a"
 
 
 def test_weights_from_before_a_run_are_not_its_model(tmp_path):
@@ -106,6 +115,11 @@ def test_files_of_folds_seeds_and_snapshots_are_members_and_those_of_epochs_are_
     lay_out(tmp_path, [], files)
     ensemble = only(tmp_path)
     assert (names(ensemble.members), ensemble.params) == (members, models * size(mlp(3)))
+
+
+def test_of_several_models_in_one_folder_a_note_says_which_is_shown(tmp_path):
+    lay_out(tmp_path, [], ["resnet18.pt", "resnet50.pt"])
+    assert only(tmp_path).notes[0].startswith("This is resnet50.pt. The run also has resnet18.pt")
 
 
 def test_a_run_with_many_checkpoints_opens_the_header_of_one_and_only_once(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 import torch
@@ -13,7 +14,8 @@ from torch.nn.utils import prune
 from torch.utils.tensorboard import SummaryWriter
 
 from tb_ensemble_plugin.architecture.model import walk
-from tests.architecture.support import find, names, only
+from tb_ensemble_plugin.export.ensemble_table import ensemble_table
+from tests.architecture.support import DEMO_LOGS, find, names, only
 from tests.architecture.torch_models import Net, Sparse, mlp, size
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -145,6 +147,9 @@ def test_a_list_of_state_dicts_is_an_ensemble_and_two_networks_are_one_model(sav
 def test_an_averaged_copy_is_left_out_unless_it_is_all_there_is(saved):
     model = mlp(3)
     assert saved(Net(None, model=model, model_ema=copy.deepcopy(model)).state_dict()).params == size(model)
+    assert saved({"model": mlp(3), "classifier": nn.Linear(3, 6), "state_dict": model.state_dict()}).params == size(
+        model
+    )
     assert saved({"model": None, "ema": model}).params == size(model)
     assert saved(torch.optim.swa_utils.AveragedModel(model).state_dict()).params == size(model)
 
@@ -210,7 +215,7 @@ def test_an_adapter_is_a_lower_bound_alone_and_whole_beside_its_model(tmp_path):
     pretrained(tmp_path / "base", mlp(6).state_dict(), model_type="tiny")
     (_, whole), _ = find(tmp_path)
     assert (whole.at_least, whole.trainable_params, whole.frozen_params) == (False, 24, size(mlp(6)))
-    assert names(whole.members[0].layers[0].layers) == ["lora_A", "lora_B"]
+    assert names(whole.members[0].layers[0].layers) == ["weight", "bias", "lora_A", "lora_B"]
 
 
 def traced(folder, model, example):
@@ -254,3 +259,12 @@ def test_the_checkpoint_of_another_model_is_not_merged(tmp_path):
     ensemble = only(tmp_path)
     assert ensemble.params == size(mlp(3))
     assert "model.pt holds other weights" in ensemble.notes[-1]
+
+
+def test_the_manuals_example_prints_what_the_manual_shows(tmp_path, monkeypatch):
+    manual = (DEMO_LOGS.parent / "docs/models.md").read_text(encoding="utf-8")
+    code, shown = re.search(r"```python\n(.*?)```.*?summary logs\n(.*?)```", manual, re.S).groups()
+    (tmp_path / "logs/run").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    exec(code, {"torch": torch, "nn": nn})
+    assert ensemble_table(only("logs")).startswith(shown)

@@ -5,6 +5,7 @@ import pytest
 from tests.fuzz.targets import TARGETS, ask_everything
 
 FINDINGS = {
+    "an attribute whose type crashes the HDF5 library": ("hdf5", "2771923e4844460d0a1a0a4502"),
     "a heap on which the HDF5 library loops": ("hdf5", "fff60f0f0f0f0f0f0f0f0f0f0f020202fffff6f6020202f6f6"),
     "a first rank with nothing left": (
         "timeline",

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
 from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
-from tb_ensemble_plugin.architecture.limits import Unreadable
+from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, Unreadable, at_most
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 _HEAP = b"GCOL"
@@ -39,6 +42,21 @@ def child(group: Any, name: str) -> Any:
     import h5py
 
     return group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+
+
+def texts(group: Any, name: str) -> list[str]:
+    """The strings in an attribute. Any other type is left unread, since a damaged one can crash the library."""
+    import h5py
+
+    if name not in group.attrs:
+        return []
+    attribute = group.attrs.get_id(name)
+    kind, count = attribute.get_type(), math.prod(attribute.shape or ())
+    if kind.get_class() != h5py.h5t.STRING or attribute.shape is None:
+        return []
+    at_most(count * kind.get_size(), MAX_CONFIG_BYTES, "bytes in an attribute")
+    values = np.ravel(np.asarray(group.attrs[name], dtype=object))
+    return [value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value) for value in values]
 
 
 def is_group(item: Any) -> bool:

@@ -38,8 +38,8 @@ def described(file: File, beginning: bytes) -> Ensemble | None:
     """The model as its config gives it. A file of weights alone has none."""
     if beginning.startswith(hdf5.MAGIC):
         with hdf5.opened(Ranges(file)) as root:
-            config = root.attrs.get("model_config")
-        return None if config is None else from_json(_text(config).encode())
+            configs = hdf5.texts(root, "model_config")
+        return from_json(configs[0].encode(errors="replace")) if configs else None
     with opened_zip(file, _ARCHIVE) as archive:
         return from_json(_config(archive), marks_sharing=True)
 
@@ -74,10 +74,6 @@ def _from_hdf5(stream: Ranges | io.BytesIO, spec: Any) -> Contents | None:
         return None
     name = reading.modules[()].name if reading.modules else None
     return Contents(reading.weights, reading.modules, name or None, is_keras=True)
-
-
-def _text(value: Any) -> str:
-    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
 def snake_case(name: str) -> str:
@@ -129,13 +125,13 @@ class _Reading:
     def _listed(group: Any, key: str) -> list[str]:
         """A long list is cut into the attributes `key0`, `key1`, and so on."""
         pieces = [key] if key in group.attrs else [f"{key}{n}" for n in range(len(group.attrs))]
-        return [_text(name) for piece in pieces if piece in group.attrs for name in group.attrs[piece]]
+        return [name for piece in pieces for name in hdf5.texts(group, piece)]
 
     def layer(self, group: Any, path: Path, spec: Any, kind: str | None) -> None:
         """A layer's weights are in `vars`. Every other group is one of its attributes: a layer, or a list of them."""
         at_most(len(path), MAX_DEPTH, "levels of nesting")
         own = self._open(group, "vars")
-        self.modules[path] = Layer("" if own is None else _text(own.attrs.get("name", "")), kind)
+        self.modules[path] = Layer(_given_name(group) or "", kind)
         for number in sorted(own or (), key=lambda name: (len(name), name)):
             self._add((*path, f"#{number}"), self._open(own, number))
         specs = _specs_by_group(spec)
@@ -173,4 +169,4 @@ class _Reading:
 
 def _given_name(group: Any) -> str | None:
     own = hdf5.child(group, "vars")
-    return None if own is None or "name" not in own.attrs else _text(own.attrs["name"])
+    return None if own is None else "".join(hdf5.texts(own, "name")[:1])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.names import words
@@ -20,7 +19,7 @@ _ONE_AFTER_ANOTHER = re.compile(
     r"layer|block|stage|level|feature|encoder|decoder|down|up|body|cell|flow|transform|^h$|^seq", re.IGNORECASE
 )
 _NUMBERED_MODEL = re.compile(
-    r"((?:sub)?(?:[Mm]odel|[Nn]et(?:work)?)|member|expert|estimator|learner|fold|seed)(?:_?\d+|_[a-z]|_?[A-CE-F])"
+    r"((?:sub)?(?:[Mm]odel|[Nn]et(?:work)?)|member|expert|estimator|learner|fold|seed)(?:_?\d+|_[a-z]|_?[ABC])"
 )
 _PART_OF_A_BLOCK = re.compile(r"attn|attention|ln_?1|norm_?1|shortcut|downsample", re.IGNORECASE)
 
@@ -32,7 +31,7 @@ def ensemble_of(contents: Contents) -> Ensemble:
     while True:  # A LightningModule often holds the model as its only part with weights.
         members, others = _split(model, prefix, contents)
         weighted = [layer for layer in model.layers if has_weights(layer)]
-        if members or model.weights or len(weighted) != 1:
+        if members or len(weighted) != 1:
             break
         model, prefix = weighted[0], f"{prefix}{weighted[0].name}."
     members = members or [Member(contents.name or "model", parts_of(root))]
@@ -41,7 +40,7 @@ def ensemble_of(contents: Contents) -> Ensemble:
 
 def _split(model: Layer, prefix: str, contents: Contents) -> tuple[list[Member], tuple[Layer, ...]]:
     """The members that are directly in the model or in one of its lists, and its other layers."""
-    parts = parts_of(model)
+    parts = model.layers
     items = [part for part in model.layers if has_weights(part)]
     numbered = [part for part in items if _NUMBERED_MODEL.fullmatch(part.name) and _is_deep(part)]
     if contents.is_keras:  # Keras files every layer of a subclass under `layers`, whichever list held it.
@@ -61,14 +60,14 @@ def _split(model: Layer, prefix: str, contents: Contents) -> tuple[list[Member],
 
 
 def _member(prefix: str, item: Layer) -> Member:
-    return Member(prefix + item.name, parts_of(item) if item.layers else (replace(item, layers=()),))
+    return Member(prefix + item.name, parts_of(item))
 
 
 def _are_members(holder: Layer, contents: Contents) -> bool:
     """`models.0` and `models.1` are members, but `layers.0` and `layers.1` are not, and nor is a Sequential with a
     gap where its activation stands, such as `net.0` and `net.2`."""
     items = [item for item in holder.layers if has_weights(item)]
-    if len(items) < 2 or holder.weights or holder.type not in (None, "ModuleList", "ModuleDict"):
+    if len(items) < 2 or holder.type not in (None, "ModuleList", "ModuleDict"):
         return False
     is_list = [item.name for item in items] == [str(number) for number in range(len(items))]
     are_deep = all(map(_is_deep, items))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -59,10 +59,13 @@ def _open(checkpoint: Checkpoint, context: Context) -> Saved | None:
     return Saved(checkpoint, config, contents) if config or contents else None
 
 
-def configs_beside(checkpoints: Sequence[Checkpoint], context: Context) -> tuple[File, ...]:
+def surroundings(checkpoints: Sequence[Checkpoint], context: Context) -> tuple[File, ...]:
+    """The other files that a model may depend on: the configs beside it, and for an adapter every other checkpoint."""
     folders = dict.fromkeys(posixpath.dirname(one.files[0].name) or "." for one in checkpoints)
     files = (context.snapshot.folders[name].files for name in folders)
-    return tuple(own[name] for own in files for name in ("config.json", "adapter_config.json") if name in own)
+    configs = [own[name] for own in files for name in ("config.json", "adapter_config.json") if name in own]
+    others = _whole_models(context) if any(map(_is_adapter, checkpoints)) else []
+    return (*configs, *(file for one in others for file in one.files))
 
 
 def is_certain(ensemble: Ensemble) -> bool:
@@ -86,6 +89,8 @@ def _complain(checkpoint: Checkpoint, error: Unreadable, context: Context) -> No
     file = checkpoint.files[0]
     is_awaited = isinstance(error, Unfinished) and time.time() - checkpoint.modified < ABANDONED_AFTER_SECONDS
     context.setbacks += is_awaited
+    if context.problems and context.problems[-1].path == file.name:  # Its config has failed already.
+        return
     if file is context.snapshot.named_file or not (is_awaited or names.speaks_of_data(_last_parts(file.name))):
         context.report(checkpoint.path if len(checkpoint.files) > 1 else file.name, str(error))
 
@@ -126,8 +131,13 @@ def _is_adapter(checkpoint: Checkpoint) -> bool:
 def _base_models(name: str | None, context: Context) -> list[Checkpoint]:
     """The checkpoints in the folder that an adapter names as its model, if that is in the logdir."""
     wanted = "/" + posixpath.normpath((name or "").replace("\\", "/")).lstrip("./")
-    runs: Iterable[Sequence[Checkpoint]] = checkpoints_by_run(context.snapshot, context.cache).values()
-    return [one for run in runs for one in run if _is_at(one, wanted) and not _is_adapter(one)] if name else []
+    return [one for one in _whole_models(context) if _is_at(one, wanted)] if name else []
+
+
+def _whole_models(context: Context) -> list[Checkpoint]:
+    runs = checkpoints_by_run(context.snapshot, context.cache).values()
+    key = ("whole models", context.snapshot)
+    return context.cache.get(key, lambda: [one for run in runs for one in run if not _is_adapter(one)])
 
 
 def _is_at(checkpoint: Checkpoint, wanted: str) -> bool:

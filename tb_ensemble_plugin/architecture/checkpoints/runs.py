@@ -34,6 +34,7 @@ _LOGS = re.compile(
     r"|val(idation)?|eval|test",
     re.IGNORECASE,
 )
+_EVALUATION = names.words("val|valid|validation|eval|test")
 _STAMPED_BY_WRITER = re.compile(r"(^|/)runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d[^/]*$")
 # A last checkpoint is written soon after the last point of its run.
 _SAVED_WITHIN_SECONDS = 120
@@ -86,7 +87,8 @@ def _place(snapshot: Snapshot) -> dict[str, list[Checkpoint]]:
     # A folder of any other name inside a run holds that run's model, unless the run has one already.
     taken = set(placed)
     for home, checkpoint in strays:
-        around = next((parent for parent in _parents(home) if parent in runs.folders), None)
+        around = next(filter(None, map(runs.at, _parents(home))), None)
+        around = around or runs.nearby(home, checkpoint)
         placed[home if around is None or around in taken else around].append(checkpoint)
     return {run: sorted(own, key=_age) for run, own in placed.items()}
 
@@ -146,8 +148,9 @@ class _Runs:
                     self._below[key[:length]].append(name)
 
     def _is_evaluation(self, name: str) -> bool:
-        parent, base = posixpath.split(name)
-        return base in ("val", "validation", "eval", "test") and posixpath.join(parent, "train") in self.folders
+        """Whether it is the `val` beside a `train`, or the `wide_test` beside a `wide_train`."""
+        training = _EVALUATION.sub("train", name)
+        return training != name and training in self.folders
 
     def home_of(self, name: str) -> str:
         """The folder without the last parts that only sort its checkpoints, as `checkpoints/epoch_3` does."""
@@ -167,9 +170,16 @@ class _Runs:
         folder = self._snapshot.folders.get(name)
         return folder is not None and (bool(folder.logs) or not all(map(is_watched, folder.files)))
 
+    def at(self, name: str) -> str | None:
+        """The run in a folder. Keras logs its model one level down, in `train`."""
+        train = self.folders.get(f"{name}/train".removeprefix("./"))
+        if train and (name not in self.folders or any(blob.tag == "keras" for blob in train.blobs)):
+            return train.name
+        return name if name in self.folders else None
+
     def owner(self, home: str, checkpoint: Checkpoint) -> str | None:
-        if home in self.folders:
-            return home
+        if run := self.at(home):
+            return run
         key, stem = _key(home), names.stem(checkpoint.files[0].name)
         # `wide_best.pt` may be of the run `wide`.
         beginnings = [stem[: found.start()] for found in re.finditer(r"[-_.]|$", stem)][::-1]
@@ -177,12 +187,19 @@ class _Runs:
         candidates = named or self._by_key.get(key) or self._below.get(key, [])
         if inside := [run for run in candidates if home in _parents(run)]:
             candidates = inside
+        outermost = set(candidates)  # `add_scalars` and `add_hparams` make folders inside a run.
+        candidates = [run for run in candidates if outermost.isdisjoint(_parents(run))]
         if len(candidates) < 2:
             # Weights that a project downloaded are older than its run, and share no name with it.
             is_older = not (key or named) and any(0 < checkpoint.modified < self._span(run)[0] for run in candidates)
             is_foreign = is_older and not names.speaks_of_a_model(posixpath.basename(checkpoint.files[0].name))
             return None if is_foreign else next(iter(candidates), None)
         return self._running_at(checkpoint, candidates) or self._last_to_reach(checkpoint, candidates)
+
+    def nearby(self, home: str, checkpoint: Checkpoint) -> str | None:
+        """For the steps or epochs in a folder of any name: the run beside it that was under way at the time."""
+        counts = checkpoint.step is not None or checkpoint.epoch is not None
+        return self._running_at(checkpoint, self._below.get(_key(home)[:-1], [])) if counts else None
 
     def _running_at(self, checkpoint: Checkpoint, runs: Sequence[str]) -> str | None:
         """The one run that was under way when the file was written, or else the one that had just ended."""

@@ -11,7 +11,7 @@ from typing import TypeVar
 from tb_ensemble_plugin.architecture.checkpoints import merging, names
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, listed, natural
 from tb_ensemble_plugin.architecture.checkpoints.members import ensemble_of
-from tb_ensemble_plugin.architecture.checkpoints.opening import Saved, configs_beside, first_with_a_model, is_certain
+from tb_ensemble_plugin.architecture.checkpoints.opening import Saved, first_with_a_model, is_certain, surroundings
 from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint, checkpoints_by_run
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
@@ -56,7 +56,7 @@ def _model(folder: Folder, logged: Ensemble | None, context: Context) -> Ensembl
     if context.misses[parent] >= _FOLDERS_OF_DATA_TRIED and not folder.logs:  # A data set with a folder for each class.
         return None
     # Building a large model again for every snapshot of a live run would be slow.
-    key = ("saved model", tuple(checkpoints), logged, configs_beside(checkpoints, context))
+    key = ("saved model", tuple(checkpoints), logged, surroundings(checkpoints, context))
     ensemble = context.reuse(key, lambda: _build(checkpoints, groups, logged, context))
     context.misses[parent] += ensemble is None and not names.speaks_of_a_model(checkpoints[-1].path)
     return ensemble and replace(ensemble, run=folder.name)
@@ -124,9 +124,16 @@ def _one_model(checkpoints: Sequence[Checkpoint], logged: Ensemble | None, conte
     if name in parts and len(parts) > 1 and len({_PART.sub("", family).strip() for family in parts}) == 1:
         return _in_parts({family: _alone(parts[family]) for family in sorted(parts)})
     ensemble = _alone(first)
-    if different := [one.checkpoint.path for one in others.values() if _alone(one).params != ensemble.params]:
-        return replace(ensemble, notes=(_OTHER_FILES.format(first.checkpoint.path, listed(different)), *ensemble.notes))
-    return ensemble
+    different = [one.checkpoint for one in others.values() if _alone(one).params != ensemble.params]
+    # The numbers in `resnet18.pt` and `resnet50.pt` count neither steps nor epochs, so these may be different models.
+    different += [one for one in by_name[name] if one is not first.checkpoint and _has_a_number_of_its_own(one)]
+    note = _OTHER_FILES.format(first.checkpoint.path, listed([one.path for one in different]))
+    return replace(ensemble, notes=(note, *ensemble.notes)) if different else ensemble
+
+
+def _has_a_number_of_its_own(checkpoint: Checkpoint) -> bool:
+    is_placed = (checkpoint.step, checkpoint.epoch, checkpoint.number, checkpoint.member) != (None,) * 4
+    return not is_placed and any(map(str.isdigit, names.stem(checkpoint.files[0].name)))
 
 
 def _alone(saved: Saved) -> Ensemble:

@@ -19,6 +19,7 @@ from tb_ensemble_plugin.architecture.model import Layer, Weight
 _NO_MODEL = words(r"opt(im(izers?)?)?|schedulers?|scaler|callbacks|loops|rng|hyper_parameters|hparams|criterion|amp")
 _COPY = words(r"ema|swa|avg|averaged?|shadow|target|targ|best|old|prev(ious)?|init(ial)?")
 _KEY_OF_A_STATE = re.compile(r"([-_]?(state|dict|weights|params|sd))+$")
+_MAIN = (re.compile(r"(model_)?state_dict|model_state"), re.compile("model|net"))
 _DEEPEST_STATE = 4
 _LONGEST_LIST = 1000
 _MOMENTS = ("exp_avg", "momentum_buffer", "square_avg", "sum")
@@ -30,6 +31,11 @@ def contents_of(saved: Any) -> Contents | None:
     originals = {path: one for path, one in models.items() if not _COPY.search(" ".join(path))}
     # With copies alone, as in `{"model": None, "ema": ...}`, the first is the model.
     models = originals or {path: one for path, one in models.items() if path[:1] == next(iter(models))[:1]}
+    # Beside a `state_dict`, what has the same shapes is the same model again: its module, a part of it, or a teacher.
+    main = next((path for pattern in _MAIN for path in models if len(path) == 1 and pattern.fullmatch(path[0])), None)
+    if main is not None:
+        whole = _shapes(models[main])
+        models = {path: one for path, one in models.items() if path == main or _shapes(one) - whole}
     distinct = {frozenset(weight.key for weight in one.weights.values()): path for path, one in models.items()}
     if len(distinct) < 2:
         return next((_settled(only, search.optimized) for only in models.values()), None)
@@ -40,6 +46,10 @@ def contents_of(saved: Any) -> Contents | None:
     if len(shapes) == 1 and len({path[:-1] for path in parts}) == 1 and all(path[-1].isdigit() for path in parts):
         parts = {("models", path[-1]): one for path, one in parts.items()}  # A list of equal state_dicts.
     return _settled(state_dicts.joined(parts), search.optimized)
+
+
+def _shapes(contents: Contents) -> Counter[tuple[int, ...]]:
+    return Counter(weight.shape for weight in contents.weights.values())
 
 
 def _settled(contents: Contents, optimized: Counter[tuple[int, ...]]) -> Contents:

@@ -42,15 +42,18 @@ def tree_of(contents: Contents) -> Layer:
 
 
 def parts_of(layer: Layer) -> tuple[Layer, ...]:
-    """What a model is made of, where its row will show no weights of its own."""
-    own = replace(layer, name="own weights", layers=())
-    return (*layer.layers, own) if layer.weights else layer.layers
+    """What a model is made of, since a member's row shows no weights of its own."""
+    return layer.layers or (replace(layer, name=layer.name or "own weights"),)
 
 
 def _layer(module: _Module, path: Path, described: Mapping[Path, Layer], is_ordered: bool) -> Layer:
     names = list(module.inner) if is_ordered else sorted(module.inner, key=_usual_order)
     inner = tuple(_layer(module.inner[name], (*path, name), described, is_ordered) for name in names)
-    weights = tuple(module.weights[name] for name in sorted(module.weights, key=lambda name: name == "bias"))
+    own = sorted(module.weights, key=lambda name: name == "bias")
+    weights = tuple(module.weights[name] for name in own)
+    if inner and weights:  # A tensor among modules, such as `cls_token`, gets a row and so shows its name.
+        alone = {name.replace("#", "weight "): _Module({name: module.weights[name]}) for name in own}
+        inner, weights = (*(_layer(one, (name,), {}, is_ordered) for name, one in alone.items()), *inner), ()
     states = {weight.trainable is False for weight in weights} | {one.frozen for one in inner if _holds_weights(one)}
     return replace(
         described.get(path, _UNDESCRIBED),
