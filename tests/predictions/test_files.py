@@ -254,3 +254,8 @@ def test_progress_is_reported_to_the_end(tmp_path):
     seen = {}
     scored(tmp_path, LABELS, MEMBERS, progress=lambda doing, done, total: seen.update({doing: (done, total)}))
     assert seen["Scoring the members"] == seen["Pruning"] == (2, 2) and "Reading the predictions" in seen
+
+
+def test_files_behind_a_url_are_found_too(tmp_path):
+    save(tmp_path / "oof", LABELS, MEMBERS)
+    assert members(tmp_path.as_uri(), "oof/model_*.npy", "oof/labels.npy")[0].log_loss == LOG_LOSS

@@ -45,7 +45,8 @@ def classes_of(labels: Labels, members: Sequence[Columns]) -> Classes | None:
     """None for regression. The width that most members have decides, so that an odd one out is the one refused."""
     values, distinct = labels.values, labels.distinct
     if labels.one_hot_width:
-        names = labels.columns if len(labels.columns) > 1 else tuple(map(str, range(labels.one_hot_width)))
+        count = labels.one_hot_width
+        names = labels.columns if len(labels.columns) == count else tuple(map(str, range(count)))
         return Classes(names, values, False)
     if distinct is None:
         return None
