@@ -177,3 +177,8 @@ def test_the_files_of_a_data_set_are_not_even_listed(tmp_path):
     for number in range(200):
         (tmp_path / f"images/{number:06}.pt").touch()
     assert list(Reader(tmp_path, watch=is_watched).refresh().folders["images"].files) == ["model.pt"]
+
+
+def test_one_ranks_piece_of_a_model_is_a_lower_bound(tmp_path):
+    lay_out(tmp_path, [], ["consolidated.00.pth", "consolidated.01.pth"])
+    assert only(tmp_path).at_least

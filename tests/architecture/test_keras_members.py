@@ -117,6 +117,11 @@ def test_a_layer_inside_two_members_appears_in_each_and_counts_once(k, name):
     assert bool(ensemble.notes) == bool(name)
 
 
+def test_an_encoder_in_members_whose_other_layers_are_named_is_shared_for_certain(k):
+    encoder = mlp(k, "encoder", k.layers.Dense(4))
+    read(averaged(k, *(mlp(k, name, encoder, k.layers.Dense(2, name=f"{name}_out")) for name in "ab")))
+
+
 def test_copies_and_layers_that_merely_have_one_name_count_in_each_member(k):
     def twin(name):
         return mlp(k, name, k.layers.Dense(4, name="dense"), k.layers.Dense(2, name="dense_1"))

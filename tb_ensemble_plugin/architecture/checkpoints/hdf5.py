@@ -8,6 +8,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -66,10 +67,13 @@ def is_group(item: Any) -> bool:
 
 
 def address(group: Any) -> int:
-    """HDF5 lists a group by the alphabet, but it gives out room in the order of writing."""
+    """HDF5 lists a group by the alphabet, but it gives out room in nearly the order of writing. A small object may
+    fill an earlier gap, so the latest of a layer's objects tells best."""
     import h5py
 
-    return int(h5py.h5o.get_info(group.id).addr)
+    own = child(group, "vars")
+    tensors = [child(own, name) for name in islice(own, 8)] if is_group(own) else []
+    return max(int(h5py.h5o.get_info(item.id).addr) for item in (group, own, *tensors) if item is not None)
 
 
 class _Checked(io.RawIOBase):

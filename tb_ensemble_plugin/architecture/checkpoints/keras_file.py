@@ -68,7 +68,7 @@ def _from_hdf5(stream: Ranges | io.BytesIO, spec: Any) -> Contents | None:
         older = hdf5.child(root, "model_weights") or root
         if "layer_names" in older.attrs or "layer_names0" in older.attrs:
             reading.older_format(older)
-        elif hdf5.child(root, "vars") is not None:
+        elif "vars" in root or "layers" in root:
             reading.layer(root, (), spec, None)
     if not reading.weights:
         return None

@@ -23,7 +23,11 @@ T = TypeVar("T")
 
 _TRIED_OF_A_FAMILY = 3
 _ONE_RANK = re.compile(r"consolidated\.\d\d|mp_rank_\d\d|zero_pp_rank_\d+")
-_SHARD = "This is one of several files that hold the model between them. Open their folder, or join them first."
+_KERAS_SHARD = re.compile(r"_\d{5}\.weights\.h5$")
+_SHARD = (
+    "This is one of several files that hold the model between them. Save the model as one file, or open the folder "
+    "of its .safetensors or .bin shards."
+)
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,8 @@ def _open(checkpoint: Checkpoint, context: Context) -> Saved | None:
     contents = _read(checkpoint, "weights", partial(reading.contents_of, files), context)
     if contents and not contents.is_keras:
         contents = _with_neighbours(contents, checkpoint, context)
-        if missing or _is_one_of_several_ranks(files[0], context):
-            contents = replace(contents, is_part=True, notes=(_SHARD, *contents.notes))
+    if contents and (missing or _is_one_piece(files[0], context)):
+        contents = replace(contents, is_part=True, notes=(_SHARD, *contents.notes))
     return Saved(checkpoint, config, contents) if config or contents else None
 
 
@@ -103,12 +107,13 @@ def _beside(file: File, context: Context) -> Mapping[str, File]:
     return context.snapshot.folders[posixpath.dirname(file.name) or "."].files
 
 
-def _is_one_of_several_ranks(file: File, context: Context) -> bool:
-    return bool(_ONE_RANK.search(file.name)) and sum(map(_is_a_ranks_model, _beside(file, context))) > 1
-
-
-def _is_a_ranks_model(name: str) -> bool:
-    return bool(_ONE_RANK.search(name)) and not names.is_training_state(name)
+def _is_one_piece(file: File, context: Context) -> bool:
+    """Whether the model is cut into files that are not joined here: one for each rank, or Keras's shards."""
+    beside = _beside(file, context)
+    if _KERAS_SHARD.search(file.name):  # Epochs start at 1, and shards at 0.
+        return all(_KERAS_SHARD.sub(f"_0000{n}.weights.h5", posixpath.basename(file.name)) in beside for n in "01")
+    pieces = (name for name in beside if _ONE_RANK.search(name) and not names.is_training_state(name))
+    return bool(_ONE_RANK.search(file.name)) and len(list(pieces)) > 1
 
 
 def _with_neighbours(contents: Contents, checkpoint: Checkpoint, context: Context) -> Contents:

@@ -14,12 +14,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tb_ensemble_plugin.architecture.keras.wiring import name_of
 from tb_ensemble_plugin.architecture.members import has_weights
 from tb_ensemble_plugin.architecture.model import Layer, walk
 
 _ORIGINALS_TRIED = 32
 _SHOWN = 3
-_AUTOMATIC_INPUT = re.compile(r'"name": "(input_layer(_\d+)?|input_\d+)"')
+_AUTOMATIC_INPUT = re.compile(r"input_layer(_\d+)?|input_\d+")
 Path = tuple[Layer, ...]
 
 
@@ -33,8 +34,9 @@ class Identity(NamedTuple):
     @classmethod
     def of(cls, spec: Mapping[str, Any]) -> Identity:
         config = re.sub(r', "shared_object_id": \d+', "", json.dumps([spec["class_name"], spec["config"]]))
-        own_input = _AUTOMATIC_INPUT.search(config) if spec["class_name"] == "Sequential" else None
-        return cls(hash(config), spec.get("shared_object_id"), own_input and own_input[1])
+        listed = spec["config"].get("layers") if isinstance(spec["config"], dict) else None
+        first = name_of(listed[0]) if spec["class_name"] == "Sequential" and listed else ""
+        return cls(hash(config), spec.get("shared_object_id"), first if _AUTOMATIC_INPUT.fullmatch(first) else None)
 
 
 class Sharing:
@@ -94,7 +96,7 @@ class Sharing:
         # A member with no weights of its own would be pointless.
         apart = names.keys() <= others.keys() or others.keys() <= names.keys()
         if any(map(_has_automatic_name, walk([layer]))):
-            if _numbers_run_on(ours, theirs):
+            if _numbers_run_on(self._automatic_names(ours), self._automatic_names(theirs)):
                 return True
             shared = not apart and not self._start_alike(ours, theirs)
             self.may_undercount |= shared
@@ -106,6 +108,10 @@ class Sharing:
             self.may_undercount |= shared and not declared
         self._guessed[shared][layer.name] = None
         return shared
+
+    def _automatic_names(self, model: Layer) -> set[str]:
+        own_input = self._identities[model.key or ""].own_input
+        return {layer.name for layer in walk(model.layers) if _has_automatic_name(layer)} | {own_input or ""} - {""}
 
     def _start_alike(self, one: Layer, other: Layer) -> bool:
         """Whether two Sequential models have inputs of one automatic name. Only Functional ones share an input."""
@@ -128,11 +134,8 @@ class Sharing:
         return self._names[model.key]
 
 
-def _numbers_run_on(one: Layer, other: Layer) -> bool:
+def _numbers_run_on(first: set[str], second: set[str]) -> bool:
     """Whether each model has an automatic name of some kind that the other lacks, as `dense_1` and `dense_2`."""
-    first, second = (
-        {layer.name for layer in walk(model.layers) if _has_automatic_name(layer)} for model in (one, other)
-    )
     own, others = ({re.sub(r"_\d+$", "", name) for name in names} for names in (first - second, second - first))
     return not own.isdisjoint(others)
 

@@ -11,6 +11,7 @@ from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Weight
 from tb_ensemble_plugin.architecture.pytorch.parameters import Sizes, deduce
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
 
+LISTS = ("ModuleList", "ModuleDict")
 _WORTH_A_ROW = re.compile(
     r"(leaky_|log_)?(relu6?|gelu|silu|elu|selu|mish|tanh|sigmoid|softmax|softplus|hard\w+)|\w*pool\w*|\w*dropout"
     r"|flatten|mean|sum|upsample\w+"

@@ -11,15 +11,14 @@ from itertools import groupby
 from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.members import Split, branch_name, common_start, has_weights, split, split_around
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member
-from tb_ensemble_plugin.architecture.pytorch.calls import dotted, layers_of, module_parts
-from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value, values
+from tb_ensemble_plugin.architecture.pytorch.calls import LISTS, dotted, layers_of, module_parts
+from tb_ensemble_plugin.architecture.pytorch.skipped import lists_with_skipped_items
+from tb_ensemble_plugin.architecture.pytorch.trace import Path, values
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 
-_LISTS = ("ModuleList", "ModuleDict")
 _LISTS_TRIED = 8
 _STACKED_AND_REDUCED = re.compile(r"(stack|copy)( mul)? (mean|sum)\b|stack (einsum|bmm|matmul)")
 _PRODUCTS = ("mul", "einsum", "bmm", "matmul")
-_ROUTING = re.compile(r"aten::(topk|nonzero\w*|argmax|argsort|multinomial)")
 _SKIPPED = (
     "The example did not reach every item of {}, or a router chose among them, so the model may have more. "
     "Save a checkpoint in the run's folder to see them all."
@@ -45,34 +44,9 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
         ensemble = Ensemble(".", "pytorch", (Member(name, model.tree(range(len(layers) - returns_several), ())),))
     kinds = dict.fromkeys(layer.type or layer.name for layer in layers if layer.weights is None)
     notes = [_UNKNOWN.format(", ".join([*kinds][:10]))] if kinds else []
-    skipped = [_SKIPPED.format(name) for name in _lists_with_skipped_items(traced)[:1]]
+    skipped = [_SKIPPED.format(name) for name in lists_with_skipped_items(traced)[:1]]
     ensemble = counted(replace(ensemble, notes=(*notes, *skipped, _TRACE)))
     return replace(ensemble, at_least=True) if skipped and ensemble.params else ensemble
-
-
-def _lists_with_skipped_items(traced: Sequence[Value]) -> list[str]:
-    """Those with a gap, such as `experts.2` and `experts.4`, and those whose items get the rows that a router picks."""
-    items: defaultdict[Path, set[str]] = defaultdict(set)
-    routed: set[Path] = set()
-    picked: set[Value] = set()
-    for value in traced:
-        is_picked = not picked.isdisjoint(value.sources)
-        if _ROUTING.fullmatch(value.op) or (is_picked and not value.parameters):
-            picked.add(value)
-        for path in value.parameters if value.is_data else ():
-            for length in range(1, len(path) - 1):
-                if module_parts(path[length - 1])[0] in _LISTS:
-                    items[path[:length]].add(module_parts(path[length])[1])
-                    routed.update([path[:length]] * is_picked)
-    ran = {(value.scope[:-1], module_parts(value.scope[-1])[1]) for value in traced if value.scope and value.is_data}
-
-    def has_a_gap(path: Path) -> bool:
-        """An item without weights, such as an activation, is no gap if it ran. The scope of an op leaves lists out."""
-        scope = tuple(part for part in path if module_parts(part)[0] not in _LISTS)
-        before = (str(int(name) - 1) for name in items[path] if re.fullmatch("[1-9][0-9]{0,8}", name))
-        return any(name not in items[path] and (scope, name) not in ran for name in before)
-
-    return [dotted(path) for path in items if path in routed or has_a_gap(path)]
 
 
 class _Model:
@@ -98,7 +72,7 @@ class _Model:
         for place in range(len(self._layers)):
             path = self._path(place)
             for length in range(1, len(path)):
-                if module_parts(path[length - 1])[0] in _LISTS:
+                if module_parts(path[length - 1])[0] in LISTS:
                     lists[path[:length]][path[length]].append(place)
         outermost_first = (lists[path].values() for path in sorted(lists, key=len))
         weighted = ([item for item in items if self._weighted(item)] for items in outermost_first)
@@ -123,7 +97,7 @@ class _Model:
     def _are_listed(self, found: Split) -> bool:
         """Whether the branches are different items of one ModuleList or ModuleDict, other than in a repeated or
         residual block, such as the heads of an attention layer."""
-        roots = [root for root in self._roots(found.branches) if len(root) > 1 and module_parts(root[-2])[0] in _LISTS]
+        roots = [root for root in self._roots(found.branches) if len(root) > 1 and module_parts(root[-2])[0] in LISTS]
         if len(set(roots)) < len(found.branches) or len({root[:-1] for root in roots}) > 1:
             return False
         if len(roots[0]) == 2:
@@ -211,7 +185,7 @@ class _Model:
                 continue
             kind, name = module_parts(part)
             inner = self._nested(inside, homes, depth + 1)
-            shape = None if kind in _LISTS else self._layers[inside[-1]].output_shape
+            shape = None if kind in LISTS else self._layers[inside[-1]].output_shape
             keys = [layer.key for layer in inner if layer.key]
             key = f"{kind}({', '.join(keys)})" if keys else None
             layers.append(Layer(name, kind, output_shape=shape, layers=inner, inputs=inputs, key=key))
@@ -256,7 +230,7 @@ def _widened(roots: list[Path]) -> list[Path]:
     holders = Counter(root[:length] for root in roots for length in range(len(root) + 1))
 
     def widest(root: Path) -> Path:
-        fitting = (root[:n] for n in range(1, len(root) + 1) if module_parts(root[n - 1])[0] not in _LISTS)
+        fitting = (root[:n] for n in range(1, len(root) + 1) if module_parts(root[n - 1])[0] not in LISTS)
         return next((path for path in fitting if holders[path] == 1), root)
 
     return [widest(root) for root in roots]
