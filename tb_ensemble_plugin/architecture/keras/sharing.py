@@ -96,7 +96,7 @@ class Sharing:
         # A member with no weights of its own would be pointless.
         apart = names.keys() <= others.keys() or others.keys() <= names.keys()
         if any(map(_has_automatic_name, walk([layer]))):
-            if _numbers_run_on(self._automatic_names(ours), self._automatic_names(theirs)):
+            if names != others and _numbers_run_on(self._automatic_names(ours), self._automatic_names(theirs)):
                 return True
             shared = not apart and not self._start_alike(ours, theirs)
             self.may_undercount |= shared
