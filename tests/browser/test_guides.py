@@ -41,7 +41,7 @@ def test_a_keras_fit_shows_its_curves_its_members_and_their_worth(open_tab, guid
     loss, accuracy = model.evaluate(variables["keras"]["x_val"], variables["keras"]["y_val"], verbose=0)
     assert (len(drawn), drawn[-1]) == (5, pytest.approx(loss, rel=1e-5))
     expect(tab.headline).to_have_text(f"keras: 2 members, accuracy {accuracy:.2%}")
-    expect(tab.root.locator(".total-row")).to_contain_text(str(model.count_params()))
+    expect(tab.root.get_by_role("row", name="All together").first).to_contain_text(str(model.count_params()))
 
 
 def test_a_pytorch_loop_shows_its_epochs_and_its_members_over_time(open_tab, guides):

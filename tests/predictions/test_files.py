@@ -8,7 +8,7 @@ from sklearn import metrics
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.cli.main import main
 from tb_ensemble_plugin.predictions.files import assembly
-from tb_ensemble_plugin.predictions.files.finding import distinct_names
+from tb_ensemble_plugin.predictions.files.finding import PredictionFiles, distinct_names
 from tests.predictions.support import classifiers, save, scored, softmax
 
 LABELS, LOGITS = classifiers([2, 1], 60)
@@ -259,3 +259,10 @@ def test_progress_is_reported_to_the_end(tmp_path):
 def test_files_behind_a_url_are_found_too(tmp_path):
     save(tmp_path / "oof", LABELS, MEMBERS)
     assert members(tmp_path.as_uri(), "oof/model_*.npy", "oof/labels.npy")[0].log_loss == LOG_LOSS
+
+
+@pytest.mark.parametrize("labels", ["../labels.npy", "oof/../../labels.npy", "/data/labels.npy", "~/labels.npy"])
+def test_the_settings_file_cannot_name_files_outside_the_logdir(labels):
+    assert PredictionFiles.of_settings({"files": "*.npy", "labels": "oof/../labels.npy"}).globs == ("*.npy",)
+    with pytest.raises(ValueError, match="outside the logdir"):
+        PredictionFiles.of_settings({"files": "*.npy", "labels": labels})
