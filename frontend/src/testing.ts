@@ -1,35 +1,29 @@
 // Builders for the unit tests.
-import type { Column, Curve, Curves, EnsembleBrief, Experiment, Overview } from "./api/types";
+import type { Column, Curve, EnsembleBrief, Experiment, Overview } from "./api/types";
 import { type ChartModel, type Line, mergeMarks } from "./chart/model";
 
 export function curve(experiment: string, value: Column, changes: Partial<Curve> = {}): Curve {
-  const each = <T>(item: T) => value.map(() => item);
   const epoch = value.map((_, index) => index);
   return {
-    ...{ experiment, split: "validation", role: "main", label: null, tags: [], kind: "per_epoch" },
-    ...{ boundaries: "marker", evidence: "", spikes: [], batches: null, by_step: null },
-    ...{ epoch, value, min: value, max: value, batch_mean: each(null), count: each(1), partial: each(false) },
-    ...{
-      nonfinite: value.map((item) => Number(item === null)),
-      step: epoch.map((index) => 10 * (index + 1)),
-      seconds: each(null),
-    },
+    ...{ experiment, split: "validation", role: "main", label: null, tags: [], basis: "evaluation", width: 1 },
+    ...{ boundaries: "marker", evidence: "", may_have_epochs: true, first_epoch: 0, caveat: null },
+    ...{ total: value.length, epoch, value, step: epoch.map((index) => 10 * (index + 1)), x: null, seconds: null },
+    ...{ smoothed: null, min: null, max: null, batch_mean: null, count: null, nonfinite: null, partial: [] },
+    ...{ spikes: [], batches: null },
     ...changes,
   };
 }
 
-export const curves = (...list: Curve[]): Curves => ({ metric: "loss", curves: list, findings: {} });
-
 export const experiment = (name: string, changes: Partial<Experiment> = {}): Experiment => ({
-  ...{ name, runs: [name], parent: null, group: name, metrics: ["loss"], epochs: null, seconds: null },
-  ...{ hparams: {}, finals: {}, ranks: [], restarts: [], iterations: [], phases: [] },
+  ...{ name, runs: [name], parent: null, group: name, model: null, metrics: ["loss"], epochs: null, seconds: null },
+  ...{ axis: "epoch", hparams: {}, finals: {}, ranks: 1, restarts: [], iterations: [], phases: [] },
+  ...{ joined: [], notes: [] },
   ...changes,
 });
 
 export const overview = (experiments: Experiment[], ensembles: EnsembleBrief[] = []): Overview => ({
   ...{ version: 1, loading: null, logdir: "logs", problems: [], metrics: [], predictions: [], without_curves: [] },
-  experiments,
-  ensembles,
+  ...{ experiments, ensembles, left_out: [] },
 });
 
 export const line = (y: Column): Line => ({ label: "", color: "", x: y.map((_, index) => index), y });

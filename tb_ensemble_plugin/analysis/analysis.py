@@ -4,34 +4,53 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles, model_of
 from tb_ensemble_plugin.cache import Cache
+from tb_ensemble_plugin.compare.groups import groups_of
+from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.aggregate.windows import widths_for
 from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import Goal, Split, goal_of, parse_tag
 from tb_ensemble_plugin.curves.pipeline import find_experiments
 from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.curves.settings_file import FILE_NAME, read_settings
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
+from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.payload.documents import from_newer_writers
+from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
+from tb_ensemble_plugin.producers import all_producers
 
 if TYPE_CHECKING:
+    from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint
     from tb_ensemble_plugin.architecture.find import Models
     from tb_ensemble_plugin.architecture.model import Ensemble
     from tb_ensemble_plugin.optimizers.model import RunPhases
-    from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
     from tb_ensemble_plugin.predictions.sources import EnsemblePredictions
 
 
 class Analysis:
-    def __init__(self, snapshot: Snapshot, settings: Settings, cache: Cache, finder: FileFinder) -> None:
-        self._finder = finder
-        self.snapshot, self.settings, self.cache = snapshot, settings, cache
+    def __init__(self, snapshot: Snapshot, flags: Settings, cache: Cache, finder: FileFinder) -> None:
+        self.snapshot, self.cache, self._finder = snapshot, cache, finder
+        root = snapshot.folders.get(".")
+        file = root.files.get(FILE_NAME) if root else None
+        stored, self._settings_problems = (
+            cache.get(("settings", file), partial(read_settings, file)) if file else (Settings(), [])
+        )
+        # A number for all runs on the command line beats the file's numbers for single ones too.
+        if any(glob is None for glob, _ in flags.steps_per_epoch):
+            stored = replace(stored, steps_per_epoch=())
+        self.settings = flags.over(stored)
         self._lock = threading.RLock()
+        self._widths: dict[str, dict[str, int]] = {}
 
-    @cached_property
+    @lazy
     def _curves(self) -> tuple[dict[str, Experiment], list[Problem]]:
         with self._lock:
-            return find_experiments(self.snapshot, self.settings, self.cache)
+            return find_experiments(self.snapshot, self.settings, all_producers(), self.cache)
 
     @property
     def experiments(self) -> Mapping[str, Experiment]:
@@ -41,14 +60,44 @@ class Analysis:
     def curve_problems(self) -> list[Problem]:
         return self._curves[1]
 
+    def window_width(self, experiment: Experiment, metric: str) -> int:
+        if metric not in self._widths:
+            having = (one for one in self.experiments.values() if metric in one.by_metric)
+            spans = {one.name: max(series.span for series in one.by_metric[metric]) for one in having}
+            self._widths[metric] = widths_for(spans)
+        return self._widths[metric].get(experiment.name, 1)
+
+    def curves(self, experiment: Experiment, metric: str, finest: bool = False) -> Mapping[Split, Curve]:
+        """`finest` takes windows wherever they show more than the epochs do."""
+        key, width = ("curves", experiment, metric, finest), partial(self.window_width, experiment, metric)
+        curves = self.cache.get(key, partial(experiment.curves, metric, width, finest))
+        # Only a curve by windows depends on the other runs, through their common width.
+        if any(curve.width and curve.width != width() for curve in curves.values()):
+            return self.cache.get((*key, width()), partial(experiment.curves, metric, width, finest))
+        return curves
+
+    def goal_of(self, metric: str) -> Goal | None:
+        """A goal may be set for the metric, or for a tag that spells it."""
+        spelled = (goal for name, goal in reversed(self.settings.goals) if parse_tag(name).metric == metric)
+        return self.settings.goal_for(metric) or next(spelled, None) or goal_of(metric)
+
+    @lazy
+    def groups(self) -> Mapping[str, str]:
+        """For each experiment, the name that it shares with its repeats."""
+        return groups_of(self.experiments.values())
+
+    @lazy
+    def _snapshot_by_training(self) -> Snapshot:
+        return by_training(self.snapshot, self.experiments)
+
     @property
     def _found(self) -> Models:
         from tb_ensemble_plugin.architecture.find import find_models  # Curves need none of this.
 
         with self._lock:
-            return find_models(self.snapshot, self.cache)
+            return find_models(self._snapshot_by_training, self.cache)
 
-    @cached_property
+    @lazy
     def _models(self) -> tuple[list[Ensemble], list[Problem]]:
         return self.ensembles_at(None)
 
@@ -65,26 +114,30 @@ class Analysis:
 
     def ensemble(self, run: str, iteration: int | None = None) -> Ensemble:
         """Raises NotFound with the reason."""
-        return self._found.ensemble(run, iteration)
+        return self.group_ensembles.get(run) or self._found.ensemble(run, iteration)
 
-    @cached_property
+    @lazy
     def file_problems(self) -> list[Problem]:
         """What bears on every answer."""
         newer = (problem for folder in self.snapshot.folders.values() for problem in from_newer_writers(folder))
-        return [*self.snapshot.problems, *newer]
+        return [*self._settings_problems, *self.snapshot.problems, *newer]
 
-    @cached_property
+    @lazy
     def phases(self) -> tuple[list[RunPhases], list[Problem]]:
         from tb_ensemble_plugin.optimizers.find import find_phases
 
         return find_phases(self.snapshot, self.cache)
 
-    @cached_property
+    @lazy
     def predictions(self) -> tuple[list[EnsemblePredictions], list[Problem]]:
         from tb_ensemble_plugin.predictions.sources import find_sources
 
         logged = find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)), self.cache)
-        saved = self.saved_predictions(self._finder.named) if self._finder.named else ([], [])
+        try:
+            named = self._finder.named or PredictionFiles.of_settings(dict(self.settings.predictions))
+        except ValueError as error:
+            return logged[0], [Problem(FILE_NAME, f"its [predictions] are ignored: {error}"), *logged[1]]
+        saved = self.saved_predictions(named) if named else ([], [])
         return [*saved[0], *logged[0]], [*saved[1], *logged[1]]
 
     def saved_predictions(self, named: PredictionFiles) -> tuple[list[EnsemblePredictions], list[Problem]]:
@@ -102,12 +155,30 @@ class Analysis:
     def model_of_run(self, run: str) -> Ensemble | None:
         return self.model_of_experiment.get(self.experiment_name(run))
 
-    @cached_property
+    @lazy
     def experiment_of_run(self) -> Mapping[str, str]:
-        return {folder.name: name for name, experiment in self.experiments.items() for folder in experiment.folders}
+        """A folder that holds several trainings goes by the one that has its name, or else by the last."""
+        found: dict[str, str] = {}
+        for name, one in sorted(self.experiments.items(), key=lambda item: "#" not in item[0]):
+            found |= dict.fromkeys([folder.name for folder in (*one.folders, *one.belongings)], name)
+        return found
 
-    @cached_property
+    @lazy
     def model_of_experiment(self) -> Mapping[str, Ensemble]:
-        """What our Writer was told beats what was worked out from a graph."""
-        ranked = sorted(self.ensembles, key=lambda ensemble: (ensemble.source != "writer", ensemble.params is None))
-        return {self.experiment_name(ensemble.run): ensemble for ensemble in reversed(ranked)}
+        by_run = {ensemble.run: ensemble for ensemble in self.ensembles}
+        own = {name: model_of(one, by_run) for name, one in self.experiments.items()} if by_run else {}
+        alone = {run: model for run, model in by_run.items() if run not in self.experiment_of_run}
+        return alone | {name: model for name, model in own.items() if model}
+
+    @lazy
+    def group_ensembles(self) -> Mapping[str, Ensemble]:
+        whole = {name: group for name, group in self.groups.items() if self.experiments[name].parent is None}
+        return groups_as_ensembles(whole, self.model_of_experiment)
+
+    def checkpoints_of(self, experiment: Experiment) -> list[Checkpoint]:
+        """Those of an earlier training in the same folder were written over."""
+        from tb_ensemble_plugin.architecture.checkpoints.runs import checkpoints_by_run
+
+        by_run = checkpoints_by_run(self._snapshot_by_training, self.cache)
+        names = (experiment.name, *(folder.name for folder in experiment.belongings or experiment.folders))
+        return [one for name in dict.fromkeys(names) for one in by_run.get(name, ())] if by_run else []

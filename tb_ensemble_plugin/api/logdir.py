@@ -11,13 +11,15 @@ from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.api.results import (
     Comparison,
     EnsembleResult,
+    ExplanationResult,
     MembersResult,
     PhasesResult,
     Results,
+    Scalars,
     SeriesResult,
 )
 from tb_ensemble_plugin.curves.names import Goal
-from tb_ensemble_plugin.curves.settings import Settings, StepsPerEpoch, matches
+from tb_ensemble_plugin.curves.settings import Globs, Settings, Splits, StepsPerEpoch, matches
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
@@ -56,8 +58,17 @@ class Logdir:
     def compare(
         self, metric: str | None = None, *, run: str | None = None, goal: Goal | None = None, fold: bool = False
     ) -> Comparison:
-        """The leaderboard, by validation loss unless told otherwise. `fold` gives its table one row for each group."""
-        return queries.compare(self._analysis, metric, run, goal, fold)
+        """The leaderboard, by a validation metric that most runs have. `fold` gives its table a row for each group."""
+        with collector_paused():
+            return queries.compare(self._analysis, metric, run, goal, fold)
+
+    def explain(self, run: str | None = None) -> Results[ExplanationResult]:
+        """How each training was read, and by which rules."""
+        return queries.explain(self._analysis, run)
+
+    def scalars(self, tag: str | None = None, *, run: str | None = None) -> Scalars:
+        """Every point as it was logged."""
+        return queries.scalars(self._analysis, tag, run)
 
     def members(
         self,
@@ -88,7 +99,7 @@ class Logdir:
         from tb_ensemble_plugin.export.report import report_html
 
         analysis = self._analysis if run is None else self._only(run)
-        has_curves = any(experiment.series for experiment in analysis.experiments.values())
+        has_curves = any(experiment.by_metric for experiment in analysis.experiments.values())
         if not (has_curves or analysis.ensembles or analysis.predictions[0] or analysis.phases[0]):
             raise NotFound(f"{self._path}: there are no scalars and no models to report")
         # A report is passed around, so it names the logdir and not the way to it.
@@ -97,18 +108,11 @@ class Logdir:
 
     def _only(self, run: str) -> Analysis:
         whole = self._analysis
-        chosen = {
-            name
-            for name, e in whole.experiments.items()
-            if matches(run, name, e.parent or name, *(f.name for f in e.folders))
-        }
-        folders = {
-            n: f
-            for n, f in whole.snapshot.folders.items()
-            if whole.experiment_of_run.get(n) in chosen or matches(run, n)
-        }
+        chosen = {name for name, e in whole.experiments.items() if matches(run, e.parent or name, *queries.names_of(e))}
+        own = {folder.name for name in chosen for folder in whole.experiments[name].folders}
+        folders = {name: folder for name, folder in whole.snapshot.folders.items() if name in own or matches(run, name)}
         problems = tuple(p for p in whole.snapshot.problems if (p.path.rpartition("/")[0] or ".") in folders)
-        return self._analyst.analyse(replace(whole.snapshot, folders=folders, problems=problems), self._settings)
+        return self._analyst.analyse(replace(whole.snapshot, folders=folders, problems=problems), whole.settings)
 
     def __repr__(self) -> str:
         return f"<Logdir {self._path!r}>"
@@ -119,15 +123,20 @@ def load(
     steps_per_epoch: StepsPerEpoch = None,
     loss_components: int | None = None,
     *,
-    restarts: str = "replace",
+    restarts: str | None = None,
+    split: Splits = None,
+    apart: Globs = None,
 ) -> Logdir:
     """Reads a folder, a single file or an fsspec URL.
 
     `steps_per_epoch` is a number for all runs, or a mapping from globs of run names to numbers. `loss_components` is
     for a DeepXDE loss.dat whose columns are ambiguous. `restarts="append"` puts a later attempt after the earlier one
-    and not in its place. Raises OSError if the path cannot be read at all; damaged files are in `problems`.
+    and not in its place. `split` maps globs of tags to their splits, and `apart` names folders that continue no other.
+    All of these beat the logdir's `tb-ensemble.toml`.
+
+    Raises OSError if the path cannot be read at all; damaged files are in `problems`.
     """
-    logdir = Logdir(path, Settings.of(steps_per_epoch, loss_components, restarts))
+    logdir = Logdir(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart))
     for problem in logdir.problems:
         if problem.path == os.fspath(path) and not logdir._analysis.snapshot.folders:
             missing = "://" not in problem.path and not os.path.exists(os.path.expanduser(path))

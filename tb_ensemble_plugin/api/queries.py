@@ -5,21 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.ranking import leaderboard
 from tb_ensemble_plugin.api.results import (
     Comparison,
     EnsembleResult,
+    ExplanationResult,
     MembersResult,
     PhasesResult,
     Results,
+    Scalars,
     SeriesResult,
 )
-from tb_ensemble_plugin.compare.leaderboard import leaderboard
+from tb_ensemble_plugin.compare.standings import why_unranked
+from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.curves.settings import matches
-from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.curves.trainings.folders import without_split_word
+from tb_ensemble_plugin.export.scalars import Logged
+from tb_ensemble_plugin.logs.model import Points, Problem
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
 from tb_ensemble_plugin.predictions.progress import Progress
+from tb_ensemble_plugin.wire.comparison import comparison
+from tb_ensemble_plugin.wire.explanation import explanation
 
 
 def ensembles(analysis: Analysis, run: str | None = None, iteration: int | None = None) -> Results[EnsembleResult]:
@@ -33,7 +41,8 @@ def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -
         series
         for experiment in analysis.experiments.values()
         for series in experiment.listed
-        if (run is None or matches(run, series.run, experiment.name)) and (tag is None or matches(tag, series.tag))
+        if (tag is None or matches(tag, series.tag))
+        and (run is None or matches(run, *_names_of_series(series, experiment)))
     ]
     items = [SeriesResult(series) for series in chosen]
     return Results("series", items, SeriesResult._columns, _curve_problems(analysis, run))
@@ -46,9 +55,38 @@ def compare(
     if goal not in (None, "min", "max"):
         raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
     chosen = [experiment for experiment in analysis.experiments.values() if _is_chosen(experiment, run)]
-    return Comparison(
-        leaderboard(chosen, analysis.model_of_experiment, metric, goal), fold, _curve_problems(analysis, run)
-    )
+    board = leaderboard(analysis, chosen, metric, goal)
+    problems = [*_curve_problems(analysis, run), *board.problems]
+    if board.goal_is_guess:
+        guess = "the name does not say whether lower or higher is better; lower is assumed (see --goal)"
+        problems.append(Problem(board.metric or "", guess))
+    for experiment, standing in board.rows:
+        problems += experiment.hparams_problems
+        if why := why_unranked(standing, board.metric, board.split):
+            problems.append(Problem(experiment.name, f"is not ranked: {why}"))
+    return Comparison(comparison(analysis, board), fold, problems)
+
+
+def explain(analysis: Analysis, run: str | None = None) -> Results[ExplanationResult]:
+    chosen = [one for one in analysis.experiments.values() if (one.series or one.finals) and _is_chosen(one, run)]
+    items = [ExplanationResult(explanation(analysis, experiment)) for experiment in chosen]
+    return Results("experiments", items, ExplanationResult._columns, _curve_problems(analysis, run))
+
+
+def scalars(analysis: Analysis, tag: str | None = None, run: str | None = None) -> Scalars:
+    # Only an experiment has the logs that are no event files.
+    folders = {folder.name: folder for one in analysis.experiments.values() for folder in one.folders}
+    folders |= {
+        name: folder for name, folder in analysis.snapshot.folders.items() if any(log.scalars for log in folder.logs)
+    }
+    logged = []
+    for name, folder in sorted(folders.items()):
+        by_tag: dict[str, list[Points]] = {}
+        for log in folder.logs if _is_named(analysis, run, name) else ():
+            for own, points in log.scalars.items():
+                by_tag.setdefault(own, []).append(points)
+        logged += [Logged(name, own, files) for own, files in by_tag.items() if tag is None or matches(tag, own)]
+    return Scalars(logged, analysis.file_problems)
 
 
 def members(
@@ -80,7 +118,22 @@ def _is_named(analysis: Analysis, glob: str | None, *runs: str) -> bool:
 
 
 def _is_chosen(experiment: Experiment, run: str | None) -> bool:
-    return run is None or matches(run, experiment.name, *(folder.name for folder in experiment.folders))
+    return run is None or matches(run, *names_of(experiment))
+
+
+def names_of(experiment: Experiment) -> list[str]:
+    """All that `--run` knows it by. The folder `detect/train` also goes by `detect`, as it does beside a `val`."""
+    folders = [folder.name for folder in experiment.folders]
+    shortened = [short for name in folders if name.endswith(("train", "_log")) for short in without_split_word(name)]
+    return [experiment.name, *experiment.joined, *folders, *shortened]
+
+
+def _names_of_series(series: Series, experiment: Experiment) -> list[str]:
+    """A folder's name picks its own series, and not those of other folders or the pool of all ranks."""
+    runs = series.runs if experiment.joined else (series.run,)
+    own = {name for run in runs for name in (run, run.partition("#")[0])}
+    others = {folder.name for folder in experiment.folders} - own - {experiment.name.partition("#")[0]}
+    return [*own, *(name for name in names_of(experiment) if name not in others)]
 
 
 def _curve_problems(analysis: Analysis, run: str | None) -> list[Problem]:

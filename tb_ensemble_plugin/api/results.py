@@ -4,29 +4,34 @@ from __future__ import annotations
 
 import abc
 import copy
+import marshal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from tb_ensemble_plugin.api.record import with_attributes
-from tb_ensemble_plugin.export import leaderboard, series
-from tb_ensemble_plugin.export.rows import csv_table
-from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.export import leaderboard, scalars, series
+from tb_ensemble_plugin.export.rows import csv_table, text_table
+from tb_ensemble_plugin.wire.columns import Json, column
+from tb_ensemble_plugin.wire.series import series_json
 from tb_ensemble_plugin.wire.types.members import Worth
 
 if TYPE_CHECKING:
+    from tb_ensemble_plugin.api.records.comparison import Comparison as _Comparison
+    from tb_ensemble_plugin.api.records.explanation import Explanation as _Explanation
     from tb_ensemble_plugin.api.records.members import Worth as _Worth
     from tb_ensemble_plugin.api.records.models import Ensemble as _Ensemble
     from tb_ensemble_plugin.api.records.phases import RunPhases as _RunPhases
     from tb_ensemble_plugin.api.records.series import Series as _Series
     from tb_ensemble_plugin.architecture.model import Ensemble
-    from tb_ensemble_plugin.compare.leaderboard import Leaderboard
-    from tb_ensemble_plugin.curves.model import Series
+    from tb_ensemble_plugin.curves.aggregate.series import Series
     from tb_ensemble_plugin.logs.model import Problem
     from tb_ensemble_plugin.optimizers.model import RunPhases
+    from tb_ensemble_plugin.wire.types import comparison as wire_comparison
+    from tb_ensemble_plugin.wire.types.explanation import Explanation
 else:
-    _Ensemble = _RunPhases = _Series = _Worth = object
+    _Comparison = _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
 
 class Result(abc.ABC):
@@ -62,11 +67,7 @@ class Result(abc.ABC):
         return csv_table(self._columns, self._rows())
 
     def to_pandas(self) -> Any:
-        try:
-            import pandas
-        except ImportError:
-            raise ImportError("to_pandas needs pandas: pip install pandas") from None
-        return pandas.DataFrame(list(self._rows()), columns=list(self._columns))
+        return _pandas().DataFrame(list(self._rows()), columns=list(self._columns))
 
 
 Item = TypeVar("Item", bound=Result)
@@ -109,9 +110,9 @@ class EnsembleResult(Result, _Ensemble):
         self._ensemble = ensemble
 
     def to_dict(self) -> Json:
-        from tb_ensemble_plugin.export.ensemble_json import ensemble_json
+        from tb_ensemble_plugin.wire.models import ensemble_json
 
-        return ensemble_json(self._ensemble)
+        return dict(ensemble_json(self._ensemble))
 
     def _rows(self) -> Iterator[Json]:
         def leaves(layers: list[Json], path: str) -> Iterator[Json]:
@@ -146,7 +147,7 @@ class SeriesResult(Result, _Series):
         self._series = one
 
     def to_dict(self) -> Json:
-        return series.series_json(self._series)
+        return dict(series_json(self._series))
 
     def _rows(self) -> Iterator[Json]:
         return series.series_rows([self._series])
@@ -207,20 +208,89 @@ class PhasesResult(Result, _RunPhases):
         return phases_table(run_phases(self._run))
 
 
-class Comparison(Result):
-    def __init__(self, board: Leaderboard, folded: bool, problems: Iterable[Problem]) -> None:
+class Comparison(Result, _Comparison):
+    def __init__(self, board: wire_comparison.Comparison, folded: bool, problems: Iterable[Problem]) -> None:
         self._board, self._folded = board, folded
-        self._columns = leaderboard.FOLDED_FIELDS if folded else leaderboard.ROW_FIELDS
-        self.problems = tuple(dict.fromkeys([*problems, *board.problems]))
+        self._columns = leaderboard.FOLDED_FIELDS if folded else leaderboard.row_fields(board)
+        self.problems = tuple(dict.fromkeys(problems))
 
     def __len__(self) -> int:
-        return len(self._board.rows)
+        return len(self._board["rows"])
 
     def to_dict(self) -> Json:
-        return {**leaderboard.leaderboard_json(self._board), "problems": [asdict(each) for each in self.problems]}
+        return {**_copied(self._board), "problems": [asdict(each) for each in self.problems]}
 
     def _rows(self) -> list[Json]:
-        return (leaderboard.folded_rows if self._folded else leaderboard.leaderboard_rows)(self._board)
+        return [dict(row) for row in self._board["folded"]] if self._folded else leaderboard.flat_rows(self._board)
 
     def __str__(self) -> str:
         return (leaderboard.folded_table if self._folded else leaderboard.leaderboard_table)(self._board)
+
+
+class ExplanationResult(Result, _Explanation):
+    _columns = ("experiment", "run", "tag", "metric", "split", "goal", "kind", "basis", "points")
+
+    def __init__(self, explained: Explanation) -> None:
+        self._explained = explained
+
+    def to_dict(self) -> Json:
+        return _copied(self._explained)
+
+    def _rows(self) -> Iterator[Json]:
+        return ({"experiment": self._explained["experiment"], **tag} for tag in self._explained["tags"])
+
+    def __str__(self) -> str:
+        from tb_ensemble_plugin.export.explanation import explanation_text
+
+        return explanation_text(self._explained)
+
+
+class Scalars(Result):
+    """Every point as it was logged, also those that a restart replaced."""
+
+    _columns = ("run", "tag", "points")
+
+    def __init__(self, logged: Sequence[scalars.Logged], problems: Iterable[Problem]) -> None:
+        self._logged, self.problems = logged, tuple(dict.fromkeys(problems))
+
+    def __len__(self) -> int:
+        return sum(row["points"] for row in self._rows())
+
+    def to_dict(self) -> Json:
+        names = {"step": "steps", "wall_time": "wall_times", "value": "values"}
+        listed = [
+            {"run": one.run, "tag": one.tag, **{key: column(one.column(name)) for key, name in names.items()}}
+            for one in self._logged
+        ]
+        return {"series": listed, "problems": [asdict(each) for each in self.problems]}
+
+    def _rows(self) -> list[Json]:
+        return [
+            {"run": run, "tag": tag, "points": sum(len(p.steps) for p in files)} for run, tag, files in self._logged
+        ]
+
+    def _csv_pieces(self) -> Iterator[str]:
+        return scalars.scalars_csv(self._logged)
+
+    def to_csv(self) -> str:
+        return "".join(self._csv_pieces())
+
+    def to_pandas(self) -> Any:
+        return scalars.scalars_frame(self._logged, _pandas())
+
+    def __str__(self) -> str:
+        return text_table(self._columns, [list(row.values()) for row in self._rows()], left=(0, 1))
+
+
+def _copied(document: Any) -> Json:
+    """Whoever asks for the JSON may change it. This is ten times as fast as `copy.deepcopy`."""
+    copied: Json = marshal.loads(marshal.dumps(document))
+    return copied
+
+
+def _pandas() -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("to_pandas needs pandas: pip install pandas") from None
+    return pandas

@@ -13,7 +13,7 @@ from tb_ensemble_plugin.export.text import encodable, printable
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api import Logdir
-    from tb_ensemble_plugin.api.results import Comparison, Results
+    from tb_ensemble_plugin.api.results import Comparison, Results, Scalars
     from tb_ensemble_plugin.logs.model import Problem
 
 
@@ -40,9 +40,10 @@ def subcommand(
     add(
         "--restarts",
         choices=("replace", "append"),
-        default="replace",
-        help="what a later attempt does to the earlier one (default: %(default)s)",
+        help="what a later attempt does to the earlier one (default: replace)",
     )
+    add("--split", metavar="GLOB=SPLIT", action="append", help="train, validation or test, for such tags; repeatable")
+    add("--apart", metavar="GLOB", action="append", help="do not join such a folder to one that it seems to continue")
     return parser
 
 
@@ -59,7 +60,9 @@ def open_logdir(options: argparse.Namespace) -> Logdir:
     from tb_ensemble_plugin.api import load
     from tb_ensemble_plugin.curves.settings import Settings
 
-    given = {name: getattr(options, name) for name in ("steps_per_epoch", "loss_components", "restarts")}
+    given = {
+        name: getattr(options, name) for name in ("steps_per_epoch", "loss_components", "restarts", "split", "apart")
+    }
     try:
         Settings.of(**given)
     except ValueError as error:
@@ -88,7 +91,7 @@ def writing(path: str) -> Iterator[None]:
         raise OSError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
-def _rendered(result: Results[Any] | Comparison, form: str) -> str:
+def _rendered(result: Results[Any] | Comparison | Scalars, form: str) -> str:
     if form == "json":
         from tb_ensemble_plugin.export.json_text import json_text
 
@@ -97,7 +100,10 @@ def _rendered(result: Results[Any] | Comparison, form: str) -> str:
 
 
 def emit(
-    options: argparse.Namespace, result: Results[Any] | Comparison, if_empty: str, text: str | None = None
+    options: argparse.Namespace,
+    result: Results[Any] | Comparison | Scalars,
+    if_empty: str,
+    text: str | Iterator[str] | None = None,
 ) -> None:
     """Prints the result and its problems. An empty one is a failure, explained by `if_empty`."""
     report_problems(result.problems)
@@ -105,11 +111,11 @@ def emit(
         raise NotFound(f"{options.path}: {if_empty}")
     if text is None:
         text = _rendered(result, options.format)
-    text = text.removesuffix("\n") + "\n"
+    pieces = [text.removesuffix("\n") + "\n"] if isinstance(text, str) else text
     if options.output:
         from tb_ensemble_plugin.export.files import write_whole
 
         with writing(options.output):
-            write_whole(options.output, text)
+            write_whole(options.output, pieces)
     else:
-        sys.stdout.write(encodable(text, sys.stdout.encoding or "utf-8"))
+        sys.stdout.writelines(encodable(piece, sys.stdout.encoding or "utf-8") for piece in pieces)

@@ -9,7 +9,9 @@ from tb_ensemble_plugin.cli.common import emit, open_logdir, subcommand
 def add_parser(subparsers: Any) -> None:
     parser = subcommand(subparsers, "compare", "the experiments, best first", run, ("table", "json", "csv"))
     parser.add_argument(
-        "--metric", metavar="NAME", help="such as accuracy or train/loss (default: the validation loss)"
+        "--metric",
+        metavar="NAME",
+        help="such as accuracy or train/loss (default: a validation metric that most runs have)",
     )
     parser.add_argument("--goal", choices=("min", "max"), help="which is better (default: by the metric's name)")
     parser.add_argument("--fold", action="store_true", help="one row for each group of seeds or folds")

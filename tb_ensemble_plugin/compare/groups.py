@@ -1,61 +1,68 @@
-"""Experiments that differ only by a seed or fold in their names."""
+"""Trainings that are repeats of each other, and their mean curve."""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.aggregate.windows import window_numbers
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.timeline import Floats, Ints
+from tb_ensemble_plugin.curves.trainings.run_names import REPEAT
 
-# A bare `s` must touch its number, as in s11. `run_3` and `version_3` say nothing of being repeats.
-_REPEAT = re.compile(
-    r"(?<![a-z])((?:seed|fold|rep|repeat|replicate|kfold|cv)[-_= ]?|(?<!\d)s)\d+(?![a-z\d]|\.\d)", re.IGNORECASE
-)
 
-
-@dataclass(frozen=True)
-class GroupEpoch:
-    epoch: int
+class Spread(NamedTuple):
+    at: int
+    """An epoch or a step."""
     n: int
     mean: float
     std: float | None
 
 
-@dataclass(frozen=True)
-class Group:
-    name: str
-    experiments: tuple[str, ...]
-    epochs: tuple[GroupEpoch, ...]
-
-
 def group_name(experiment: str) -> str:
-    return _REPEAT.sub(r"\1*", experiment)
+    return REPEAT.sub(r"\1*", experiment)
 
 
-def groups_of(curves: Mapping[str, Curve]) -> tuple[Group, ...]:
-    """The groups of two or more. An unfinished or non-finite epoch of a run does not count."""
-    members: defaultdict[str, list[str]] = defaultdict(list)
-    for experiment in curves:
-        members[group_name(experiment)].append(experiment)
-    return tuple(
-        Group(name, tuple(names), _epochs([curves[each] for each in names]))
-        for name, names in members.items()
-        if len(names) > 1
+def groups_of(experiments: Iterable[Experiment]) -> dict[str, str]:
+    """For each experiment, the name that it shares with its repeats."""
+    return {one.name: group_name(one.family or one.name) for one in experiments}
+
+
+def by_epoch(curves: Sequence[Curve]) -> list[Spread]:
+    """Over the runs that have a finished and finite row in the epoch."""
+    known = [
+        (curve, curve.epochs) for curve in curves if curve.epochs is not None and curve.basis in ("epoch", "evaluation")
+    ]
+    return _spreads([(epochs[c.sound], epochs[c.sound], c.table.mean[c.sound]) for c, epochs in known])
+
+
+def by_step(curves: Sequence[Curve], width: Callable[[], int]) -> list[Spread]:
+    """By window, where the epochs do not say all. Each stands at the last step that a run has in it."""
+    curves = [curve for curve in curves if curve.basis != "final"]
+    if all(curve.epochs is not None and (curve.epochs[1:] > curve.epochs[:-1]).all() for curve in curves):
+        return []
+    steps, size = [curve.steps[curve.sound] for curve in curves], width()
+    return _spreads(
+        [(window_numbers(at, size), at, c.table.mean[c.sound]) for c, at in zip(curves, steps, strict=True)]
     )
 
 
-def _epochs(curves: list[Curve]) -> tuple[GroupEpoch, ...]:
-    values = np.concatenate([curve.table.mean[curve.sound] for curve in curves])
-    numbers = np.concatenate([curve.table.epoch[curve.sound] for curve in curves])
-    epochs, row, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+def _spreads(runs: Sequence[tuple[Ints, Ints | Floats, Floats]]) -> list[Spread]:
+    """From each run's numbers, places and values. Of a run's rows with one number, the last counts."""
+    if not runs:
+        return []
+    lasts = [np.append(numbers[1:] != numbers[:-1], True)[: len(numbers)] for numbers, _, _ in runs]
+    numbers, places, values = (
+        np.concatenate([run[column][last] for run, last in zip(runs, lasts, strict=True)]) for column in range(3)
+    )
+    _, row, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    at = np.full(len(counts), -np.inf)
+    np.maximum.at(at, row, places)
     with np.errstate(all="ignore"):
-        means = np.bincount(row, values / counts[row], len(epochs))
-        stds = np.sqrt(np.bincount(row, (values - means[row]) ** 2, len(epochs)) / (counts - 1))
-    return tuple(
-        GroupEpoch(epoch, n, mean, std if np.isfinite(std) else None)
-        for epoch, n, mean, std in zip(epochs.tolist(), counts.tolist(), means.tolist(), stds.tolist(), strict=True)
-    )
+        means = np.bincount(row, values / counts[row], len(counts))
+        stds = np.sqrt(np.bincount(row, (values - means[row]) ** 2, len(counts)) / (counts - 1))
+    columns = zip(at.tolist(), counts.tolist(), means.tolist(), stds.tolist(), np.isfinite(stds).tolist(), strict=True)
+    return [Spread(int(place), n, mean, std if has_std else None) for place, n, mean, std, has_std in columns]

@@ -1,4 +1,1 @@
-"""From points by step to curves by epoch.
-
-runs -> grouping -> timelines (one for each rank) -> restarts (legs) -> evidence -> tallies -> series -> curves
-"""
+"""From logged points to curves. `pipeline.py` runs the stages in order, and `docs/architecture.md` has a glossary."""

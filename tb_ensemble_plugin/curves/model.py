@@ -1,105 +1,135 @@
-"""Series, curves and experiments: the frozen data that every view is drawn from."""
+"""An experiment: one training, with all that was logged about it. Every view is drawn from these."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
 
-from tb_ensemble_plugin.curves.aggregate.table import Rows, Table
-from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Labelled
-from tb_ensemble_plugin.curves.names import Split, TagName
-from tb_ensemble_plugin.curves.timeline import Trace
+from tb_ensemble_plugin.curves.aggregate.curves import Curve, curve_of, final_curve
+from tb_ensemble_plugin.curves.aggregate.evaluations import pass_bounds
+from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.names import SPLITS, Split
+from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Producer
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.trainings.hparams import Setting, hparams_in
+from tb_ensemble_plugin.curves.trainings.stretches import Restart
 from tb_ensemble_plugin.logs.model import Folder, Problem
-from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.logs.plain import lazy, plain_data
 
-Kind = Literal["per_batch", "running_mean", "per_epoch"]
-
-
-@plain_data
-class Series:
-    """One run's tag, or that tag pooled over the runs of several ranks."""
-
-    run: str
-    runs: tuple[str, ...]
-    tag: str
-    name: TagName
-    metric: str
-    split: Split
-    kind: Kind
-    boundaries: Boundaries
-    evidence: str
-    rows: Rows
-    traces: tuple[Trace, ...]
-    """Its points, rank by rank."""
-    labelled: tuple[Labelled, ...]
-    """The same by epoch; empty where boundaries are unknown."""
-
-    @cached_property
-    def table(self) -> Table:
-        return self.rows.table()
-
-    @property
-    def weighted(self) -> bool:
-        return all(trace.sizes is not None for trace in self.traces)
-
-
-@dataclass(frozen=True)
-class Restart:
-    step: int
-    position: float | None
-    """In epochs."""
-    replaced: int
-    wall_time: float
+Accounts = Mapping[str, tuple[Series, ...]]
 
 
 @plain_data
 class Experiment:
     name: str
     folders: tuple[Folder, ...]
-    parent: str | None
-    """The AdaNet search that this candidate or subnetwork is part of."""
-    series: tuple[Series, ...]
+    """All that hold its points."""
+    producer: Producer = HAND_WRITTEN
+    parent: str | None = None
+    """The search that this candidate or subnetwork is part of."""
+    series: tuple[Series, ...] = ()
     """What the curves are made of: ranks are pooled."""
-    listed: tuple[Series, ...]
+    finals: tuple[Series, ...] = ()
+    """Final results, oldest first."""
+    listed: tuple[Series, ...] = ()
     """One for each run and tag, and one more where ranks have folders of their own."""
-    ranks: Mapping[str, tuple[Series, ...]] = field(default_factory=dict)
+    training: Series | None = None
+    """The series that stands for training."""
+    validation: Series | None = None
+    span: tuple[float, float] | None = None
+    """The wall times of the first and last points of training and validation."""
     restarts: tuple[Restart, ...] = ()
-    find_replaced: Callable[[], Mapping[str, tuple[Series, ...]]] = dict
+    find_ranks: Callable[[], Accounts] = dict
+    find_replaced: Callable[[], Accounts] = dict
+    belongings: tuple[Folder, ...] = ()
+    """Its folders without the graphs, hyperparameters and checkpoints of other trainings, where they hold such."""
+    family: str | None = None
+    """The name of the group that it is in for having been trained in one loop with the others."""
+    member: str | None = None
+    """The fold or model, where its tags name one."""
+    joined: tuple[str, ...] = ()
+    """The experiments that it would be, if it had not been found to be resumed from one folder in the next."""
+    reasons: tuple[Reason, ...] = ()
+    """The rules that made it a training of its own, or that apply to all of it."""
     problems: tuple[Problem, ...] = ()
 
-    @cached_property
-    def replaced(self) -> Mapping[str, tuple[Series, ...]]:
+    @lazy
+    def ranks(self) -> Accounts:
+        """By label. Empty for a single process."""
+        return self.find_ranks()
+
+    @lazy
+    def replaced(self) -> Accounts:
         """The attempts that a restart replaced, by label."""
         return self.find_replaced()
 
-    @cached_property
-    def by_metric(self) -> Mapping[str, tuple[Series, ...]]:
-        grouped: dict[str, tuple[Series, ...]] = {}
-        for series in self.series:
-            grouped[series.metric] = (*grouped.get(series.metric, ()), series)
-        return grouped
+    @lazy
+    def by_metric(self) -> Accounts:
+        """The series of each metric, and its final results."""
+        return series_by_metric((*self.series, *self.finals))
 
-    @cached_property
-    def span(self) -> tuple[float, float] | None:
-        """The wall times of the first and last points of training and validation."""
-        traces = [trace for series in self.series if series.split != "test" for trace in series.traces if len(trace)]
-        times = [float(trace.wall_times[index]) for trace in traces for index in (0, -1)]
-        return (min(times), max(times)) if times and 0 < min(times) <= max(times) < 1e11 else None
+    @lazy
+    def splits_with_curves(self) -> frozenset[tuple[str, Split]]:
+        """With their metrics. A test that ran once is a final result, and no curve."""
+        return frozenset(
+            [(one.metric, one.split) for one in self.series if one.split != "test" or len(pass_bounds(one.lead)[0]) > 2]
+        )
+
+    @lazy
+    def final_results(self) -> Mapping[str, Curve]:
+        """By tag, the latest."""
+        once = [one for one in self.series if (one.metric, one.split) not in self.splits_with_curves]
+        return {one.tag: final_curve(one) for one in (*once, *self.finals)}
+
+    def curves(self, metric: str, width: Callable[[], int], finest: bool = False) -> dict[Split, Curve]:
+        return curves_of(self.by_metric.get(metric, ()), width, finest)
 
     @property
     def seconds(self) -> float | None:
         return self.span[1] - self.span[0] if self.span else None
 
-    @cached_property
+    @lazy
     def epochs(self) -> int | None:
         """How many were begun."""
-        lasts = [int(series.table.epoch[-1]) for series in self.series if len(series.table) and series.split != "test"]
-        return max(lasts) + 1 if lasts else None
+        for candidates in ((self.training, self.validation), self.series):
+            known = [one for one in candidates if one and (one.split != "test" or len(one.lead.trace) > 1)]
+            lasts = [
+                int(part.labelled.epochs[-1]) for one in known if one.has_epochs for part in one.parts if part.labelled
+            ]
+            if lasts or (self.training and self.training.lead.entry.verdict.doubt):
+                return max(lasts) + 1 if lasts else None
+        return None
 
-    @cached_property
-    def training(self) -> Series | None:
-        """The series of training points that was logged most often."""
-        training = (series for series in self.series if series.split == "train")
-        return max(training, key=lambda series: len(series.traces[0]), default=None)
+    @lazy
+    def _hparams(self) -> tuple[dict[str, Setting], list[str]]:
+        return hparams_in(self.belongings or self.folders, self.producer)
+
+    @property
+    def hparams(self) -> Mapping[str, Setting]:
+        return self._hparams[0]
+
+    @property
+    def hparams_problems(self) -> list[Problem]:
+        return [Problem(self.name, fault) for fault in self._hparams[1]]
+
+
+def series_by_metric(series: tuple[Series, ...]) -> dict[str, tuple[Series, ...]]:
+    """Each of several evaluation sets has a metric of its own, and is given the training's series too."""
+    grouped: dict[str, tuple[Series, ...]] = {}
+    for one in series:
+        grouped[one.metric] = (*grouped.get(one.metric, ()), one)
+    for metric, partner in {one.metric: one.name.pairs_with for one in series if one.name.pairs_with}.items():
+        if all(one.split != "train" for one in grouped[metric]):
+            grouped[metric] += tuple(one for one in grouped.get(partner, ()) if one.split == "train")
+    return grouped
+
+
+def curves_of(series: tuple[Series, ...], width: Callable[[], int], finest: bool = False) -> dict[Split, Curve]:
+    """From the series of one metric. A split that has no curve has its latest final result."""
+    curves = {}
+    for split in SPLITS:
+        own = [one for one in series if one.split == split]
+        if during := [one for one in own if one.final_by is None]:
+            curves[split] = curve_of(during, width, finest)
+        elif own:
+            curves[split] = final_curve(own[-1])
+    return curves

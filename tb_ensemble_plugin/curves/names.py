@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.logs.plain import lazy
+
 Split = Literal["train", "validation", "test"]
 Pace = Literal["batch", "epoch", "evaluation"]
 Goal = Literal["min", "max"]
@@ -34,20 +37,23 @@ _ACCURACIES = re.compile(r"^(sparse_categorical|categorical|binary)_accuracy$")
 _EPOCH_COUNTER = re.compile(
     r"^((trainer|misc|info|progress|stats|meta|global)/)?((current|cur)_)?epoch(_(num|idx|index|number))?$"
 )
-_KERAS_EVALUATION = re.compile(r"^evaluation_(.+)_vs_iterations$")
 _SPELLED_IN_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 _LOWER_IS_BETTER = frozenset(
     {"loss", "error", "err", "mse", "mae", "rmse", "mape", "msle", "nll", "perplexity", "ppl", "wer", "cer", "fid"}
-    | {"crossentropy", "cost", "ece", "brier", "bpc", "logloss"}
+    | {"crossentropy", "cost", "ece", "brier", "bpc", "logloss", "mlogloss", "merror", "rmsle", "lpips", "kid", "eer"}
 )
 _HIGHER_IS_BETTER = frozenset(
     {"accuracy", "auc", "auroc", "auprc", "f1", "f1score", "precision", "recall", "iou", "miou", "dice", "map", "ap"}
     | {"bleu", "rouge", "rouge1", "rouge2", "rougel", "r2", "reward", "return", "psnr", "ssim", "score", "ndcg", "mrr"}
     | {"top1", "top5", "acc1", "acc5", "map50", "mcc", "correlation", "pearson", "spearman", "likelihood", "match"}
+    | {"rew", "rewards", "returns", "fitness", "success", "ap50", "ap75", "pq", "aucpr", "jaccard", "kappa", "elo"}
 )
 _ABOUT_THE_JOB = re.compile(r"^overall_|runtime|per_second|/sec$|total_flos")
-_NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time"})
+_NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time", "std"})
+_LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
+_WHOLE_WORDS = frozenset({"total", "all", "sum", "overall", "combined", "mean", "avg", "average", "metrics", "data"})
+REWARD = re.compile(r"(^|[/_])(rew|rewards?|returns?)($|[/_])")
 
 
 @dataclass(frozen=True)
@@ -59,16 +65,24 @@ class TagName:
     pace: Pace | None
     is_running_mean: bool = False
     """Only where the writer declared it."""
-    is_echo: bool = False
+    is_duplicate: bool = False
     """It repeats what another tag says, so it is listed as a series but is no part of any curve."""
+    is_bookkeeping: bool = False
+    """It is the framework's own business, and gets no chart."""
+    member: str | None = None
+    """The fold or model that it is about, where one log has several: `fold_0` for `fold_0/val_loss`."""
+    pairs_with: str | None = None
+    """For one of several evaluation sets, the training metric that is drawn beside it."""
+    split_by: Reason | None = None
+    """Why it has its split, where no word in the tag says so."""
 
-    @functools.cached_property
+    @lazy
     def is_epoch_counter(self) -> bool:
         return bool(_EPOCH_COUNTER.match(self.metric))
 
-    @property
+    @lazy
     def is_measure(self) -> bool:
-        return not (self.is_epoch_counter or self.is_echo)
+        return not (self.is_epoch_counter or self.is_duplicate)
 
 
 def words_of(text: str) -> list[str]:
@@ -77,14 +91,15 @@ def words_of(text: str) -> list[str]:
 
 @functools.lru_cache(maxsize=1 << 16)
 def parse_tag(tag: str) -> TagName:
-    if evaluation := _KERAS_EVALUATION.match(tag):
-        inner = parse_tag(evaluation.group(1))
-        return TagName(inner.metric, inner.spelled, "validation", "evaluation")
-    # TensorFlow 1 writes a family twice, around the name scope: train/model/train/loss.
+    # A family of tags is written twice, around the name scope: train/model/train/loss.
     family, *rest = tag.split("/")
     bare = [family, *rest[rest.index(family) + 1 :]] if family in rest[:-1] else [family, *rest]
     parts, split, pace = _without_markings([words_of(part) for part in bare])
-    metric = _joined([[_SYNONYMS.get(word, word) for word in part] for part in parts])
+    unified = [[_SYNONYMS.get(word, word) for word in part] for part in parts if part]
+    # In `losses/val_loss`, the first part only says again what the second does.
+    metric = _joined(
+        [part for part, following in zip(unified, [*unified[1:], None], strict=False) if part != following]
+    )
     spelled = _joined(_without_markings([words_of(part) for part in tag.split("/")])[0])
     fallback = "value" if split else tag
     return TagName(_ACCURACIES.sub("accuracy", metric) or fallback, spelled or fallback, split, pace)
@@ -118,7 +133,7 @@ def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | 
         if words[0] != "epoch" or len(words) < 3:
             return kept, split, None
         first = next(part for part in kept if part)
-        del first[0]  # As in Keras's epoch_steps_per_second.
+        del first[0]  # As in epoch_steps_per_second.
         return kept, split, "epoch"
     return [[word for word in part if word in subject] for part in kept], split, paces[0]
 
@@ -134,9 +149,18 @@ def goal_of(metric: str) -> Goal | None:
     return "max" if words & _HIGHER_IS_BETTER else None
 
 
+def is_total_loss(metric: str) -> bool:
+    """`loss`, `loss/total` and `cost` are; `box_loss` is one term of it."""
+    words = set(re.split(r"[/_]", metric))
+    return bool(words & _LOSS_WORDS) and words <= _LOSS_WORDS | _WHOLE_WORDS and not is_about_the_job(metric)
+
+
+def is_about_the_job(metric: str) -> bool:
+    return bool(_ABOUT_THE_JOB.search(metric))
+
+
+@functools.lru_cache(maxsize=1 << 16)
 def metric_rank(metric: str) -> tuple[int, str]:
     """Sorts the most telling metrics first."""
-    leading = ("loss", "accuracy")
-    if _ABOUT_THE_JOB.search(metric):
-        return 4, metric
-    return (leading.index(metric) if metric in leading else 2 if goal_of(metric) else 3, metric)
+    tiers = (metric == "loss", is_total_loss(metric), metric == "accuracy", goal_of(metric) is not None, True)
+    return len(tiers) if is_about_the_job(metric) else tiers.index(True), metric

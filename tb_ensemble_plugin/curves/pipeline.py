@@ -1,98 +1,123 @@
-"""Every experiment of a snapshot. Those whose runs have not changed are not built again."""
+"""From a snapshot's folders to its experiments. Read it from top to bottom.
+
+Those whose folders and settings have not changed come from the cache.
+"""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.curves import loss_dat
-from tb_ensemble_plugin.curves.boundaries.history import Rules
+from tb_ensemble_plugin.curves.aggregate.experiments import Account, Final
+from tb_ensemble_plugin.curves.aggregate.naming import experiments_of
+from tb_ensemble_plugin.curves.boundaries.attempts import trainings_in
+from tb_ensemble_plugin.curves.boundaries.history import History
 from tb_ensemble_plugin.curves.boundaries.schedules import Schedules
-from tb_ensemble_plugin.curves.experiments import Plan, build_experiments
 from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import Split
+from tb_ensemble_plugin.curves.plans import Plan, plans_for
+from tb_ensemble_plugin.curves.producer import Producer
+from tb_ensemble_plugin.curves.readings import Readings
+from tb_ensemble_plugin.curves.rules import Reason
 from tb_ensemble_plugin.curves.settings import Settings, matches
-from tb_ensemble_plugin.curves.trainings.folders import Role, group_runs, search_of
+from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.curves.trainings.finals import WITH_HPARAMS, holds_only_results, later_evaluations
+from tb_ensemble_plugin.curves.trainings.habits import without_habits
+from tb_ensemble_plugin.curves.trainings.members import members_of
+from tb_ensemble_plugin.curves.trainings.merging import timeline_of
+from tb_ensemble_plugin.curves.trainings.ranks import Rank, ScalarFile, files_by_rank
+from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT, Tags
 from tb_ensemble_plugin.logs.collector import collector_paused
-from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
-
-_BUILT_TOGETHER = 64
-
-
-def is_watched(basename: str) -> bool:
-    return basename == loss_dat.FILE_NAME
+from tb_ensemble_plugin.logs.model import Problem, Snapshot
 
 
 def find_experiments(
-    snapshot: Snapshot, settings: Settings, cache: Cache
+    snapshot: Snapshot, settings: Settings, producers: Sequence[Producer], cache: Cache
 ) -> tuple[dict[str, Experiment], list[Problem]]:
+    schedules = Schedules()
     with collector_paused():
-        groups = group_runs(snapshot.folders)
-        built: dict[str, Experiment] = {}
-        plans = []
-        for name, roles in groups.items():
-            parent = search if (search := search_of(name)) in groups else None
-            plan = Plan(name, roles, _rules(settings, name, roles, parent, groups.get(parent or "", ())), parent)
-            if known := cache.find(_key(plan)):
-                built[name] = known
-            else:
-                plans.append(plan)
-        schedules = Schedules()
-        for begin in range(0, len(plans), _BUILT_TOGETHER):
-            some = plans[begin : begin + _BUILT_TOGETHER]
-            for plan, one in zip(some, _build(some, schedules), strict=True):
-                built[plan.name] = cache.keep(_key(plan), one)
-    for folder in snapshot.folders.values():
-        file = folder.files.get(loss_dat.FILE_NAME)
-        if snapshot.named_file and not folder.logs and loss_dat.is_loss_dat(snapshot.named_file):
-            file = snapshot.named_file
-        # Beside event files with curves of their own, loss.dat would only say the same again.
-        if file is not None and not (folder.name in built and built[folder.name].series):
-            read = partial(loss_dat.read_loss_dat, folder, file, settings.loss_components)
-            built[folder.name] = cache.get(("loss.dat", file, settings.loss_components), read)
-    experiments = dict(sorted(built.items()))
-    problems = [problem for experiment in experiments.values() for problem in experiment.problems]
-    names = [*experiments, *snapshot.folders]
-    for glob, _ in settings.steps_per_epoch:
-        if glob is not None and names and not matches(glob, *names):
-            problems.append(Problem(glob, "steps per epoch is set for this name, but no run or experiment matches it"))
-    return experiments, problems
+        # 1. Folders that belong together make a plan, which also says what wrote them and which settings apply.
+        plans, problems = plans_for(snapshot, settings, producers, cache)
+        built = [cache.get(("experiments", plan), partial(_build_or_report, plan, schedules)) for plan in plans]
+    experiments = {one.name: one for one in sorted((one for own in built for one in own), key=lambda one: one.name)}
+    problems += [problem for experiment in experiments.values() for problem in experiment.problems]
+    return experiments, problems + list(_unused(settings, experiments, snapshot))
 
 
-def _key(plan: Plan) -> tuple[Hashable, ...]:
-    return "experiment", plan.name, plan.roles, tuple(plan.rules.items()), plan.parent
+def _build(plan: Plan, schedules: Schedules) -> list[Experiment]:
+    files = [
+        file for role in plan.roles for log in role.folder.logs if (file := ScalarFile(role, log, plan.producer)).points
+    ]
+    tags = Tags(plan.name, files, plan.producer, plan.splits)
+
+    # 2. Files that were written side by side are ranks. Those that hold only a final result are set aside.
+    results: dict[ScalarFile, Reason] = {file: WITH_HPARAMS for file in files if holds_only_results(file.log)}
+    ranks = files_by_rank([file for file in files if file not in results])
+    for own in ranks.values():
+        results |= later_evaluations(own, tags, plan.producer)
+
+    trainings: dict[str | None, dict[Rank, list[Account]]] = {}
+    reasons = list(tags.reasons)
+    for rank, own in ranks.items():
+        # 3. Each rank's files make one timeline, which is parted where its tags name several folds or models.
+        timeline, readings = timeline_of([file for file in own if file not in results], tags, plan.producer)
+        timeline, habits = without_habits(plan.producer.adjusted(timeline, readings), readings)
+        reasons += habits
+        for member, (part, borrowed) in members_of(timeline, readings).items():
+            # 4. Restarts cut a timeline into trainings, and the strongest evidence gives each its epochs.
+            by_rank = trainings.setdefault(member, {})
+            leaders = [account.history for account in next(iter(by_rank.values()), [])]
+            histories = _trainings(part, plan, rank, leaders, schedules if len(ranks) == 1 else None)
+            by_rank[rank] = [Account(history, readings, borrowed) for history in histories]
+
+    # 5. Each training gets its name, its final results, and series that pool its ranks.
+    finals = {file: _finals_in(file, reason, tags) for file, reason in results.items()}
+    return experiments_of(plan, trainings, finals, reasons)
 
 
-def _rules(
-    settings: Settings, name: str, roles: tuple[Role, ...], parent: str | None, search: tuple[Role, ...]
-) -> dict[str | None, Rules]:
-    rules = {}
-    for rank in dict.fromkeys(role.rank for role in roles):
-        names = [name, *(role.folder.name for role in roles if role.rank == rank), *filter(None, [parent])]
-        rules[rank] = Rules(settings.steps_for(*names), settings.append_restarts)
-    if parent is not None:  # A candidate begins in the middle of its search's counter.
-        first_step = _first_step([role.folder for role in search if role.split is None])
-        rules = {rank: replace(rule, first_step=first_step) for rank, rule in rules.items()}
-    return rules
+def _trainings(
+    timeline: Timeline, plan: Plan, rank: Rank, leaders: Sequence[History], schedules: Schedules | None
+) -> list[History]:
+    options = plan.options_for(rank)
+    return schedules.trainings_in(timeline, options) if schedules else trainings_in(timeline, options, leaders)
 
 
-def _first_step(folders: list[Folder]) -> int | None:
-    steps = [int(points.steps[0]) for folder in folders for log in folder.logs for points in log.scalars.values()]
-    return int(min(steps) != 0) if steps else None
+def _finals_in(file: ScalarFile, reason: Reason, tags: Tags) -> list[Final]:
+    place = file.role.place
+    readings = Readings(
+        {(place, tag): [points] for tag, points in file.points.items()}, {place: (file.role.folder.name,)}
+    )
+    traces = [tags.trace_of(file, tag) for tag in file.points]
+    # A score that names no split is of the same data as those beside it, and was not taken while training.
+    split: Split = next(
+        (trace.split for trace in traces if trace.split != "train" and reason is not WITH_HPARAMS), "test"
+    )
+    unnamed = (replace(t, split=split, split_by=reason) if t.split_by is BY_DEFAULT else t for t in traces)
+    return [Final(trace, readings, reason) for trace in unnamed]
 
 
-def _build(plans: Sequence[Plan], schedules: Schedules) -> list[Experiment]:
+def _build_or_report(plan: Plan, schedules: Schedules) -> list[Experiment]:
     try:
-        return build_experiments(plans, schedules)
+        return _build(plan, schedules)
     except Exception as error:  # One run that we cannot make sense of must not take the others with it.
-        if len(plans) > 1:
-            return [experiment for plan in plans for experiment in _build([plan], schedules)]
-        [plan] = plans
         logging.getLogger(__name__).debug("building %s", plan.name, exc_info=True)
-        message = (
-            f"its epochs could not be worked out, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
-        )
-        folders = tuple(role.folder for role in plan.roles)
-        return [Experiment(plan.name, folders, plan.parent, (), (), problems=(Problem(plan.name, message),))]
+        message = f"it could not be worked out, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
+        return [Experiment(plan.name, plan.folders, problems=(Problem(plan.name, message),))]
+
+
+def _unused(settings: Settings, experiments: Mapping[str, Experiment], snapshot: Snapshot) -> Iterator[Problem]:
+    """A setting that matches nothing is nearly always a slip."""
+    runs = [*experiments, *snapshot.folders, *(part for one in experiments.values() for part in one.joined)]
+    globs = {
+        "steps per epoch is set for this name": [glob for glob, _ in settings.steps_per_epoch if glob],
+        "this is to be joined or kept apart": [*settings.apart, *(glob for globs in settings.join for glob in globs)],
+    }
+    for what, named in globs.items() if runs else ():
+        yield from (Problem(g, f"{what}, but no run or experiment matches it") for g in named if not matches(g, *runs))
+    tags = {one.tag for experiment in experiments.values() for one in experiment.listed} if settings.splits else set()
+    for glob, _ in settings.splits:
+        if tags and not matches(glob, *tags) and not matches(glob.rpartition("/")[0], *tags):
+            yield Problem(glob, "a split is set for this name, but no tag matches it")

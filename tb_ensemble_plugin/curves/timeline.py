@@ -1,21 +1,31 @@
-"""A timeline: everything that one process logged for an experiment, in the order in which it was written."""
+"""A timeline: which tags one process logged at which steps, in the order in which it wrote them.
+
+It holds no values and no wall times. The runs of a sweep differ in nothing else, so they can share all that follows
+from their timelines. Code that needs a value to decide something puts a question, with `Timeline.ask`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.curves.names import Split, TagName, goal_of
-from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.curves.names import Pace, Split, TagName, goal_of
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.logs.plain import lazy, plain_data
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.curves.producer import Producer
+    from tb_ensemble_plugin.curves.readings import Questions
 
 Ints = NDArray[np.int64]
 Orders = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
+Values = NDArray[np.floating[Any]]
+Key = tuple[str, str, Split, Pace | None]
 
 LAST_ORDER = 2**32 - 1
 
@@ -24,59 +34,78 @@ _SAMPLES = 64
 
 @plain_data
 class Trace:
-    """The points of one run's tag on a timeline. `order` ascends, and compares across the timeline's traces."""
+    """When one tag was logged."""
 
-    run: str
+    place: str
+    """Which of the experiment's folders it lies in, such as `validation`. Empty for the experiment's own."""
     tag: str
     name: TagName
     split: Split
+    split_by: Reason
     steps: Ints
-    wall_times: Floats
-    values: NDArray[np.floating[Any]]
     order: Orders
-    sizes: NDArray[np.floating[Any]] | None = None
+    """Ascending. Of two points on a timeline, the one with the lower order was written first."""
+    rows: range | Orders
+    """Where each point lies among all that were logged under the tag. `Readings` finds its value by that."""
+    numbers: Values | None = None
+    """The values, if they number the epochs. Those are part of the timeline."""
 
     def __len__(self) -> int:
         return len(self.steps)
 
     def take(self, index: slice | NDArray[Any]) -> Trace:
-        columns = (self.steps[index], self.wall_times[index], self.values[index], self.order[index])
-        return Trace(
-            self.run, self.tag, self.name, self.split, *columns, None if self.sizes is None else self.sizes[index]
-        )
-
-    def followed_by(self, later: Trace) -> Trace:
-        sizes = None if self.sizes is None or later.sizes is None else np.concatenate([self.sizes, later.sizes])
-        joined = (
-            np.concatenate([getattr(self, name), getattr(later, name)])
-            for name in ("steps", "wall_times", "values", "order")
-        )
-        return Trace(self.run, self.tag, self.name, self.split, *joined, sizes)  # type: ignore[call-arg]
+        rows = self.rows[index] if isinstance(index, slice) else _as_array(self.rows)[index]
+        numbers = None if self.numbers is None else self.numbers[index]
+        named = (self.place, self.tag, self.name, self.split, self.split_by)
+        return Trace(*named, self.steps[index], self.order[index], rows, numbers)
 
     @property
-    def key(self) -> tuple[str, str, Split]:
-        return self.run, self.tag, self.split
-
-    @property
-    def keras_folder(self) -> str | None:
-        """The last part of the run's name, if it is one of the two that Keras uses."""
-        folder = self.run.rpartition("/")[2]
-        return folder if folder in ("train", "validation") else None
+    def key(self) -> Key:
+        return self.place, self.tag, self.split, self.name.pace
 
     def before(self, orders: Any) -> Any:
         """How many points were written before each of `orders`."""
         return self.order.searchsorted(np.asarray(orders).astype(self.order.dtype, copy=False))
 
-    @cached_property
+    @lazy
     def stride(self) -> int:
         """The usual distance between steps; 0 where most repeat."""
         steps = self.steps[: 4 * _SAMPLES]
         return max(middle(steps[1:] - steps[:-1]), 0) if len(steps) > 1 else 1
 
-    @cached_property
+    @lazy
     def counts_by_one(self) -> bool:
         steps = self.steps
         return int(steps[-1]) - int(steps[0]) == len(steps) - 1 and bool((steps[1:] - steps[:-1] == 1).all())
+
+    @lazy
+    def ascends(self) -> bool:
+        """Whether every step is higher than the one before."""
+        return bool((self.steps[1:] > self.steps[:-1]).all())
+
+
+def _as_array(rows: range | Orders) -> Orders:
+    return np.arange(rows.start, rows.stop, rows.step, dtype=np.uint32) if isinstance(rows, range) else rows
+
+
+def concatenated(pieces: Sequence[Trace]) -> Trace:
+    """Pieces of one tag, end to end."""
+    if len(pieces) == 1:
+        return pieces[0]
+    numbers = [piece.numbers for piece in pieces if piece.numbers is not None]
+    return replace(
+        pieces[0],
+        steps=np.concatenate([piece.steps for piece in pieces]),
+        order=np.concatenate([piece.order for piece in pieces]),
+        rows=np.concatenate([_as_array(piece.rows) for piece in pieces]),
+        numbers=np.concatenate(numbers) if numbers else None,
+    )
+
+
+def numbers_in(trace: Trace) -> Values:
+    """The values of a timeline's `counter` or `marker`."""
+    assert trace.numbers is not None
+    return trace.numbers
 
 
 def middle(values: NDArray[np.integer[Any]]) -> int:
@@ -84,69 +113,100 @@ def middle(values: NDArray[np.integer[Any]]) -> int:
     return int(np.sort(values)[(len(values) - 1) // 2])
 
 
+def changes_in(column: NDArray[Any]) -> Ints:
+    """The indices at which a value differs from the one before it."""
+    changes: Ints = (column[1:] != column[:-1]).nonzero()[0] + 1
+    return changes
+
+
+class FileSpan(NamedTuple):
+    first: int
+    last: int
+    """The orders of a file's first and last points."""
+    process: int
+    """Equal for files that one process is known to have written."""
+
+
 @plain_data
 class Timeline:
     traces: tuple[Trace, ...]
+    producer: Producer
+    ask: Questions = field(compare=False)
     marker: Trace | None = None
     """Our Writer's ends of epochs."""
-    files: tuple[tuple[int, int], ...] = ()
-    """The first and last order of each file."""
-    seams: Mapping[tuple[str, str], tuple[int, ...]] = field(default_factory=dict)
-    """For a run's tag, the order of its first point in each file after the first."""
-    starts: tuple[tuple[int, int], ...] = ()
+    files: tuple[FileSpan, ...] = ()
+    file_starts: Mapping[tuple[str, str], tuple[int, ...]] = field(default_factory=dict)
+    """By place and tag, the order of the first point in each file after the first."""
+    sessions: tuple[tuple[int, int], ...] = ()
     """The order and step of each SessionLog.START."""
-    producers: frozenset[str] = frozenset()
     damaged: bool = False
+    lost_steps: bool = False
+    """Whether a job was killed before it wrote all that it had logged."""
 
-    @cached_property
+    @lazy
     def counter(self) -> Trace | None:
         """The logged `epoch` scalar."""
         return max((trace for trace in self.traces if trace.name.is_epoch_counter), key=len, default=None)
 
-    @cached_property
+    @lazy
     def measures(self) -> tuple[Trace, ...]:
-        return tuple(trace for trace in self.traces if trace.name.is_measure)
+        return tuple([trace for trace in self.traces if trace.name.is_measure])
 
-    @cached_property
-    def anchor(self) -> Trace | None:
+    @lazy
+    def train(self) -> Trace | None:
         """The trace that stands for training: the one logged most often, and the loss if it is among those."""
         training = [trace for trace in self.measures if trace.split == "train"]
         training = [trace for trace in training if trace.name.pace != "epoch"] or training
-        most = max(map(len, training), default=0)
+        nearly_most = 0.9 * max([len(trace.steps) for trace in training], default=0)
         return max(
-            (trace for trace in training if len(trace) >= 0.9 * most),
-            key=lambda trace: (trace.name.pace == "batch", goal_of(trace.name.metric) == "min", len(trace)),
+            [trace for trace in training if len(trace.steps) >= nearly_most],
+            key=lambda trace: (trace.name.pace == "batch", goal_of(trace.name.metric) == "min", len(trace.steps)),
             default=None,
         )
 
-    @cached_property
+    @lazy
     def validation(self) -> Trace | None:
         """The trace that stands for evaluation. `test` will do where nothing is called validation."""
         return max(
-            (trace for trace in self.measures if trace.split != "train"),
-            key=lambda trace: (trace.split == "validation", goal_of(trace.name.metric) == "min", len(trace)),
+            [trace for trace in self.measures if trace.split != "train"],
+            key=lambda trace: (trace.split == "validation", goal_of(trace.name.metric) == "min", len(trace.steps)),
             default=None,
         )
 
-    def with_traces(self, traces: list[Trace], marker: Trace | None) -> Timeline:
+    def with_traces(self, traces: Iterable[Trace], marker: Trace | None) -> Timeline:
         return replace(self, traces=tuple(trace for trace in traces if len(trace)), marker=marker or None)
 
     def between(self, begin: int, end: int) -> Timeline:
         def part(trace: Trace) -> Trace:
-            return trace.take(slice(*trace.before([begin, end])))
+            return trace.take(slice(*trace.before([begin, end]).tolist()))
 
         return self.with_traces([part(trace) for trace in self.traces], self.marker and part(self.marker))
 
+    def process_at(self, order: int) -> int | None:
+        return next((file.process for file in self.files if file.first <= order <= file.last), None)
 
-def on_training_counter(trace: Trace, anchor: Trace) -> bool:
+
+def end_to_end(timelines: Sequence[Timeline]) -> Timeline:
+    """Parts of one timeline, joined again."""
+    if len(timelines) == 1:
+        return timelines[0]
+    pieces: dict[Key, list[Trace]] = {}
+    for timeline in timelines:
+        for trace in timeline.traces:
+            pieces.setdefault(trace.key, []).append(trace)
+    markers = [timeline.marker for timeline in timelines if timeline.marker]
+    return timelines[0].with_traces(map(concatenated, pieces.values()), concatenated(markers) if markers else None)
+
+
+def on_training_counter(trace: Trace, train: Trace) -> bool:
     """Whether the trace's steps lie between those of the training points written around them."""
-    if trace is anchor:
+    if trace is train:
         return True
     sample = slice(None, None, max(len(trace) // _SAMPLES, 1))
-    steps, following = trace.steps[sample], anchor.before(trace.order[sample])
-    low = np.where(following > 0, anchor.steps[following - 1], min(int(anchor.steps[0]), 0))
-    reach = min(int(anchor.steps[-1]) + anchor.stride + 1, np.iinfo(np.int64).max)
-    high = np.where(following < len(anchor), anchor.steps.take(following, mode="clip"), reach)
-    high = np.where(high < low, low + anchor.stride, high)  # Where the counter begins again.
-    slack = 1 if anchor.stride else 0
+    steps, following = trace.steps[sample], train.before(trace.order[sample])
+    low = np.where(following > 0, train.steps[following - 1], min(int(train.steps[0]), 0))
+    reach = min(int(train.steps[-1]) + train.stride + 1, 2**63 - 1)
+    high = np.where(following < len(train), train.steps.take(following, mode="clip"), reach)
+    high = np.where(high < low, low + train.stride, high)  # Where the counter begins again.
+    slack = 1 if train.stride else 0
     return bool(np.count_nonzero((steps - low >= -slack) & (high - steps >= -slack)) >= 0.9 * len(steps))

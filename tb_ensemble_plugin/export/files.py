@@ -5,20 +5,22 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_whole(path: str | os.PathLike[str], text: str) -> None:
+def write_whole(path: str | os.PathLike[str], text: str | Iterable[str]) -> None:
     """Leaves either the whole text or whatever was there before."""
-    data = text.encode("utf-8", "backslashreplace")
+    data = (piece.encode("utf-8", "backslashreplace") for piece in ([text] if isinstance(text, str) else text))
     if Path(path).exists() and not Path(path).is_file():  # A pipe or /dev/stdout must not be replaced.
-        Path(path).write_bytes(data)
+        with Path(path).open("wb") as file:
+            file.writelines(data)
         return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(data)
+            file.writelines(data)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

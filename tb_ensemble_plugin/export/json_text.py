@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections.abc import Mapping
 
 import orjson
 
-from tb_ensemble_plugin.wire.columns import Json
 
-
-def json_text(document: Json) -> str:
+def json_text(document: Mapping[str, object]) -> str:
     # orjson is ten times as fast, but refuses numbers beyond 64 bits and does not escape what is beyond ASCII.
     with contextlib.suppress(orjson.JSONEncodeError):
         data = orjson.dumps(document)

@@ -1,96 +1,97 @@
-"""The leaderboard as JSON, as flat rows and as text."""
+"""The leaderboard as flat rows and as text."""
 
 from __future__ import annotations
 
-import statistics
-from dataclasses import asdict, fields
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from tb_ensemble_plugin.compare.leaderboard import Leaderboard, Row
-from tb_ensemble_plugin.export.rows import MISSING, number, text_table
+from tb_ensemble_plugin.curves.names import metric_rank, parse_tag
+from tb_ensemble_plugin.export.rows import number, text_table
 from tb_ensemble_plugin.export.text import printable
 from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.types.comparison import Comparison, FoldedRow, Row
 
-ROW_FIELDS = (*(field.name for field in fields(Row)), "group")
-_AVERAGED = ("best", "best_epoch", "last", "gap")
-FOLDED_FIELDS = ("group", "n", *(f"{name}_{part}" for name in _AVERAGED for part in ("mean", "std")), "params")
-
-
-def leaderboard_json(board: Leaderboard) -> Json:
-    groups = [
-        {
-            "name": group.name,
-            "experiments": list(group.experiments),
-            "epochs": [asdict(epoch) for epoch in group.epochs],
-        }
-        for group in board.groups
-    ]
-    head = {"metric": board.metric, "split": board.split, "goal": board.goal}
-    return {**head, "rows": leaderboard_rows(board), "groups": groups, "folded": folded_rows(board)}
-
-
-def leaderboard_rows(board: Leaderboard) -> list[Json]:
-    group_of = {name: group.name for group in board.groups for name in group.experiments}
-    return [{**asdict(row), "group": group_of.get(row.experiment)} for row in board.rows]
+_FIRST_FIELDS = (
+    "experiment",
+    "best",
+    "best_epoch",
+    "last",
+    "gap",
+    "epochs",
+    "seconds",
+    "members",
+    "params",
+    "at_least",
+)
+ROW_FIELDS = (*_FIRST_FIELDS, "group", "best_step", "basis", "checkpoint")
+FOLDED_FIELDS = tuple(FoldedRow.__annotations__)
+_MOST_FINALS_SHOWN = 3
+_BASES = {"window": "; the best is the mean of a window of steps", "final": "; the best is a final result"}
 
 
-def folded_rows(board: Leaderboard) -> list[Json]:
-    """One for each group, and for each experiment in none; best first. `n` counts the runs that have a best value."""
-    members: dict[str, list[Json]] = {}
-    for row in leaderboard_rows(board):
-        members.setdefault(row["group"] or row["experiment"], []).append(row)
-    folded = []
-    for name, rows in members.items():
-        ranked = [row for row in rows if row["best"] is not None]
-        summary: Json = {"group": name, "n": len(ranked)}
-        for field in _AVERAGED:
-            values = [row[field] for row in ranked if row[field] is not None]
-            summary[f"{field}_mean"] = statistics.mean(values) if values else None
-            summary[f"{field}_std"] = statistics.stdev(values) if len(values) > 1 else None
-        sizes = {row["params"] for row in rows}
-        folded.append({**summary, "params": sizes.pop() if len(sizes) == 1 else None})
-    sign = 1 if board.goal == "min" else -1
-    return sorted(folded, key=lambda row: (row["best_mean"] is None, sign * (row["best_mean"] or 0)))
+def _final_tags(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(tag for row in rows for tag in row["final"]))
 
 
-def _duration(seconds: float | None) -> str:
+def row_fields(board: Comparison) -> list[str]:
+    return [*ROW_FIELDS, *(f"final.{tag}" for tag in _final_tags(board["rows"]))]
+
+
+def flat_rows(board: Comparison) -> list[Json]:
+    return [{**row, **{f"final.{tag}": value for tag, value in row["final"].items()}} for row in board["rows"]]
+
+
+def _duration(seconds: float | None) -> str | None:
     if seconds is None:
-        return MISSING
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
+        return None
+    if seconds >= 7200:
+        return f"{seconds / 3600:.1f} h"
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+_COLUMNS: dict[str, Callable[[Row], Any]] = {
+    "experiment": lambda row: row["experiment"],
+    "best": lambda row: row["best"],
+    "at epoch": lambda row: row["best_epoch"],
+    "at step": lambda row: row["best_step"],
+    "last": lambda row: row["last"],
+    "gap": lambda row: row["gap"],
+    "epochs": lambda row: row["epochs"],
+    "time": lambda row: _duration(row["seconds"]),
+    "members": lambda row: row["members"],
+    "parameters": lambda row: row["params"] and "at least " * row["at_least"] + number(row["params"]),
+}
+
+
+def leaderboard_table(board: Comparison) -> str:
+    rows, bases = board["rows"], {row["basis"] for row in board["rows"]} - {None}
+    better = f"{'lower' if board['goal'] == 'min' else 'higher'} is {'assumed to be ' * board['goal_is_guess']}better"
+    heading = f"By {board['split']} {board['metric']}; {better}" + "".join(
+        _BASES.get(str(b), "") for b in bases if len(bases) == 1
     )
+    columns = {name: list(map(cell, rows)) for name, cell in _COLUMNS.items()}
+    tags = sorted(_final_tags(rows), key=lambda tag: metric_rank(parse_tag(tag).metric))[:_MOST_FINALS_SHOWN]
+    columns |= {f"final {tag}": [row["final"].get(tag) for row in rows] for tag in tags}
+    columns["checkpoint"] = [row["checkpoint"] for row in rows]
+    shown = {name: cells for name, cells in columns.items() if name == "best" or any(c is not None for c in cells)}
+    left = (0, len(shown) - 1) if "checkpoint" in shown else (0,)
+    parts = [f"{printable(heading)}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
+    parts += ["\n".join(map(printable, board["notes"]))] * bool(board["notes"])
+    return "\n\n".join(parts + [folded_table(board)] * bool(board["groups"]))
 
 
-def leaderboard_table(board: Leaderboard) -> str:
-    heading = printable(f"By {board.split} {board.metric}; {'lower' if board.goal == 'min' else 'higher'} is better")
-    header = ("experiment", "best", "at epoch", "last", "gap", "epochs", "time", "members", "parameters")
+def folded_table(board: Comparison) -> str:
+    def spread(mean: float | None, std: float | None) -> str:
+        return number(mean) + ("" if std is None else f" ± {std:.2g}")
+
     rows = [
         (
-            r.experiment,
-            r.best,
-            r.best_epoch,
-            r.last,
-            r.gap,
-            r.epochs,
-            _duration(r.seconds),
-            r.members,
-            "at least " * r.at_least + number(r.params),
+            row["group"],
+            row["n"],
+            spread(row["best_mean"], row["best_std"]),
+            spread(row["last_mean"], row["last_std"]),
+            row["params"],
         )
-        for r in board.rows
-    ]
-    text = f"{heading}\n{text_table(header, rows)}"
-    return f"{text}\n\n{folded_table(board)}" if board.groups else text
-
-
-def folded_table(board: Leaderboard) -> str:
-    def spread(row: Json, name: str) -> str:
-        std = row[f"{name}_std"]
-        return number(row[f"{name}_mean"]) + ("" if std is None else f" ± {std:.2g}")
-
-    rows = [
-        (row["group"], row["n"], spread(row, "best"), spread(row, "last"), row["params"]) for row in folded_rows(board)
+        for row in board["folded"]
     ]
     return text_table(("group", "n", "best (mean ± std)", "last (mean ± std)", "parameters"), rows)

@@ -20,17 +20,25 @@ def number(value: Any) -> str:
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Sequence[int] = (0,)) -> str:
     """Columns are aligned right, but for those in `left`. Nothing is wrapped or cut, so it can be piped."""
-    from rich.cells import cell_len
+    columns = [_padded(column, index in left) for index, column in enumerate(zip(header, *rows, strict=True))]
+    return "\n".join(["  ".join(row).rstrip() for row in zip(*columns, strict=True)])
 
-    cells = [[printable(number(value)) for value in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["─" * width for width in widths])
 
-    def padded(index: int, cell: str) -> str:
-        padding = " " * (widths[index] - cell_len(cell))
-        return cell + padding if index in left else padding + cell
+def _padded(column: Sequence[Any], to_left: bool) -> list[str]:
+    """A column's cells at one width, with a rule under the first."""
+    cells = list(map(number, column))
+    plain = "".join(cells).replace(MISSING, "")
+    if plain.isascii() and plain.isprintable():
+        lengths = list(map(len, cells))
+    else:  # Measuring how wide a terminal draws a character is slow, and seldom needed.
+        from rich.cells import cell_len
 
-    return "\n".join("  ".join(padded(index, cell) for index, cell in enumerate(row)).rstrip() for row in cells)
+        cells = list(map(printable, cells))
+        lengths = list(map(cell_len, cells))
+    width = max(lengths)
+    gaps = [" " * (width - length) for length in lengths]
+    padded = list(map(str.__add__, cells, gaps) if to_left else map(str.__add__, gaps, cells))
+    return [padded[0], "─" * width, *padded[1:]]
 
 
 def csv_table(header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from typing import Any, Literal
 
@@ -42,6 +43,7 @@ class EventFile:
         self._blobs: list[Blob] = []
         self._starts: list[SessionStart] = []
         self._plugins: dict[str, str] = {}
+        self._not_scalars: dict[str, int] = {}
         self._damage: list[tuple[int, int]] = []
 
     def follow(self, file: File) -> None:
@@ -85,17 +87,26 @@ class EventFile:
             plugin = self._plugins[value.tag] = plugin_of(value) or self._plugins.get(value.tag, "")
             if is_payload(value, plugin) and number_in(value) is None:
                 keep("summary", value.SerializeToString(), value.tag, plugin)
+            elif plugin == "scalars" and (count := math.prod(dim.size for dim in value.tensor.tensor_shape.dim)) > 1:
+                self._not_scalars[value.tag] = count
 
     def log(self) -> EventLog:
-        foreign = {key.tag: columns.points() for key, columns in self.columns.items() if key.foreign}
+        # In the order of their first points, which does not depend on how much of the file each read found.
+        logged = [(key, columns.points()) for key, columns in self.columns.items()]
+        logged.sort(key=lambda item: (item[1].places.item(0), item[0].tag))
+        foreign = {key.tag: points for key, points in logged if key.foreign}
         scalars = {
-            key.tag: columns.points()
-            for key, columns in self.columns.items()
+            key.tag: points
+            for key, points in logged
             if key.tag not in foreign and self._plugins.get(key.tag, "") in ("", "scalars")
         }
         messages = [self.failure] if self.failure else []
         if self._damage:
             messages.append(self._describe_damage(sum(len(points.steps) for points in scalars.values())))
+        messages += [
+            f"`{tag}` is logged as a scalar but holds {count:,} values at once, and is left out; log their mean"
+            for tag, count in self._not_scalars.items()
+        ]
         problems = tuple(Problem(self.file.name, message) for message in messages)
         return EventLog(
             self.file, scalars, foreign, tuple(self._blobs), tuple(self._starts), bool(self._damage), problems

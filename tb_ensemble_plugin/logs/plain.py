@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 _Class = TypeVar("_Class")
+_Value = TypeVar("_Value")
 
 if TYPE_CHECKING:
     from typing_extensions import dataclass_transform
@@ -16,3 +18,16 @@ if TYPE_CHECKING:
 
 else:
     plain_data = dataclass(eq=False)
+
+
+class lazy(Generic[_Value]):
+    """Like `functools.cached_property`, without the lock that all instances of a class share before Python 3.12."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: Any = None) -> _Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value: _Value = instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
+        return value

@@ -24,9 +24,12 @@ _ROUTES = (
     "summary",
     "epochs",
     "compare",
+    "explain",
     "internal/status",
     "internal/overview",
     "internal/curves",
+    "internal/standings",
+    "internal/explanation",
     "internal/batches",
     "internal/ensemble",
     "internal/member_history",
@@ -59,6 +62,12 @@ class EnsembleLoader(base_plugin.TBLoader):  # type: ignore[misc]
         group.add_argument(
             "--ensemble_output", metavar="FILE", help="The ensemble's own predictions, such as a stacking head's."
         )
+        group.add_argument(
+            "--ensemble_split",
+            metavar="GLOB=SPLIT",
+            action="append",
+            help="train, validation or test, for the tags with such a name. Repeatable.",
+        )
 
     def fix_flags(self, flags: Any) -> None:
         try:
@@ -73,7 +82,9 @@ class EnsembleLoader(base_plugin.TBLoader):  # type: ignore[misc]
 
 def _settings(flags: Any) -> Settings:
     return Settings.of(
-        getattr(flags, "ensemble_steps_per_epoch", None), getattr(flags, "ensemble_loss_components", None)
+        getattr(flags, "ensemble_steps_per_epoch", None),
+        getattr(flags, "ensemble_loss_components", None),
+        split=getattr(flags, "ensemble_split", None),
     )
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from typing import TypeVar
 
 from werkzeug.wrappers import Request
 
-from tb_ensemble_plugin.curves.settings import MAX_GLOB, Settings
+from tb_ensemble_plugin.curves.settings import MAX_GLOB, Settings, choice
 
-MAX_RULES = 1000
+MAX_REPEATS = 1000
+
+_Choice = TypeVar("_Choice", bound=str)
 
 
 class BadRequest(Exception):
@@ -22,9 +24,6 @@ class Parameters:
 
     def text(self, name: str) -> str | None:
         return self._query.get(name)
-
-    def texts(self, name: str) -> tuple[str, ...]:
-        return tuple(self._query.getlist(name))
 
     def required(self, name: str) -> str:
         if name not in self._query:
@@ -53,17 +52,21 @@ class Parameters:
             raise BadRequest(f"{name} must be a whole number from {low:,} to {high:,}")
         return int(number)
 
-    def settings(self, flags: Settings) -> Settings:
-        """The request's settings on top of those that TensorBoard was started with."""
-        rules = self._query.getlist("steps_per_epoch")
-        if len(rules) > MAX_RULES:
-            raise BadRequest(f"steps_per_epoch is given more than {MAX_RULES} times")
+    def each(self, name: str) -> list[str]:
+        if len(given := self._query.getlist(name)) > MAX_REPEATS:
+            raise BadRequest(f"{name} is given more than {MAX_REPEATS} times")
+        return given
+
+    def choice(self, name: str, choices: tuple[_Choice, ...]) -> _Choice | None:
         try:
-            asked = Settings.of(rules, self.text("loss_components"), self._query.get("restarts", "replace"))
+            return choice(self._query[name], choices, name) if name in self._query else None
         except ValueError as error:
             raise BadRequest(str(error)) from None
-        return replace(
-            asked,
-            steps_per_epoch=flags.steps_per_epoch + asked.steps_per_epoch,
-            loss_components=asked.loss_components or flags.loss_components,
-        )
+
+    def settings(self, flags: Settings) -> Settings:
+        """The request's settings on top of those that TensorBoard was started with."""
+        given = (self.each("steps_per_epoch"), self.text("loss_components"), self.text("restarts"))
+        try:
+            return Settings.of(*given, self.each("split"), self.each("apart")).over(flags)
+        except ValueError as error:
+            raise BadRequest(str(error)) from None

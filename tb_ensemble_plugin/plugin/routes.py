@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import json
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,19 +11,29 @@ from werkzeug.wrappers import Request, Response
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.errors import NotFound
+from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
+from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.export.report import bundle
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters
 from tb_ensemble_plugin.predictions.metrics import parse_metric
-from tb_ensemble_plugin.wire import curves, members, overview
+from tb_ensemble_plugin.wire import members, overview
+from tb_ensemble_plugin.wire.batches import batches
 from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.curves import Role, View, curves
+from tb_ensemble_plugin.wire.explanation import explanation
+from tb_ensemble_plugin.wire.standings import standings
+from tb_ensemble_plugin.wire.types.curves import Batches, Curves
+from tb_ensemble_plugin.wire.types.explanation import Explanation
+from tb_ensemble_plugin.wire.types.overview import Status
 
 MAX_BATCH_POINTS = 100_000
 _PROGRAMS_WAIT_SECONDS = 60
 _TAB_WAITS_SECONDS = 0.4
 
-Answer = Callable[[Analysis, Parameters], Mapping[str, Any]]
+Answer = Callable[[Analysis, Parameters], Mapping[str, object]]
 
 
 def _iteration(given: Parameters) -> int | None:
@@ -37,34 +46,65 @@ def _moment(given: Parameters) -> int | None:
 
 def _asked(given: Parameters) -> members.Asked:
     try:
-        return members.Asked(given.required("name"), parse_metric(given.text("metric")), given.texts("member") or None)
+        return members.Asked(
+            given.required("name"), parse_metric(given.text("metric")), tuple(given.each("member")) or None
+        )
     except ValueError as error:
         raise BadRequest(str(error)) from None
 
 
+def _goal(given: Parameters) -> Goal | None:
+    return given.choice("goal", ("min", "max"))
+
+
 def _compare(analysis: Analysis, given: Parameters) -> Json:
-    goal = given.text("goal")
-    if goal is not None and goal != "min" and goal != "max":
-        raise BadRequest("goal must be min or max")
-    return queries.compare(analysis, given.text("metric"), given.glob("run"), goal).to_dict()  # type: ignore[arg-type]
+    return queries.compare(analysis, given.text("metric"), given.glob("run"), _goal(given)).to_dict()
 
 
-def _batches(analysis: Analysis, given: Parameters) -> Json:
-    low, high = given.number("from", -math.inf), given.number("to", math.inf)
-    return curves.batches(
-        analysis, given.required("id"), low, high, given.integer("limit", 8, MAX_BATCH_POINTS) or 2000
+def _curves(analysis: Analysis, given: Parameters) -> Curves:
+    smoothing = given.number("smoothing", 0)
+    if not 0 <= smoothing < 1:
+        raise BadRequest("smoothing must be at least 0 and below 1")
+    roles: tuple[Role, ...] = ("main", "rank", "replaced")
+    view = View(
+        given.choice("axis", ("epoch", "step", "time")) or "epoch",
+        given.integer("limit", 16, MAX_BATCH_POINTS) or View.limit,
+        given.number("from", -math.inf),
+        given.number("to", math.inf),
+        smoothing,
+        tuple(role for role in roles if role == "main" or role in given.each("with")),
     )
+    had = {int(stamp) for stamp in given.each("had") if stamp.isdecimal() and len(stamp) < 20}
+    return curves(analysis, given.required("metric"), given.each("run"), view, had)
+
+
+def _batches(analysis: Analysis, given: Parameters) -> Batches:
+    low, high = given.number("from", -math.inf), given.number("to", math.inf)
+    limit = given.integer("limit", 8, MAX_BATCH_POINTS) or 2000
+    return batches(analysis, given.required("id"), given.text("axis") == "step", low, high, limit)
+
+
+def _explanation(analysis: Analysis, given: Parameters) -> Explanation:
+    experiment = analysis.experiments.get(given.required("run"))
+    if experiment is None or not experiment.by_metric:
+        raise NotFound("there is no run of this name with scalars")
+    return explanation(analysis, experiment)
 
 
 _PUBLIC: dict[str, Answer] = {
     "summary": lambda analysis, given: queries.ensembles(analysis, given.glob("run"), _iteration(given)).to_dict(),
     "epochs": lambda analysis, given: queries.epochs(analysis, given.glob("tag"), given.glob("run")).to_dict(),
     "compare": _compare,
+    "explain": lambda analysis, given: queries.explain(analysis, given.glob("run")).to_dict(),
 }
 _INTERNAL: dict[str, Answer] = {
-    "internal/curves": lambda analysis, given: curves.curves(analysis, given.required("metric")),
+    "internal/curves": _curves,
+    "internal/standings": lambda analysis, given: standings(
+        analysis, given.text("metric"), _goal(given), given.each("also")
+    ),
+    "internal/explanation": _explanation,
     "internal/batches": _batches,
-    "internal/ensemble": lambda analysis, given: overview.ensemble_detail(
+    "internal/ensemble": lambda analysis, given: ensemble_detail(
         analysis.ensemble(given.required("run"), _iteration(given))
     ),
     "internal/member_history": lambda analysis, given: members.history(analysis, _asked(given)),
@@ -88,9 +128,9 @@ class Routes:
             status, body = self._json(route, Parameters(request))
         except (BadRequest, NotFound) as error:
             status, body = 400, {"error": str(error)}
-        return _respond(request, json.dumps(body, separators=(",", ":"), allow_nan=False), "application/json", status)
+        return _respond(request, json_text(body), "application/json", status)
 
-    def _json(self, route: str, given: Parameters) -> tuple[int, Mapping[str, Any]]:
+    def _json(self, route: str, given: Parameters) -> tuple[int, Mapping[str, object]]:
         follower = self._follower
         settings = given.settings(follower.settings)
         # A program cannot see a progress bar, so it gets the whole answer or none.
@@ -103,14 +143,10 @@ class Routes:
             return 200, self._status(state)
         analysis = follower.analysis(state, settings)
         if route == "internal/overview":
-            # Until every folder is read, an AdaNet search could show another winner than its own.
-            return 200, {
-                **self._status(state),
-                **overview.overview(analysis, self._logdir, with_models=not state.loading),
-            }
+            return 200, overview.overview(analysis, self._logdir, self._status(state))
         return 200, (_PUBLIC | _INTERNAL)[route](analysis, given)
 
-    def _status(self, state: State) -> Json:
+    def _status(self, state: State) -> Status:
         done, total = self._follower.progress()
         return {
             "version": state.version,

@@ -197,10 +197,9 @@ def _batches(log: EventLog, problems: list[Problem]) -> list[Batch]:
 def _first_epoch(log: EventLog, experiment: Experiment | None) -> int:
     """A resumed Writer counts from 0 again. The curves know in which epoch its file begins."""
     training = experiment and experiment.training
-    if not training or not training.labelled:
+    if not training or not (labelled := training.parts[0].labelled):
         return 0
-    labelled = training.labelled[0]
-    times = labelled.trace.wall_times
+    times = training.parts[0].wall_times
     if log.scalars:
         point = np.count_nonzero(times < min(float(points.wall_times[0]) for points in log.scalars.values()))
     else:  # The scalars are another writer's.

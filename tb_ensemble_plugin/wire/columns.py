@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Json = dict[str, Any]
 
+FLOAT32_DIGITS = 7
+
 
 def column(values: NDArray[Any]) -> list[Any]:
     listed: list[Any] = values.tolist()
@@ -21,4 +23,7 @@ def column(values: NDArray[Any]) -> list[Any]:
 
 def short_column(values: NDArray[Any], digits: int) -> list[Any]:
     """For drawing, where the digits beyond these would only weigh on the page."""
-    return [None if value is None else float(f"{value:.{digits}g}") for value in column(values)]
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(values))))
+        # Dividing by an exact power of ten gives the double that prints shortest.
+        return column(np.where((scale >= 1) & (scale <= 1e22), np.round(values * scale) / scale, values))

@@ -1,145 +1,209 @@
-"""One metric's curves in every experiment, and the batches behind them."""
+"""One metric's curves in the experiments that are on screen, thinned to what a screen can show."""
 
 from __future__ import annotations
 
-import json
+import itertools
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.aggregate.axes import steps_at
-from tb_ensemble_plugin.curves.aggregate.batches import batches_of
-from tb_ensemble_plugin.curves.aggregate.curves import Curve, curves_of
-from tb_ensemble_plugin.curves.findings.best import findings_of
+from tb_ensemble_plugin.compare.standings import finite
+from tb_ensemble_plugin.curves.aggregate.axes import Moment, epochs_done
+from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
+from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.boundaries.labels import Doubt
+from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, overfit_row
 from tb_ensemble_plugin.curves.findings.spikes import spikes_of
-from tb_ensemble_plugin.curves.model import Experiment, Series
-from tb_ensemble_plugin.curves.names import metric_rank
-from tb_ensemble_plugin.curves.timeline import Floats
-from tb_ensemble_plugin.errors import NotFound
-from tb_ensemble_plugin.wire.columns import Json, column, short_column
+from tb_ensemble_plugin.curves.model import Experiment, curves_of, series_by_metric
+from tb_ensemble_plugin.curves.names import Goal, Split
+from tb_ensemble_plugin.curves.timeline import Floats, Ints
+from tb_ensemble_plugin.wire.batches import batches_id
+from tb_ensemble_plugin.wire.columns import FLOAT32_DIGITS, column, short_column
+from tb_ensemble_plugin.wire.types import curves as wire
 
-_POINTS_BY_STEP = 600
-_FLOAT32_DIGITS = 7
+Role = Literal["main", "rank", "replaced"]
+
+# From the clock, so that a page left open takes nothing of a restarted server for what it has.
+_stamps = itertools.count(int(time.time() * 1000) * 1000)
 
 
-def curves(analysis: Analysis, metric: str) -> Json:
-    drawn = {
-        name: analysis.cache.get(("drawn", experiment, metric), partial(_draw, experiment, metric))
-        for name, experiment in analysis.experiments.items()
-        if metric in experiment.by_metric
-    }
+@dataclass(frozen=True)
+class View:
+    """What the chart shows."""
+
+    axis: wire.Axis = "epoch"
+    limit: int = 1500
+    low: float = -math.inf
+    high: float = math.inf
+    smoothing: float = 0
+    roles: tuple[Role, ...] = ("main",)
+
+
+def curves(analysis: Analysis, metric: str, runs: Sequence[str], view: View, had: Collection[int] = ()) -> wire.Curves:
+    """`had` are the stamps of what the page has already."""
+    having = (one for name in runs if (one := analysis.experiments.get(name)) and metric in one.by_metric)
+    drawn = (run_curves(analysis, experiment, metric, view) for experiment in having)
+    return {"runs": [one for one in drawn if one["stamp"] not in had]}
+
+
+def run_curves(analysis: Analysis, experiment: Experiment, metric: str, view: View) -> wire.RunCurves:
+    width = analysis.window_width(experiment, metric)
+    draw = partial(_draw, analysis, experiment, metric, view, width)
+    is_whole = (view.low, view.high, view.smoothing) == (-math.inf, math.inf, 0)
+    return analysis.cache.get(("drawn", experiment, metric, view, width), draw) if is_whole else draw()
+
+
+def moment_json(moment: Moment, experiment: Experiment) -> wire.Moment:
+    seconds = finite(round(moment.wall_time - experiment.span[0], 3)) if experiment.span else None
     return {
-        "metric": metric,
-        "curves": [curve for own, _ in drawn.values() for curve in own],
-        "findings": {name: findings for name, (_, findings) in drawn.items()},
+        "x": None if moment.position is None else round(moment.position, 7),
+        "step": moment.step,
+        "seconds": seconds,
     }
 
 
-def batches(
-    analysis: Analysis, series_id: str, low: float = -math.inf, high: float = math.inf, limit: int = 2000
-) -> Json:
-    """Raises NotFound if there is no such series."""
-    try:
-        name, label, metric, split = json.loads(series_id)
-        experiment = analysis.experiments[name]
-        siblings = next(series for _, own_label, series in _accounts(experiment) if own_label == label)
-        series = next(one for one in siblings if (one.metric, one.split) == (metric, split) and one.kind != "per_epoch")
-    except (ValueError, TypeError, KeyError, StopIteration, RecursionError):
-        raise NotFound("there is no series of batches with this id") from None
-    points = batches_of(series).between(low, high)
-    shown = points.thinned(limit)
-    companions = [
-        one
-        for one in siblings
-        if one is not series
-        and one.kind != "per_epoch"
-        and one.split == series.split
-        and bool(one.labelled) == bool(series.labelled)
-    ]
-    # What explains a spike comes first.
-    companions.sort(
-        key=lambda one: (not any(word in one.metric for word in ("grad", "learning_rate")), metric_rank(one.metric))
-    )
-    return {
-        "id": series_id,
-        "experiment": name,
-        "metric": metric,
-        "split": split,
-        "tag": series.tag,
-        "values": points.holds,
-        "axis": "epoch" if series.labelled else "step",
-        "total": len(points.x),
-        "x": _positions(shown.x),
-        "step": column(shown.steps),
-        "value": short_column(shown.values, _FLOAT32_DIGITS),
-        "companions": [
-            {"id": _id(experiment, label, one), "metric": one.metric, "split": one.split} for one in companions
-        ],
-    }
-
-
-def _positions(x: Floats) -> list[float]:
-    return column(np.round(x, 7))
-
-
-def _accounts(experiment: Experiment) -> Iterator[tuple[str, str | None, Sequence[Series]]]:
-    """The role, the label and the series of the experiment itself, of each rank, and of each replaced attempt."""
-    yield "main", None, experiment.series
-    yield from (("rank", label, series) for label, series in experiment.ranks.items())
-    yield from (("replaced", label, series) for label, series in experiment.replaced.items())
-
-
-def _id(experiment: Experiment, label: str | None, series: Series) -> str:
-    return json.dumps([experiment.name, label, series.metric, series.split], separators=(",", ":"))
-
-
-def _draw(experiment: Experiment, metric: str) -> tuple[list[Json], Json]:
-    main = curves_of(experiment.by_metric[metric])
+def _draw(analysis: Analysis, experiment: Experiment, metric: str, view: View, width: int) -> wire.RunCurves:
+    finest = view.axis != "epoch"
+    main = analysis.curves(experiment, metric, finest)
     drawn = [
-        _curve(experiment, role, label, curve)
-        for role, label, series in _accounts(experiment)
-        for curve in (main if role == "main" else curves_of([one for one in series if one.metric == metric])).values()
+        _curve(analysis, experiment, "main", None, curve, view, width)
+        for curve in main.values()
+        if curve.basis != "final"
     ]
-    return drawn, {"min": asdict(findings_of(main, "min")), "max": asdict(findings_of(main, "max"))}
+    for role, label, series in _other_accounts(experiment, view.roles):
+        own = curves_of(series_by_metric(series).get(metric, ()), lambda: width, finest)
+        drawn += [
+            _curve(analysis, experiment, role, label, curve, view, width)
+            for curve in own.values()
+            if curve.basis != "final"
+        ]
+    # Findings are of the curves that are ranked, whichever are drawn.
+    ranked = analysis.curves(experiment, metric)
+    broken = first_nonfinite(ranked)
+    return {
+        "experiment": experiment.name,
+        "stamp": next(_stamps),
+        "curves": drawn,
+        "finals": [
+            {"tag": tag, "split": curve.split, "value": finite(curve.table.mean[0])}
+            for tag, curve in experiment.final_results.items()
+            if curve.series[0].metric == metric
+        ],
+        "findings": {"min": _findings(ranked, "min"), "max": _findings(ranked, "max")},
+        "first_nonfinite": None
+        if broken is None
+        else {
+            "split": broken.split,
+            "basis": ranked[broken.split].basis,
+            "epoch": broken.epoch,
+            "step": broken.step,
+            "value": None,
+        },
+    }
 
 
-def _curve(experiment: Experiment, role: str, label: str | None, curve: Curve) -> Json:
-    table, lead = curve.table, curve.sources[0]
+def _other_accounts(experiment: Experiment, roles: Sequence[Role]) -> Iterator[tuple[Role, str, tuple[Series, ...]]]:
+    if "rank" in roles:
+        yield from (("rank", label, series) for label, series in experiment.ranks.items())
+    if "replaced" in roles:
+        yield from (("replaced", label, series) for label, series in experiment.replaced.items())
 
-    def seconds(wall_times: Floats) -> list[float | None]:
-        with np.errstate(all="ignore"):
-            return column(np.round(wall_times - (experiment.span[0] if experiment.span else np.nan), 3))
 
-    by_step = None
-    if not len(table):
-        points = batches_of(lead).thinned(_POINTS_BY_STEP)
-        by_step = {
-            "step": column(points.steps),
-            "value": short_column(points.values, _FLOAT32_DIGITS),
-            "seconds": seconds(points.wall_times),
-        }
-    spikes = [] if curve.batches is None or role == "replaced" else spikes_of(curve.batches)
+def _findings(curves: Mapping[Split, Curve], goal: Goal) -> wire.Findings:
+    judged, train = judged_curve(curves), curves.get("train")
+    if judged.basis == "final":
+        return {"best": None, "overfit_from": None}
+    overfit = overfit_row(train, judged, goal) if train and judged is not train else None
+    return {"best": _finding(judged, judged.best_row(goal)), "overfit_from": _finding(judged, overfit)}
+
+
+def _finding(curve: Curve, row: int | None) -> wire.Finding | None:
+    if row is None:
+        return None
+    return {
+        "split": curve.split,
+        "basis": curve.basis,
+        "epoch": None if curve.epochs is None else int(curve.epochs[row]),
+        "step": float(curve.steps[row]),
+        "value": float(curve.table.mean[row]),
+    }
+
+
+def _curve(
+    analysis: Analysis, experiment: Experiment, role: Role, label: str | None, curve: Curve, view: View, width: int
+) -> wire.Curve:
+    lead, done = curve.series[0], epochs_done(curve)
+    # An epoch is drawn at its number, which stands for its middle.
+    x = None if done is None else done - 0.5
+    with np.errstate(all="ignore"):
+        seconds = np.round(curve.table.end_time - experiment.span[0], 3) if experiment.span else None
+    places = {"epoch": curve.epochs if x is None else x, "step": curve.steps, "time": seconds}[view.axis]
+    rows, total = _rows_in_view(curve, curve.steps if places is None else places, view)
+    table, has_bands = curve.table.take(rows), curve.table.count.max() > 1
+    batches = curve.batches
+    spikes = (
+        analysis.cache.get(("spikes", batches), partial(spikes_of, batches)) if batches and role != "replaced" else []
+    )
+    is_thinned = len(table) < len(curve.table)
+    verdict = lead.lead.entry.verdict
     return {
         "experiment": experiment.name,
         "split": curve.split,
         "role": role,
         "label": label,
-        "tags": [one.tag for one in curve.sources],
-        "kind": lead.kind,
+        "tags": [one.tag for one in curve.series],
+        "basis": curve.basis,
+        "width": width,
         "boundaries": lead.boundaries,
         "evidence": lead.evidence,
-        **{name: column(getattr(table, name)) for name in ("epoch", "count", "nonfinite", "partial")},
-        "value": column(table.mean),
-        "batch_mean": column(curve.batch_mean),
-        "min": short_column(table.min, _FLOAT32_DIGITS),
-        "max": short_column(table.max, _FLOAT32_DIGITS),
-        "step": column(steps_at(experiment, table)),
-        "seconds": seconds(table.end_time),
-        "spikes": [{**asdict(spike), "x": _positions(np.array([spike.x]))[0]} for spike in spikes],
-        "batches": curve.batches and _id(experiment, label, curve.batches),
-        "by_step": by_step,
+        "may_have_epochs": verdict.doubt is not Doubt.HAS_NO_EPOCHS,
+        "first_epoch": verdict.counts_from or 0,
+        "caveat": lead.caveat.says if lead.caveat and len(curve.series) == 1 else None,
+        "total": total,
+        "step": curve.steps[rows].tolist(),
+        "value": short_column(table.mean, 9),
+        "epoch": None if curve.epochs is None else curve.epochs[rows].tolist(),
+        "x": None if x is None else short_column(x[rows], 9),
+        "seconds": None if seconds is None else column(seconds[rows]),
+        "smoothed": short_column(_smoothed(curve, view)[rows], 9) if is_thinned and view.smoothing else None,
+        "batch_mean": None if curve.batch_mean is None else short_column(curve.batch_mean[rows], FLOAT32_DIGITS),
+        "min": short_column(table.min, FLOAT32_DIGITS) if has_bands else None,
+        "max": short_column(table.max, FLOAT32_DIGITS) if has_bands else None,
+        "count": table.count.tolist() if has_bands else None,
+        "nonfinite": table.nonfinite.tolist() if table.nonfinite.any() else None,
+        "partial": np.flatnonzero(table.partial).tolist(),
+        "spikes": [{**moment_json(one.at, experiment), "logged_step": one.step, "value": one.value} for one in spikes],
+        "batches": batches_id(experiment, label, batches) if batches else None,
     }
+
+
+def _rows_in_view(curve: Curve, places: Floats | Ints, view: View) -> tuple[Ints, int]:
+    """With one more on each side, so that the line runs to the chart's edges. Also returns their full number."""
+    first, end = 0, len(places)
+    if len(places) > view.limit:
+        first, end = (
+            max(int(places.searchsorted(view.low)) - 1, 0),
+            min(int(places.searchsorted(view.high, "right")) + 1, end),
+        )
+    if end - first <= view.limit:
+        return np.arange(first, end), end - first
+    bests = [row for goal in ("min", "max") if (row := curve.best_row(goal)) is not None and first <= row < end]
+    return np.union1d(extremes_of(curve.table.mean[first:end], view.limit - 2) + first, np.array(bests, np.int64)), int(
+        end - first
+    )
+
+
+def _smoothed(curve: Curve, view: View) -> Floats:
+    """TensorBoard's debiased moving average. Missing points pass through and do not count."""
+    weight, values = view.smoothing, curve.table.mean.copy()
+    known = np.isfinite(values)
+    sums = itertools.accumulate(((1 - weight) * values[known]).tolist(), lambda last, term: last * weight + term)
+    values[known] = np.fromiter(sums, np.float64) / (1 - weight ** np.arange(1, np.count_nonzero(known) + 1))
+    return values

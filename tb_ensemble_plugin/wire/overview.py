@@ -2,70 +2,83 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from functools import partial
-
-import numpy as np
+from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.ranking import usual_metric
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
-from tb_ensemble_plugin.compare.groups import group_name
-from tb_ensemble_plugin.compare.hparams import hparams_of
-from tb_ensemble_plugin.curves.aggregate.axes import iteration_starts
+from tb_ensemble_plugin.curves.aggregate.axes import iteration_starts, moment_of_restart
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import goal_of, metric_rank
-from tb_ensemble_plugin.export.diagram import ensemble_svg
-from tb_ensemble_plugin.export.ensemble_json import ensemble_json, iteration_json
-from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.curves.names import metric_rank
+from tb_ensemble_plugin.curves.notes import notes_on
 from tb_ensemble_plugin.wire import members
-from tb_ensemble_plugin.wire.columns import Json, column
+from tb_ensemble_plugin.wire.comparison import finals_json
+from tb_ensemble_plugin.wire.curves import moment_json
+from tb_ensemble_plugin.wire.models import iteration_json
 from tb_ensemble_plugin.wire.phases import phases_by_experiment
+from tb_ensemble_plugin.wire.types import overview as wire
+from tb_ensemble_plugin.wire.types.models import EnsembleBrief
+
+_FEW_EPOCHS = 3
+_POINTS_WORTH_WINDOWS = 10
+"""In each epoch."""
 
 
-def overview(analysis: Analysis, logdir: str, with_models: bool = True) -> Json:
-    described = [
-        analysis.cache.get(("described", experiment), partial(_describe, experiment))
-        for experiment in analysis.experiments.values()
-        if experiment.series
+def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overview:
+    # Until every folder is read, a search could show another winner than its own.
+    models = {} if status["loading"] else analysis.model_of_experiment
+    experiments = [one for one in analysis.experiments.values() if one.series or one.finals]
+    phases = phases_by_experiment(analysis)
+    described: list[wire.Experiment] = [
+        {
+            **analysis.cache.get(("described", one), partial(_describe, one)),
+            "group": analysis.groups[one.name],
+            "model": models[one.name].run if one.name in models else None,
+            "phases": phases.pop(one.name, []),
+        }
+        for one in experiments
     ]
+    usual = usual_metric(analysis, experiments)
     problems = [
         *analysis.file_problems,
         *analysis.phases[1],
         *analysis.predictions[1],
         *analysis.curve_problems,
-        *(analysis.model_problems if with_models else ()),
+        *usual.problems,
+        *([] if status["loading"] else analysis.model_problems),
+        *(problem for one in experiments for problem in one.hparams_problems),
     ]
-    problems += [problem for _, own in described for problem in own]
-    phases = phases_by_experiment(analysis)
-    metrics = sorted({metric for experiment, _ in described for metric in experiment["metrics"]}, key=metric_rank)
+    logged = {metric for one in experiments for metric in one.by_metric}
+    metrics = sorted(logged, key=lambda metric: (metric != usual.metric, metric_rank(metric)))
     return {
+        **status,
         "logdir": logdir,
-        "problems": [asdict(problem) for problem in dict.fromkeys(problems)],
-        "experiments": [{**one, "phases": phases.pop(one["name"], [])} for one, _ in described],
-        "metrics": [{"name": metric, "goal": goal_of(metric)} for metric in metrics],
-        "ensembles": [_brief(ensemble, analysis) for ensemble in _best_first(analysis)] if with_models else [],
+        "problems": [{"path": problem.path, "message": problem.message} for problem in dict.fromkeys(problems)],
+        "experiments": described,
+        "metrics": [{"name": metric, "goal": analysis.goal_of(metric)} for metric in metrics],
+        "ensembles": [] if status["loading"] else [_brief(ensemble, analysis) for ensemble in _best_first(analysis)],
         "predictions": [members.brief(source) for source in analysis.predictions[0]],
         "without_curves": [{"name": name, "phases": own} for name, own in phases.items()],
+        "left_out": [],
     }
 
 
-def ensemble_detail(ensemble: Ensemble) -> Json:
-    return {"ensemble": ensemble_json(ensemble), "svg": ensemble_svg(ensemble)}
-
-
 def _best_first(analysis: Analysis) -> list[Ensemble]:
-    """By experiment, and within one the ensemble that stands for it first."""
+    """By experiment, and within one the ensemble that stands for it first. Groups of repeats come last."""
     chosen = {ensemble.run for ensemble in analysis.model_of_experiment.values()}
-    return sorted(analysis.ensembles, key=lambda e: (analysis.experiment_name(e.run), e.run not in chosen))
+    logged = sorted(analysis.ensembles, key=lambda e: (analysis.experiment_name(e.run), e.run not in chosen))
+    return [*logged, *analysis.group_ensembles.values()]
 
 
-def _brief(ensemble: Ensemble, analysis: Analysis) -> Json:
+def _brief(ensemble: Ensemble, analysis: Analysis) -> EnsembleBrief:
+    is_group = ensemble.run in analysis.group_ensembles
     return {
         "run": ensemble.run,
         "experiment": analysis.experiment_name(ensemble.run),
         "source": ensemble.source,
-        "source_title": title_of(ensemble.source),
+        "source_title": "Repeats" if is_group else title_of(ensemble.source),
         "members": len(ensemble.members),
         "params": ensemble.params,
         "at_least": ensemble.at_least,
@@ -73,24 +86,42 @@ def _brief(ensemble: Ensemble, analysis: Analysis) -> Json:
     }
 
 
-def _describe(experiment: Experiment) -> tuple[Json, list[Problem]]:
-    hparams, problems = hparams_of(experiment)
-    once = [one for one in experiment.series if one.split == "test" and all(len(trace) == 1 for trace in one.traces)]
-    finals = np.array([np.mean([trace.values[0] for trace in one.traces], dtype=np.float64) for one in once])
-    description = {
+def _describe(experiment: Experiment) -> wire.Experiment:
+    """All but what depends on other runs."""
+    return {
         "name": experiment.name,
         "runs": [folder.name for folder in experiment.folders],
         "parent": experiment.parent,
-        "group": group_name(experiment.name),
+        "group": experiment.name,
+        "model": None,
+        "phases": [],
         "metrics": sorted(experiment.by_metric, key=metric_rank),
         "epochs": experiment.epochs,
+        "axis": _suitable_axis(experiment),
         "seconds": experiment.seconds,
-        "hparams": hparams,
-        "finals": dict(zip((one.metric for one in once), column(finals), strict=True)),
-        "ranks": list(experiment.ranks),
-        "restarts": [{"step": r.step, "x": r.position, "replaced": r.replaced} for r in experiment.restarts],
-        "iterations": [
-            {"iteration": i.iteration, "step": i.step, "x": i.position} for i in iteration_starts(experiment)
+        "hparams": dict(experiment.hparams),
+        "finals": finals_json(experiment),
+        "ranks": max((len(one.parts) for one in experiment.series), default=1),
+        "restarts": [
+            {
+                **moment_json(moment_of_restart(experiment, one), experiment),
+                "replaced": one.replaced,
+                "lost_after": one.lost_after,
+            }
+            for one in experiment.restarts
         ],
+        "iterations": [
+            {**moment_json(moment, experiment), "iteration": number}
+            for number, moment in iteration_starts(experiment).items()
+        ],
+        "joined": list(experiment.joined[1:]),
+        "notes": notes_on(experiment),
     }
-    return description, problems
+
+
+def _suitable_axis(experiment: Experiment) -> Literal["epoch", "step"]:
+    epochs = experiment.epochs
+    if epochs is None or epochs > _FEW_EPOCHS:
+        return "step" if epochs is None else "epoch"
+    points = max((len(one.lead.trace) for one in (experiment.training, experiment.validation) if one), default=0)
+    return "step" if points >= _POINTS_WORTH_WINDOWS * epochs or (epochs == 1 and points > 1) else "epoch"

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Literal, cast
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.boundaries.history import position_of
+from tb_ensemble_plugin.curves.boundaries.labels import position_of
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.optimizers.advice import evidence_of, verdict_on
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases
@@ -73,10 +73,10 @@ def phases_by_experiment(analysis: Analysis) -> dict[str, list[wire.Phase]]:
 
 
 def _position(experiment: Experiment | None, step: int | None, side: Literal["left", "right"]) -> float | None:
-    training = experiment and experiment.training
-    if step is None or not training or not training.labelled:
+    training = experiment.training if experiment else None
+    labelled = training.parts[0].labelled if training else None
+    if step is None or training is None or labelled is None:
         return None
-    labelled = training.labelled[0]
     steps = labelled.trace.steps
     if training.kind == "per_epoch" and (steps[labelled.bounds[:-1]] == labelled.epochs).all():
         return step + 0.5

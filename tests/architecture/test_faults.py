@@ -10,9 +10,9 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_ensemble_plugin.export.diagram import ensemble_svg
-from tb_ensemble_plugin.export.ensemble_json import ensemble_json
 from tb_ensemble_plugin.export.ensemble_table import ensemble_table
 from tb_ensemble_plugin.logs.reader import Reader
+from tb_ensemble_plugin.wire.models import ensemble_json
 from tests.architecture.support import DEMO_LOGS, find, keras_event, write_events
 
 

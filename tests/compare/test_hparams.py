@@ -1,10 +1,10 @@
 import json
 
 import tensorflow as tf
+from tb_ensemble_plugin.compare.hparams import hparams_of
 from tensorboard.plugins.hparams import api as hp
 from torch.utils.tensorboard import SummaryWriter
 
-from tb_ensemble_plugin.compare.hparams import hparams_of
 from tb_ensemble_plugin.wire.overview import overview
 from tests.curves.answers import analysis_of, experiment_in
 from tests.events import train

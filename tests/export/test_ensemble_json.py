@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tb_ensemble_plugin.export.ensemble_json import ensemble_json
+from tb_ensemble_plugin.wire.models import ensemble_json
 from tb_ensemble_plugin.wire.types import models
 from tests.architecture.support import DEMO_LOGS, only
 

@@ -1,7 +1,7 @@
-import type { Batches, Curves, EnsembleDetail, Overview, Status } from "./types";
+import type { Axis, Batches, EnsembleDetail, Explanation, Goal, Overview, RunCurves, Standings, Status } from "./types";
 import type { MemberHistory, MemberProgress, Metric, Subset, Worth } from "./wire/members";
 
-/** The settings that change how logs are cut into epochs, as query parameters. */
+/** The settings that change how the logs are read, as query parameters. */
 export type Reading = [name: string, value: string][];
 
 export interface MemberRequest {
@@ -11,8 +11,30 @@ export interface MemberRequest {
   members?: string[] | null;
 }
 
+export interface CurveRequest {
+  metric: string;
+  runs: string[];
+  axis: Axis;
+  /** Curves to add to each run's own. */
+  with?: ("rank" | "replaced")[];
+  /** The most rows of a curve. One with more is thinned, and only then do the other fields count. */
+  limit?: number;
+  from?: number;
+  to?: number;
+  smoothing?: number;
+}
+
+export interface StandingsRequest {
+  metric: string;
+  /** Null leaves it to the metric's name. */
+  goal: Goal | null;
+  /** Other metrics, to be given where the best was. */
+  also: string[];
+}
+
 export interface BatchRequest {
   id: string;
+  axis: Batches["axis"];
   from?: number;
   to?: number;
   limit: number;
@@ -24,7 +46,9 @@ export interface Backend {
   live: boolean;
   status(refresh: boolean): Promise<Status>;
   overview(reading: Reading): Promise<Overview>;
-  curves(metric: string, reading: Reading): Promise<Curves>;
+  curves(request: CurveRequest, reading: Reading): Promise<RunCurves[]>;
+  standings(request: StandingsRequest, reading: Reading): Promise<Standings>;
+  explanation(run: string, reading: Reading): Promise<Explanation>;
   batches(request: BatchRequest, reading: Reading): Promise<Batches>;
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;
   memberProgress(name: string): Promise<MemberProgress | null>;

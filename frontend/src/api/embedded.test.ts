@@ -8,11 +8,13 @@ function backend(total: number) {
 }
 
 test("a report cuts a range out of its batches, and does not call thinned points complete", async () => {
-  const request = { id: "id", from: 1, to: 2, limit: 100 };
+  const request = { id: "id", axis: "epoch" as const, from: 1, to: 2, limit: 100 };
   expect(await backend(4).batches(request, [])).toMatchObject({ total: 2, step: [2, 3], value: [2, 1] });
   expect((await backend(400).batches(request, [])).total).toBe(Infinity);
 });
 
 test("a report says what it does not hold", async () => {
-  await expect(backend(4).curves("constructor", [])).rejects.toThrow("does not hold the curves of constructor");
+  await expect(backend(4).curves({ metric: "constructor", runs: [], axis: "epoch" }, [])).rejects.toThrow(
+    "does not hold the curves of constructor",
+  );
 });

@@ -1,18 +1,28 @@
-import type { Backend, BatchRequest, MemberRequest } from "./backend";
-import type { Batches, ReportData } from "./types";
+import { own } from "../collections";
+import type { Backend, BatchRequest, CurveRequest, MemberRequest } from "./backend";
+import type { Batches, ReportData, ReportedBatches, RunCurves } from "./types";
 
 function held<T>(table: Record<string, T>, key: string, what: string): T {
   if (!Object.hasOwn(table, key)) throw new Error(`This report does not hold ${what}. Open the logs in TensorBoard.`);
   return table[key] as T;
 }
 
-function slice(whole: Batches, { from = -Infinity, to = Infinity }: BatchRequest): Batches {
+function slice(reported: ReportedBatches, { axis, from = -Infinity, to = Infinity }: BatchRequest): Batches {
+  const whole = axis === "step" ? { ...reported, axis, x: reported.training_step ?? reported.step } : reported;
   const inside = whole.x.map((x) => from <= x && x <= to);
   const keep = <T>(column: T[]) => column.filter((_, index) => inside[index]);
   const x = keep(whole.x);
   // Of a thinned series, the report knows only that a part of it had more points than it kept.
   const total = whole.total === whole.x.length ? x.length : x.length === whole.x.length ? whole.total : Infinity;
   return { ...whole, total, x, step: keep(whole.step), value: keep(whole.value) };
+}
+
+function curvesIn(data: ReportData, { metric, runs, axis, with: roles = [] }: CurveRequest): RunCurves[] {
+  const usual = held(data.curves, metric, `the curves of ${metric}`);
+  const finest = (axis !== "epoch" && own(data.finest_curves, metric)) || {};
+  return runs
+    .flatMap((name) => own(finest, name) ?? own(usual, name) ?? [])
+    .map((run) => ({ ...run, curves: run.curves.filter(({ role }) => role === "main" || roles.includes(role)) }));
 }
 
 export function embeddedBackend(data: ReportData): Backend {
@@ -26,7 +36,13 @@ export function embeddedBackend(data: ReportData): Backend {
     live: false,
     status: async () => data.overview,
     overview: async () => data.overview,
-    curves: async (metric) => held(data.curves, metric, `the curves of ${metric}`),
+    curves: async (request) => curvesIn(data, request),
+    async standings({ metric, goal }) {
+      const byGoal = held(data.standings, metric, `the ranking by ${metric}`);
+      // The metric's own direction is written first.
+      return held(byGoal, goal ?? Object.keys(byGoal)[0] ?? "", `the ranking by ${metric} in that direction`);
+    },
+    explanation: async (run) => held(data.explanations, run, `how ${run} was read`),
     batches: async (request) => slice(held(data.batches, request.id, "these batches"), request),
     ensemble: async (run, iteration) =>
       held(held(data.ensembles, run, `the model of ${run}`), String(iteration ?? "final"), `iteration ${iteration}`),

@@ -6,7 +6,7 @@ import { view } from "../state/navigation";
 import { assignColors } from "../state/selection";
 import { Button } from "../ui/controls";
 import { ALL_RECIPES } from "../ui/recipes";
-import { Empty, Failure, Recipes } from "../ui/states";
+import { Empty, Failure, Note, Recipes } from "../ui/states";
 import { Problems, TopBar } from "./TopBar";
 import { VIEWS, type View } from "./views";
 
@@ -74,6 +74,11 @@ export function App() {
       {overview && error && (
         <div class="banner">
           <Failure error={`${error} What you see may be out of date.`} />
+        </div>
+      )}
+      {overview && overview.left_out.length > 0 && (
+        <div class="banner">
+          <Note>To stay small, this report holds a part of the logs. {overview.left_out.join(" ")}</Note>
         </div>
       )}
       {problems.length > 0 && (problemsOpen || !first) && <Problems problems={problems} />}

@@ -36,7 +36,9 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
   if (data) last.current = { detail: data, at: wanted };
   const { detail, at } = last.current ?? {};
   const name = modelNames(overview).get(brief.run) ?? brief.run;
-  const hasCurves = overview.experiments.some((other) => other.name === brief.experiment && other.metrics.length > 0);
+  const trained = overview.experiments
+    .filter(({ name, model, group }) => name === brief.experiment || model === brief.run || group === brief.run)
+    .map(({ name }) => name);
   const facts = [
     name,
     brief.source_title,
@@ -48,8 +50,8 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
       <Headline
         title={detail ? sizeOf(detail.ensemble) : name}
         aside={
-          hasCurves && (
-            <Button look="outlined" onClick={() => showCurvesOf([brief.experiment])}>
+          trained.length > 0 && (
+            <Button look="outlined" onClick={() => showCurvesOf(trained)}>
               <Icon name="epochs" /> Show its curves
             </Button>
           )

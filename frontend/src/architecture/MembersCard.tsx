@@ -37,8 +37,10 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
   const weightScale = scaleOf(weights);
   const grown = members.some((member) => member.iteration !== null);
   const largest = Math.max(1, ...members.map((member) => member.params ?? 0));
-  const curves = members.map(({ run }) =>
-    experiments.find(({ runs, metrics }) => run !== null && runs.includes(run) && metrics.length > 0),
+  const curves = members.map(
+    ({ run }) =>
+      experiments.find(({ name }) => name === run) ??
+      experiments.find(({ runs }) => run !== null && runs.includes(run)),
   );
   const linked = curves.some(Boolean);
   return (

@@ -25,8 +25,7 @@ export function ModelList({ overview, current }: { overview: Overview; current: 
   const listed = overview.ensembles
     .filter(({ run }) => matches(names.get(run) ?? run))
     .sort((a, b) => byName(a.experiment, b.experiment));
-  const modelled = new Set(overview.ensembles.map(({ experiment }) => experiment));
-  const without = overview.experiments.filter(({ name, parent }) => parent === null && !modelled.has(name));
+  const without = overview.experiments.filter(({ model, parent }) => parent === null && model === null);
   return (
     <SidebarSection title="Models" grow>
       <Search label="Filter models" {...bind(modelFilter)} />

@@ -38,7 +38,7 @@ export interface Band {
   owner?: string;
 }
 
-export type MarkerShape = "best" | "spike" | "nonfinite" | "partial";
+export type MarkerShape = "best" | "spike" | "nonfinite" | "partial" | "final";
 
 export interface Marker {
   shape: MarkerShape;

@@ -125,6 +125,8 @@ export function markerOutline({ shape, color }: Pick<Marker, "shape" | "color">,
       return { paths: [polygon(x, y, 8, 10, 0, 0.48)], fill: color, stroke: INK.surface, width: 1 };
     case "spike":
       return { paths: [polygon(x, y, 6.5, 4)], fill: color, stroke: INK.text, width: 1.25 };
+    case "final":
+      return { paths: [polygon(x, y, 6, 4, 1 / 8)], fill: INK.surface, stroke: color, width: 2 };
     case "partial":
       return { paths: [disc(x, y, 3.5)], fill: INK.surface, stroke: color, width: 1.5 };
     case "nonfinite":

@@ -1,12 +1,16 @@
 import { batch } from "@preact/signals";
 import type { Goal, Overview } from "../api/types";
 import { own, toggled, unique } from "../collections";
+import { SharedSettings } from "../settings/SharedSettings";
 import { byName, compile } from "../text/match";
 import { bind, Checkbox, Segmented, Select } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
 import { HPARAM } from "./groups";
 import { wholeExperiments } from "./ranking";
 import * as state from "./state";
+
+/** The most telling come first, and `metric` in tb-ensemble.toml can name any other. */
+const MOST_METRICS_LISTED = 200;
 
 interface Props {
   overview: Overview;
@@ -58,7 +62,8 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics 
       state.goal.value = chosen;
       state.sort.value = null;
     });
-  const others = metrics.filter(({ name }) => name !== metric);
+  const listed = metrics.filter(({ name }, index) => index < MOST_METRICS_LISTED || name === metric);
+  const others = listed.filter(({ name }) => name !== metric);
   return (
     <>
       <SidebarSection title="Ranking">
@@ -66,7 +71,7 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics 
           label="Metric"
           value={metric}
           onChange={chooseMetric}
-          options={metrics.map(({ name }) => [name, name])}
+          options={listed.map(({ name }) => [name, name])}
         />
         <Segmented
           label="Better is"
@@ -100,7 +105,7 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics 
         />
       </SidebarSection>
       {others.length > 0 && (
-        <SidebarSection title="Also at the best epoch" grow>
+        <SidebarSection title="Also show, where the best was" grow>
           <div class="run-list">
             {others.map(({ name }) => (
               <Checkbox
@@ -113,6 +118,7 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics 
           </div>
         </SidebarSection>
       )}
+      <SharedSettings overview={overview} />
     </>
   );
 }

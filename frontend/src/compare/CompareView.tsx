@@ -1,9 +1,9 @@
 import { useMemo } from "preact/hooks";
-import type { Curves, Goal, Overview } from "../api/types";
-import { readCurves } from "../state/data";
-import { formatNumber, plural } from "../text/format";
+import type { Metric, Overview, Standings } from "../api/types";
+import { readStandings } from "../state/data";
+import { formatCount, formatNumber, plural } from "../text/format";
 import { matcher } from "../text/match";
-import { usePainted } from "../ui/hooks";
+import { useLatest, usePainted } from "../ui/hooks";
 import { Headline, ViewLayout } from "../ui/layout";
 import { CURVE_RECIPES } from "../ui/recipes";
 import { Empty, Failure, Pending, Recipes } from "../ui/states";
@@ -13,11 +13,19 @@ import { GroupsCard } from "./GroupsCard";
 import { type Group, groupEntries, groupNamer } from "./groups";
 import { Leaderboard } from "./Leaderboard";
 import { NoiseCard, type ScoredGroup, testedPair } from "./NoiseCard";
-import { type Entry, type Ranking, rank, wholeExperiments } from "./ranking";
+import { type Entry, type Ranking, rankingOf, wholeExperiments } from "./ranking";
 import { SizeCard } from "./SizeCard";
 import * as state from "./state";
 
-function Answer({ ranking: { entries, metric, split, goal } }: { ranking: Ranking }) {
+function whereBest({ basis, best_epoch: epoch, best_step: step, experiment }: Entry): string {
+  if (basis === "final") return "A final result";
+  if (basis === "window") return `The mean of the window up to step ${formatCount(step)}`;
+  return epoch !== null && experiment.axis === "epoch"
+    ? `At epoch ${formatCount(epoch)}`
+    : `At step ${formatCount(step)}`;
+}
+
+function Answer({ ranking: { entries, metric, split, goal, goal_is_guess: isGuess } }: { ranking: Ranking }) {
   const ranked = entries.filter(({ best }) => best !== null);
   const [leader] = ranked;
   if (!leader) return <Headline title={`No run has a best ${metric} to rank`}>The leaderboard says why.</Headline>;
@@ -25,8 +33,9 @@ function Answer({ ranking: { entries, metric, split, goal } }: { ranking: Rankin
   const standing = ranked.length === 1 ? "reached" : tied ? `ties with ${plural(tied, "other")} at` : "leads with";
   return (
     <Headline title={`${leader.experiment.name} ${standing} a ${split} ${metric} of ${formatNumber(leader.best)}`}>
-      At epoch {leader.bestEpoch}. {ranked.length === entries.length ? "" : `${ranked.length} of `}
-      {plural(entries.length, "run")} ranked; {goal === "min" ? "lower" : "higher"} is better.
+      {whereBest(leader)}. {ranked.length === entries.length ? "" : `${ranked.length} of `}
+      {plural(entries.length, "run")} ranked; {goal === "min" ? "lower" : "higher"} is better
+      {isGuess ? <b class="caution">, which is a guess: the name does not say</b> : null}.
     </Headline>
   );
 }
@@ -37,10 +46,11 @@ function firstPicks(tested: Group[], entries: Entry[]): string[] {
   return picks.map(({ experiment }) => experiment.name);
 }
 
-function Comparison(props: { overview: Overview; curves: Curves; goal: Goal; extraMetrics: string[] }) {
-  const { overview, curves, goal, extraMetrics } = props;
+function Comparison(props: { overview: Overview; standings: Standings; extraMetrics: string[] }) {
+  const { overview, standings, extraMetrics } = props;
+  const { goal } = standings;
   const [filter, rule, pattern] = [state.filter.value, state.groupBy.value, state.pattern.value];
-  const everyone = useMemo(() => rank(overview, curves, goal), [overview, curves, goal]);
+  const everyone = useMemo(() => rankingOf(overview, standings), [overview, standings]);
   const ranking = useMemo(() => {
     const matches = matcher(filter);
     return { ...everyone, entries: everyone.entries.filter(({ experiment }) => matches(experiment.name)) };
@@ -67,7 +77,9 @@ function Comparison(props: { overview: Overview; curves: Curves; goal: Goal; ext
         />
         {painted ? (
           <div class="compare-charts">
-            {scored.length > 0 && <GroupsCard ranking={ranking} groups={scored} tested={tested} />}
+            {ranking.entries.some(({ basis }) => basis && basis !== "final") && scored.length > 0 && (
+              <GroupsCard ranking={ranking} groups={scored} tested={tested} />
+            )}
             <NoiseCard ranking={ranking} groups={scored} tested={tested} />
             {ranking.entries.length > 0 && <SizeCard ranking={ranking} />}
           </div>
@@ -80,32 +92,39 @@ function Comparison(props: { overview: Overview; curves: Curves; goal: Goal; ext
   );
 }
 
-export function CompareView({ overview }: { overview: Overview }) {
-  const logged = new Set(wholeExperiments(overview).flatMap(({ metrics }) => metrics));
-  const metrics = overview.metrics.filter(({ name }) => logged.has(name));
-  const metric = metrics.find(({ name }) => name === state.metric.value) ?? metrics[0];
-  if (!metric) {
-    return (
-      <main>
-        <Empty icon="compare" title="These logs hold no scalars to compare">
-          <p>Log a loss in each run, and they are ranked here.</p>
-          <Recipes recipes={CURVE_RECIPES} />
-        </Empty>
-      </main>
-    );
-  }
-  const goal = state.goal.value ?? metric.goal ?? "min";
+function Ranked({ overview, metrics, metric }: { overview: Overview; metrics: Metric[]; metric: Metric }) {
   const others = metrics.filter((other) => other !== metric);
   const chosen = state.extraMetrics.value;
   const extras = chosen
     ? others.filter(({ name }) => chosen.includes(name))
-    : others.filter((other) => other.goal).slice(0, 1);
+    : others.filter(({ goal }) => goal).slice(0, 1);
   const extraMetrics = extras.map(({ name }) => name);
-  const { data: curves, error } = readCurves(metric.name);
+  const { data, error } = readStandings({ metric: metric.name, goal: state.goal.value, also: extraMetrics });
+  const latest = useLatest(data);
+  const standings = latest?.metric === metric.name ? latest : undefined;
+  const goal = state.goal.value ?? metric.goal ?? "min";
   return (
     <ViewLayout sidebar={<CompareSettings {...{ overview, metrics, goal, extraMetrics }} metric={metric.name} />}>
-      {curves && <Failure error={error} />}
-      {curves ? <Comparison {...{ overview, curves, goal, extraMetrics }} /> : <Pending error={error} height={420} />}
+      {standings && <Failure error={error} />}
+      {standings ? <Comparison {...{ overview, standings, extraMetrics }} /> : <Pending error={error} height={420} />}
     </ViewLayout>
+  );
+}
+
+export function CompareView({ overview }: { overview: Overview }) {
+  const metrics = useMemo(() => {
+    const logged = new Set(wholeExperiments(overview).flatMap((experiment) => experiment.metrics));
+    return overview.metrics.filter(({ name }) => logged.has(name));
+  }, [overview]);
+  // The server lists first the one that `tb-ensemble compare` ranks by.
+  const metric = metrics.find(({ name }) => name === state.metric.value) ?? metrics[0];
+  if (metric) return <Ranked {...{ overview, metrics, metric }} />;
+  return (
+    <main>
+      <Empty icon="compare" title="These logs hold no scalars to compare">
+        <p>Log a loss in each run, and they are ranked here.</p>
+        <Recipes recipes={CURVE_RECIPES} />
+      </Empty>
+    </main>
   );
 }

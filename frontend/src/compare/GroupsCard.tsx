@@ -2,17 +2,22 @@ import { useMemo } from "preact/hooks";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks } from "../chart/model";
+import { readCurves } from "../state/data";
 import { Button, bind } from "../ui/controls";
+import { useLatest } from "../ui/hooks";
 import { Card } from "../ui/layout";
 import { highlighting, LineSample } from "../ui/Swatch";
+import { Pending } from "../ui/states";
 import { groupColor } from "./colors";
 import { BAND_NAMES, dashOf, groupMarks, groupTable } from "./groupChart";
 import type { Group } from "./groups";
+import { goByEpoch, meanCurve } from "./meanCurve";
 import type { Ranking } from "./ranking";
 import * as state from "./state";
 
 /** More bands than this cannot be told apart. */
 const MAX_GROUPS = 8;
+const MOST_ROWS = 100_000;
 
 interface Props {
   ranking: Ranking;
@@ -27,18 +32,32 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
   const zoom = bind(state.groupsZoom);
   const title = `Mean ${ranking.split} ${ranking.metric} of each group, with its ${BAND_NAMES[band].replace("± ", "")}`;
   const drawn = groups.filter((group, index) => index < MAX_GROUPS || tested.includes(group));
+  const runs = drawn.flatMap(({ entries }) => entries.map(({ experiment }) => experiment.name));
+  // Runs can be averaged only where their rows meet, which thinned ones need not.
+  const limit = runs.length > drawn.length ? MOST_ROWS : undefined;
+  const { data: fresh, error } = readCurves({ metric: ranking.metric, runs, axis: "epoch", limit });
+  const data = useLatest(fresh);
+  const { means, unit } = useMemo(() => {
+    const curves = (data ?? []).flatMap((run) => run.curves.filter(({ split }) => split === ranking.split));
+    const [byRun, byEpoch] = [new Map(curves.map((curve) => [curve.experiment, curve])), goByEpoch(curves)];
+    const curvesOf = ({ entries }: Group) => entries.flatMap(({ experiment }) => byRun.get(experiment.name) ?? []);
+    return {
+      means: drawn.map((group) => ({ group, points: meanCurve(curvesOf(group), byEpoch) })),
+      unit: byEpoch ? "Epoch" : "Step",
+    };
+  }, [data, groups, tested[0], tested[1]]);
   const model = useMemo<ChartModel>(
     () => ({
-      ...mergeMarks(drawn.map((group) => groupMarks(group, band, dashOf(group, drawn)))),
-      ...{ title, xLabel: "Epoch", xScale: "whole", logY, ignoreOutliers: true, xRange: zoom.value },
+      ...mergeMarks(means.map((mean) => groupMarks(mean, unit, band, dashOf(mean.group, drawn)))),
+      ...{ title, xLabel: unit, xScale: "whole", logY, ignoreOutliers: true, xRange: zoom.value },
     }),
-    [groups, tested[0], tested[1], band, logY, zoom.value],
+    [means, band, logY, zoom.value],
   );
   return (
     <Card
       title="Groups"
-      subtitle={`mean by epoch, ${BAND_NAMES[band]}`}
-      download={{ title, svg: () => chartSvg(model), table: () => groupTable(groups) }}
+      subtitle={`mean by ${unit.toLowerCase()}, ${BAND_NAMES[band]}`}
+      download={{ title, svg: () => chartSvg(model), table: () => groupTable(means, unit) }}
       actions={
         <>
           {zoom.value && <Button onClick={() => zoom.onChange(null)}>Reset zoom</Button>}
@@ -48,7 +67,7 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
         </>
       }
     >
-      <Chart model={model} height={260} onZoom={zoom.onChange} />
+      {data ? <Chart model={model} height={260} onZoom={zoom.onChange} /> : <Pending error={error} height={260} />}
       <ul class="key card-text">
         {drawn.map((group) => (
           <li key={group.name} {...highlighting(group.name)}>

@@ -1,11 +1,8 @@
 import { useMemo, useState } from "preact/hooks";
-import { present, toggled } from "../collections";
-import { AskForSteps } from "../epochs/StepsForm";
-import { readCurves } from "../state/data";
+import { toggled } from "../collections";
 import { formatCount } from "../text/format";
 import { Button, bind, Checkbox, Search } from "../ui/controls";
 import { Card } from "../ui/layout";
-import { Failure } from "../ui/states";
 import { boardColumns, boardRows, boardTable, sortRows } from "./columns";
 import { type Group, groupEntries } from "./groups";
 import { LeaderboardRow } from "./LeaderboardRow";
@@ -48,15 +45,14 @@ function SortHeader(props: {
 export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
   const [limit, setLimit] = useState(FIRST_ROWS);
   const folded = state.folded.value;
-  const extras = extraMetrics.map(readCurves);
-  const columns = boardColumns(ranking, extras.map(({ data }) => data).filter(present));
+  const columns = boardColumns(ranking, extraMetrics);
+  const hasCheckpoints = !folded && ranking.entries.some(({ checkpoint }) => checkpoint);
   const units = useMemo(
     () => (folded ? groups : groupEntries(ranking.entries, ({ name }) => name, ranking.goal)),
     [folded, groups, ranking],
   );
   const sort = state.sort.value ?? { column: "best", descending: ranking.goal === "max" };
   const rows = sortRows(boardRows(units, columns), columns, sort);
-  const unknown = ranking.entries.filter(({ curve }) => curve?.boundaries === "unknown");
   const title = `Leaderboard of ${ranking.split} ${ranking.metric}`;
   return (
     <Card
@@ -71,7 +67,6 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
         </>
       }
     >
-      <Failure error={extras.find(({ error }) => error)?.error} />
       <div class="scroller">
         <table class="data leaderboard">
           <thead>
@@ -86,6 +81,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
                 <SortHeader key={id} id={id} title={title} help={help} sort={sort} />
               ))}
               <th>Curve</th>
+              {hasCheckpoints && <th>Best checkpoint</th>}
             </tr>
           </thead>
           <tbody>
@@ -97,7 +93,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
               return (
                 <LeaderboardRow
                   key={row.name}
-                  {...{ row, columns, ranking, folded, onPick }}
+                  {...{ row, columns, folded, hasCheckpoints, onPick }}
                   picked={picked.includes(leader)}
                 />
               );
@@ -114,7 +110,6 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
           </Button>
         </p>
       )}
-      <AskForSteps names={unknown.map(({ experiment }) => experiment.name)} />
     </Card>
   );
 }

@@ -1,23 +1,21 @@
 import { showCurvesOf } from "../epochs/state";
+import { isLive, readOverview } from "../state/data";
 import { formatDuration, formatNumber, MISSING } from "../text/format";
+import { CopyButton } from "../ui/CopyButton";
 import { highlighting } from "../ui/Swatch";
 import { groupColor } from "./colors";
 import type { BoardColumn, BoardRow } from "./columns";
-import { groupEpochs } from "./groups";
-import { type Entry, type Ranking, whyUnranked } from "./ranking";
+import type { Entry } from "./ranking";
 import { Sparkline } from "./Sparkline";
 
 interface Props {
   row: BoardRow;
   columns: BoardColumn[];
-  ranking: Ranking;
+  hasCheckpoints: boolean;
   folded: boolean;
   picked: boolean;
   onPick(): void;
 }
-
-/** The columns that need a best value, over which the reason for its absence is written. */
-const BEST_COLUMNS = 2;
 
 function Figure({ row, column, index }: { row: BoardRow; column: BoardColumn; index: number }) {
   const cell = row.cells[index];
@@ -40,11 +38,18 @@ function Figure({ row, column, index }: { row: BoardRow; column: BoardColumn; in
   );
 }
 
-export function LeaderboardRow({ row, columns, ranking, folded, picked, onPick }: Props) {
+/** With the logdir as TensorBoard was given it. A report knows only the logdir's name. */
+function pathOf(checkpoint: string): string {
+  const logdir = readOverview().data?.logdir ?? "";
+  return isLive() && !logdir.includes(",") ? `${logdir.replace(/\/$/, "")}/${checkpoint}` : checkpoint;
+}
+
+export function LeaderboardRow({ row, columns, hasCheckpoints, folded, picked, onPick }: Props) {
   const { name, entries, best, place } = row;
   const leader = entries[0] as Entry;
   const color = groupColor(row);
-  const values = entries.length > 1 ? groupEpochs(entries).map(({ mean }) => mean) : (leader.curve?.value ?? []);
+  // The reason for having no best value is written over the columns that need one.
+  const bestColumns = columns.filter(({ id }) => id.startsWith("best")).length;
   return (
     <tr {...highlighting(name)}>
       <td class="tight">
@@ -75,17 +80,27 @@ export function LeaderboardRow({ row, columns, ranking, folded, picked, onPick }
         <td class="number">{best && best.n < entries.length ? `${best.n} of ${entries.length}` : (best?.n ?? 0)}</td>
       )}
       {!best && (
-        <td class="number muted" colSpan={BEST_COLUMNS}>
-          {whyUnranked(leader, ranking)}
+        <td class="number muted" colSpan={bestColumns}>
+          {leader.why_unranked?.replace(/^it /, "")}
         </td>
       )}
       {columns.map(
         (column, index) =>
-          (best || index >= BEST_COLUMNS) && <Figure key={column.id} row={row} column={column} index={index} />,
+          (best || index >= bestColumns) && <Figure key={column.id} row={row} column={column} index={index} />,
       )}
       <td>
-        <Sparkline values={values} color={color} />
+        <Sparkline values={leader.shape} color={color} />
       </td>
+      {hasCheckpoints && (
+        <td class="checkpoint">
+          {leader.checkpoint && (
+            <>
+              <code title={leader.checkpoint}>{leader.checkpoint.split("/").at(-1)}</code>
+              <CopyButton label={`Copy the path of ${name}'s best checkpoint`} text={pathOf(leader.checkpoint)} />
+            </>
+          )}
+        </td>
+      )}
     </tr>
   );
 }

@@ -1,11 +1,11 @@
 // The leaderboard's columns, and its rows as numbers: for experiments, or folded for groups.
-import type { Curves, Experiment } from "../api/types";
+import type { Split } from "../api/types";
 import { own, unique } from "../collections";
 import type { Table } from "../export/csv";
 import { formatCount, formatDuration, formatNumber, formatSigned } from "../text/format";
 import { byName } from "../text/match";
 import type { Group } from "./groups";
-import { type Entry, mainCurves, type Ranking, rankedSplit, valueAt } from "./ranking";
+import type { Entry, Ranking } from "./ranking";
 import { type Summary, summarize } from "./statistics";
 
 export interface BoardColumn {
@@ -33,18 +33,19 @@ const formatTally = (value: number) =>
 
 const SCORE_COLUMNS: BoardColumn[] = [
   { id: "best", title: "Best", value: (entry) => entry.best, format: formatNumber },
-  { id: "best_epoch", title: "At epoch", value: (entry) => entry.bestEpoch, format: formatTally },
+  { id: "best_epoch", title: "At epoch", value: (entry) => entry.best_epoch, format: formatTally },
+  { id: "best_step", title: "At step", value: (entry) => entry.best_step, format: formatTally },
   {
     id: "last",
     title: "Last",
     value: (entry) => entry.last,
     format: formatNumber,
-    notFinite: (entry) => entry.curve?.value.at(-1) === null,
+    notFinite: (entry) => entry.ends_nonfinite,
   },
   {
     id: "gap",
     title: "Gap",
-    help: "Validation minus train, at the best epoch",
+    help: "The best value less training's mean since the evaluation before",
     value: (entry) => entry.gap,
     format: (value) => formatSigned(value, 3),
   },
@@ -63,32 +64,39 @@ const COST_COLUMNS: BoardColumn[] = [
   },
 ];
 
-function atBestEpoch(curves: Curves, experiments: Experiment[]): BoardColumn {
-  const split = rankedSplit(curves, experiments);
-  const byExperiment = mainCurves(curves, split);
-  return {
-    id: `${split} ${curves.metric} at best epoch`,
-    title: split === "train" ? `train ${curves.metric}` : curves.metric,
-    help: `The ${split} ${curves.metric} at the best epoch`,
-    value: (entry) => valueAt(byExperiment.get(entry.experiment.name), entry.bestEpoch),
-    format: formatNumber,
-  };
-}
+const MOST_FINAL_COLUMNS = 6;
 
-function testColumn(name: string): BoardColumn {
-  const title = /test/i.test(name) ? name : `test ${name}`;
-  const value = (entry: Entry) => own(entry.experiment.finals, name) ?? null;
-  return { id: title, title, help: "A test metric that was logged once", value, format: formatNumber };
-}
+const besideTheBest = (metric: string, split: Split): BoardColumn => ({
+  id: `${split} ${metric} at best`,
+  title: split === "train" ? `train ${metric}` : metric,
+  help: `The ${split} ${metric} where the best was`,
+  value: (entry) => own(entry.also, metric) ?? null,
+  format: formatNumber,
+});
 
-export function boardColumns({ entries }: Ranking, extras: Curves[]): BoardColumn[] {
-  const experiments = entries.map(({ experiment }) => experiment);
+const finalResult = (tag: string): BoardColumn => ({
+  id: `final ${tag}`,
+  title: `final ${tag}`,
+  help: "Logged after training",
+  value: (entry) => own(entry.experiment.finals, tag) ?? null,
+  format: formatNumber,
+});
+
+/** Those that would be empty are left out, and so is the step where the epoch says the same. */
+export function boardColumns({ entries, also }: Ranking, extraMetrics: string[]): BoardColumn[] {
+  const tags = unique(entries.flatMap(({ experiment }) => Object.keys(experiment.finals)));
+  const needsSteps = entries.some(
+    ({ best, best_epoch: epoch, experiment }) => best !== null && (epoch === null || experiment.axis === "step"),
+  );
   return [
-    ...SCORE_COLUMNS,
-    ...extras.map((curves) => atBestEpoch(curves, experiments)),
-    ...unique(experiments.flatMap(({ finals }) => Object.keys(finals))).map(testColumn),
+    ...SCORE_COLUMNS.filter(({ id }) => id !== "best_step" || needsSteps),
+    ...extraMetrics.flatMap((metric) => (own(also, metric) ? [besideTheBest(metric, own(also, metric) as Split)] : [])),
+    ...tags.slice(0, MOST_FINAL_COLUMNS).map(finalResult),
     ...COST_COLUMNS,
-  ];
+  ].filter(
+    (column) =>
+      column.id === "best" || entries.some((entry) => column.value(entry) !== null || column.notFinite?.(entry)),
+  );
 }
 
 /** A row for each group, in their order. An unfolded board is one whose groups each hold one experiment. */
@@ -120,14 +128,21 @@ export function sortRows(
 
 export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boolean): Table {
   const bounds = columns.filter((column) => rows.some((row) => row.entries.some((entry) => column.atLeast?.(entry))));
+  const saved = !folded && rows.some(({ entries }) => entries[0]?.checkpoint);
   const header = columns.flatMap(({ id }) => (folded ? [`${id}_mean`, `${id}_std`] : [id]));
   return {
-    header: [...(folded ? ["group", "n"] : ["experiment"]), ...header, ...bounds.map(({ id }) => `${id}_at_least`)],
+    header: [
+      ...(folded ? ["group", "n"] : ["experiment"]),
+      ...header,
+      ...bounds.map(({ id }) => `${id}_at_least`),
+      ...(saved ? ["checkpoint"] : []),
+    ],
     rows: rows.map(({ name, best, cells, entries }) => [
       name,
       ...(folded ? [best?.n ?? 0] : []),
       ...cells.flatMap((cell) => (folded ? [cell?.mean, cell?.std] : [cell?.mean])),
       ...bounds.map((column) => entries.some((entry) => column.atLeast?.(entry))),
+      ...(saved ? [entries[0]?.checkpoint] : []),
     ]),
   };
 }

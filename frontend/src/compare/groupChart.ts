@@ -1,8 +1,9 @@
 import type { Dash, Marks, Range, Rule } from "../chart/model";
 import type { Table } from "../export/csv";
-import { formatNumber } from "../text/format";
+import { formatCount, formatNumber } from "../text/format";
 import { groupColor } from "./colors";
-import { type Group, type GroupEpoch, groupEpochs } from "./groups";
+import type { Group } from "./groups";
+import type { MeanPoint } from "./meanCurve";
 import { margin95, type Summary } from "./statistics";
 
 export type BandKind = "std" | "interval" | "range";
@@ -21,11 +22,17 @@ export function bandOf(summary: Summary, kind: BandKind): Range | null {
   return [summary.mean - reach, summary.mean + reach];
 }
 
-/** Marks each epoch from which a group's mean is over another number of runs. */
-function changesOfN(epochs: GroupEpoch[], color: string): Rule[] {
-  return epochs.flatMap(({ epoch, n }, index) =>
-    index > 0 && n !== epochs[index - 1]?.n ? [{ x: epoch, label: `n = ${n}`, color }] : [],
-  );
+export interface MeanOfGroup {
+  group: Group;
+  points: MeanPoint[];
+}
+
+const MOST_CHANGES_MARKED = 4;
+
+/** Marks each point from which a group's mean is over another number of runs. The tooltip has it where that is often. */
+function changesOfN(points: MeanPoint[], color: string): Rule[] {
+  const changes = points.filter(({ n }, index) => index > 0 && n !== points[index - 1]?.n);
+  return changes.length > MOST_CHANGES_MARKED ? [] : changes.map(({ at, n }) => ({ x: at, label: `n = ${n}`, color }));
 }
 
 /** There are more runs than colours, so groups that share a colour differ in their dashes. */
@@ -34,30 +41,29 @@ export function dashOf(group: Group, drawn: Group[]): Dash {
   return (["solid", "dashed"] as const)[alike.indexOf(group)] ?? "dotted";
 }
 
-export function groupMarks(group: Group, kind: BandKind, dash: Dash): Partial<Marks> {
-  const epochs = groupEpochs(group.entries);
-  const bands = epochs.map((epoch) => bandOf(epoch, kind));
-  const look = { color: groupColor(group), owner: group.name, x: epochs.map(({ epoch }) => epoch) };
+export function groupMarks({ group, points }: MeanOfGroup, unit: string, kind: BandKind, dash: Dash): Partial<Marks> {
+  const bands = points.map((point) => bandOf(point, kind));
+  const look = { color: groupColor(group), owner: group.name, x: points.map(({ at }) => at) };
   const read = (index: number) => {
-    const [{ epoch, mean, n }, band] = [epochs[index] as GroupEpoch, bands[index]];
+    const [{ at, mean, n }, band] = [points[index] as MeanPoint, bands[index]];
     const spread = band ? `, ${formatNumber(band[0])} to ${formatNumber(band[1])}` : "";
-    return { place: `Epoch ${epoch}`, value: formatNumber(mean), note: `n = ${n}${spread}` };
+    return { place: `${unit} ${formatCount(at)}`, value: formatNumber(mean), note: `n = ${n}${spread}` };
   };
   return {
-    lines: [{ ...look, dash, label: group.name, y: epochs.map(({ mean }) => mean), read }],
+    lines: [{ ...look, dash, label: group.name, y: points.map(({ mean }) => mean), read }],
     bands: bands.some(Boolean)
       ? [{ ...look, low: bands.map((band) => band?.[0] ?? null), high: bands.map((band) => band?.[1] ?? null) }]
       : [],
-    rules: changesOfN(epochs, look.color),
+    rules: changesOfN(points, look.color),
   };
 }
 
-export const groupTable = (groups: Group[]): Table => ({
-  header: ["group", "epoch", "n", "mean", "std", "interval_low", "interval_high", "min", "max"],
-  rows: groups.flatMap(({ name, entries }) =>
-    groupEpochs(entries).map((summary) => {
-      const { epoch, n, mean, std, min, max } = summary;
-      return [name, epoch, n, mean, std, ...(bandOf(summary, "interval") ?? [null, null]), min, max];
+export const groupTable = (means: MeanOfGroup[], unit: string): Table => ({
+  header: ["group", unit.toLowerCase(), "n", "mean", "std", "interval_low", "interval_high", "min", "max"],
+  rows: means.flatMap(({ group, points }) =>
+    points.map((summary) => {
+      const { at, n, mean, std, min, max } = summary;
+      return [group.name, at, n, mean, std, ...(bandOf(summary, "interval") ?? [null, null]), min, max];
     }),
   ),
 });

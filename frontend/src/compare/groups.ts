@@ -1,7 +1,7 @@
 import type { Experiment, Goal } from "../api/types";
 import { groupBy, own } from "../collections";
 import { compile } from "../text/match";
-import { betterFirst, type Entry, soundValue } from "./ranking";
+import { betterFirst, type Entry } from "./ranking";
 import { type Summary, summarize } from "./statistics";
 
 export const HPARAM = "hparam:";
@@ -33,23 +33,4 @@ export function groupEntries(entries: Entry[], nameOf: (experiment: Experiment) 
   return [...groupBy(entries, ({ experiment }) => nameOf(experiment))]
     .map(([name, members]) => ({ name, entries: members, best: summarize(members.map(({ best }) => best)) }))
     .sort((a, b) => order(a.best?.mean ?? null, b.best?.mean ?? null));
-}
-
-export interface GroupEpoch extends Summary {
-  epoch: number;
-}
-
-/** Each epoch over the runs that finished it, so `n` falls where runs end early. */
-export function groupEpochs(entries: Entry[]): GroupEpoch[] {
-  const values = new Map<number, number[]>();
-  for (const { curve } of entries) {
-    curve?.epoch.forEach((epoch, row) => {
-      const value = soundValue(curve, row);
-      if (value === null) return;
-      if (!values.get(epoch)?.push(value)) values.set(epoch, [value]);
-    });
-  }
-  return [...values]
-    .map(([epoch, ofEpoch]) => ({ epoch, ...(summarize(ofEpoch) as Summary) }))
-    .sort((a, b) => a.epoch - b.epoch);
 }

@@ -1,5 +1,4 @@
-import type { Curve, Goal } from "../api/types";
-import { positionsOf, valuesOf } from "../epochs/plotted";
+import type { Goal } from "../api/types";
 import { betterFirst, type Entry } from "./ranking";
 
 export interface SizedPoint {
@@ -13,24 +12,13 @@ export interface SizedPoint {
   value: number;
 }
 
-/** The curve's last point with `after < step <= until`. */
-function lastPointIn(curve: Curve, after: number, until: number): { step: number; value: number } | null {
-  const steps = positionsOf(curve, "step");
-  const row = steps.findLastIndex((step) => step !== null && after < step && step <= until);
-  const [step, value] = [steps[row], valuesOf(curve)[row]];
-  return step == null || value == null ? null : { step, value };
-}
-
 /** One point for an experiment, or one for each decided iteration of a search. */
-export function sizedPoints({ experiment, ensemble, curve, best }: Entry): SizedPoint[] {
-  if (!ensemble || !curve) return [];
+export function sizedPoints({ experiment, ensemble, stages: ends, best }: Entry): SizedPoint[] {
+  if (!ensemble) return [];
   const common = { experiment: experiment.name, run: ensemble.run, atLeast: ensemble.at_least };
-  const stages = ensemble.iterations.flatMap(({ iteration, decided, params, last_step: end }, index) => {
-    // No later iteration marks the end of the last one.
-    const until = end ?? (index === ensemble.iterations.length - 1 ? Infinity : null);
-    const after = index === 0 ? -Infinity : ensemble.iterations[index - 1]?.last_step;
-    const point = decided && until !== null && after != null ? lastPointIn(curve, after, until) : null;
-    return point && params ? [{ ...common, stage: { iteration, step: point.step }, params, value: point.value }] : [];
+  const stages = ends.flatMap(({ value, ...stage }) => {
+    const params = ensemble.iterations.find(({ iteration }) => iteration === stage.iteration)?.params;
+    return params ? [{ ...common, stage, params, value }] : [];
   });
   // A search's best epoch may belong to a smaller ensemble than its final one.
   if (ensemble.iterations.length > 0) return stages;

@@ -1,67 +1,30 @@
 import { expect, test } from "vitest";
-import type { Curve, EnsembleBrief, Goal, Iteration } from "../api/types";
-import { curve, curves, experiment, overview } from "../testing";
+import type { DrawnStanding, EnsembleBrief, Iteration } from "../api/types";
+import { experiment, overview } from "../testing";
 import { boardColumns, boardRows, boardTable, sortRows } from "./columns";
-import { groupEntries, groupEpochs, groupNamer } from "./groups";
+import { groupEntries, groupNamer } from "./groups";
+import { goByEpoch, meanCurve } from "./meanCurve";
+import cases from "./meanCurve.cases.json";
 import { paretoFront, type SizedPoint, sizedPoints } from "./pareto";
-import { type Entry, rank } from "./ranking";
+import { type Entry, rankingOf } from "./ranking";
 
-function ranked(list: Curve[], goal: Goal = "min", ensembles: EnsembleBrief[] = []) {
-  const names = [...new Set(list.map((one) => one.experiment))];
-  return rank(
-    overview(
-      names.map((name) => experiment(name, { group: name[0] })),
-      ensembles,
-    ),
-    curves(...list),
-    goal,
-  );
+const standing = (name: string, best: number | null, changes: Partial<DrawnStanding> = {}): DrawnStanding => ({
+  ...{ experiment: name, best, best_epoch: null, best_step: null, basis: "evaluation", last: null, gap: null },
+  ...{ checkpoint: null, why_unranked: null, ends_nonfinite: false, shape: [], also: {}, stages: [] },
+  ...changes,
+});
+
+function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
+  const experiments = rows.map(({ experiment: name }) => experiment(name, { group: name[0], model: name }));
+  const head = { metric: "loss", split: "validation", goal: "min", goal_is_guess: false, also: {} } as const;
+  return rankingOf(overview(experiments, ensembles), { ...head, rows });
 }
 
-test("the best epoch is the earliest of equals, and never an unfinished one or one with NaN", () => {
-  const flawed = curve("a", [3, 2, 2, 1, 0.5], {
-    nonfinite: [0, 0, 0, 1, 0],
-    partial: [false, false, false, false, true],
-  });
-  expect(ranked([flawed]).entries[0]).toMatchObject({ best: 2, bestEpoch: 1, last: 0.5 });
-});
-
-test("a run without validation goes last, however low its training loss", () => {
-  const { entries } = ranked([curve("a", [0.1], { split: "train" }), curve("b", [2]), curve("c", [3])], "max");
-  expect(entries.map((entry) => [entry.experiment.name, entry.best])).toEqual([
-    ["c", 3],
-    ["b", 2],
-    ["a", null],
-  ]);
-});
-
-test("training is ranked where nobody validated", () => {
-  expect(ranked([curve("a", [0.1], { split: "train" })])).toMatchObject({
-    split: "train",
-    entries: [{ best: 0.1, gap: null }],
-  });
-});
-
-test("a test curve stands in for validation, but a single test figure does not", () => {
-  const train = curve("a", [1, 0.5], { split: "train" });
-  expect(ranked([train, curve("a", [3, 2], { split: "test" })])).toMatchObject({
-    split: "test",
-    entries: [{ best: 2, gap: 1.5 }],
-  });
-  expect(ranked([train, curve("a", [3], { split: "test" })]).split).toBe("train");
-});
-
-test("the gap is taken at the best epoch, even if validation skips epochs", () => {
-  const { entries } = ranked([curve("a", [5, 3], { epoch: [1, 3] }), curve("a", [9, 8, 7, 1], { split: "train" })]);
-  expect(entries[0]?.gap).toBe(2);
-});
-
-test("a group's n falls where a run ends early", () => {
-  const { entries } = ranked([curve("a1", [4, 2]), curve("a2", [2])]);
-  expect(groupEpochs(entries)).toMatchObject([
-    { n: 2, mean: 3 },
-    { n: 1, mean: 2, std: null },
-  ]);
+test.each(cases)("a group's mean: $what", ({ width, curves, by, points }) => {
+  const rows = curves.map((own) => ({ ...own, width, nonfinite: null }));
+  expect(goByEpoch(rows)).toBe(by === "epoch");
+  const found = meanCurve(rows, by === "epoch").map(({ at, n, mean, std }) => [at, n, mean, std]);
+  expect(found).toEqual(points.map((point) => point.map((value) => value && expect.closeTo(value, 6))));
 });
 
 test("a pattern groups by what it captures, and leaves other runs alone", () => {
@@ -76,7 +39,7 @@ test("a hyperparameter groups the runs that logged it", () => {
 });
 
 test("a folded board exports mean, deviation and n, and sorts missing values last", () => {
-  const ranking = ranked([curve("a1", [1]), curve("a2", [3]), curve("b1", [5]), curve("c1", [null])]);
+  const ranking = ranked([standing("a1", 1), standing("a2", 3), standing("b1", 5), standing("c1", null)]);
   const columns = boardColumns(ranking, []);
   const rows = boardRows(groupEntries(ranking.entries, groupNamer("seed", ""), "min"), columns);
   const table = boardTable(sortRows(rows, columns, { column: "best", descending: true }), columns, true);
@@ -117,7 +80,8 @@ test("each decided iteration of a search is a point with its own size and value"
     at_least: false,
     iterations,
   };
-  const points = sizedPoints(ranked([curve("a", [9, 8, 7, 6])], "min", [search]).entries[0] as Entry);
+  const stages = [8, 7].map((value, iteration) => ({ iteration, step: 20 + 10 * iteration, value }));
+  const points = sizedPoints(ranked([standing("a", 6, { stages })], [search]).entries[0] as Entry);
   expect(points.map(({ params, value }) => [params, value])).toEqual([
     [100, 8],
     [200, 7],

@@ -11,7 +11,7 @@ import { Card } from "../ui/layout";
 import { Failure, Pending } from "../ui/states";
 import { batchChart, batchRequest, batchTable, describeBatches } from "./batchChart";
 import { inspectRequests } from "./inspect";
-import { curveLabel, hasEpochs } from "./plotted";
+import { curveLabel, hasEpochs, windowAround } from "./plotted";
 import { type Inspection, inspection as inspectionState, logScaled } from "./state";
 
 const FIRST_COMPANIONS = 3;
@@ -20,30 +20,34 @@ function update(changes: Partial<Inspection>): void {
   inspectionState.value = inspectionState.value && { ...inspectionState.value, ...changes };
 }
 
-function wholeRange(curve: Curve): Range {
-  const positions = hasEpochs(curve) ? curve.epoch : (curve.by_step?.step ?? []);
-  return [positions[0] ?? 0, (positions.at(-1) ?? 0) + 1];
+function wholeRange(curve: Curve, axis: Batches["axis"]): Range {
+  if (axis === "epoch") return [curve.epoch?.[0] ?? 0, (curve.epoch?.at(-1) ?? 0) + 1];
+  const [first = 0, last = 0] = [curve.step[0], curve.step.at(-1)];
+  return [curve.basis === "window" ? windowAround(first, curve.width)[0] : Math.min(first, 0), last + 1];
 }
 
-function describeRange(curve: Curve, range: Range | null): string {
+const axisOf = ({ byStep }: Inspection, curve: Curve): Batches["axis"] =>
+  byStep || !hasEpochs(curve) ? "step" : "epoch";
+
+function describeRange(unit: Batches["axis"], range: Range | null): string {
   if (!range) return "the whole run";
-  const unit = hasEpochs(curve) ? "epoch" : "step";
   const [first, last] = [Math.floor(range[0]), Math.ceil(range[1]) - 1];
   const span =
     first === last ? `${unit} ${formatCount(first)}` : `${unit}s ${formatCount(first)} to ${formatCount(last)}`;
-  return hasEpochs(curve) && !range.every(Number.isInteger) ? `part of ${span}` : span;
+  return unit === "epoch" && !range.every(Number.isInteger) ? `part of ${span}` : span;
 }
 
 /** While a new range loads, the last points of the same series stay on screen. */
-function useBatches(id: string, range: Range | null) {
-  const { data, error } = readBatches(batchRequest(id, range));
+function useBatches(id: string, axis: Batches["axis"], range: Range | null) {
+  const { data, error } = readBatches(batchRequest(id, axis, range));
   const last = useRef<Batches | undefined>(undefined);
-  if (data || error || last.current?.id !== id) last.current = data;
+  if (data || error || last.current?.id !== id || last.current.axis !== axis) last.current = data;
   return { batches: last.current, error, current: data !== undefined };
 }
 
 interface RowProps {
   id: string;
+  axis: Batches["axis"];
   title: string;
   height: number;
   range: Range | null;
@@ -51,8 +55,8 @@ interface RowProps {
   pointedX: number | undefined;
 }
 
-function BatchRow({ id, title, height, range, shown, pointedX }: RowProps) {
-  const { batches, error, current } = useBatches(id, range);
+function BatchRow({ id, axis, title, height, range, shown, pointedX }: RowProps) {
+  const { batches, error, current } = useBatches(id, axis, range);
   const logY = batches !== undefined && logScaled.value.includes(batches.metric);
   const model = useMemo(
     () => batches && batchChart(batches, shown, logY, pointedX),
@@ -75,24 +79,20 @@ function BatchRow({ id, title, height, range, shown, pointedX }: RowProps) {
 function Rows({ curve, id, inspection }: { curve: Curve; id: string; inspection: Inspection }) {
   const [allCompanions, setAllCompanions] = useState(false);
   const { range, step, metric } = inspection;
-  const { batches } = useBatches(id, range);
+  const axis = axisOf(inspection, curve);
+  const { batches } = useBatches(id, axis, range);
   const companions = batches?.companions ?? [];
   const shared = {
+    axis,
     range,
-    shown: range ?? wholeRange(curve),
+    shown: range ?? wholeRange(curve, axis),
     pointedX: batches?.x[step === null ? -1 : batches.step.indexOf(step)],
   };
   return (
     <>
       <BatchRow id={id} title={metric} height={190} {...shared} />
       {(allCompanions ? companions : companions.slice(0, FIRST_COMPANIONS)).map((companion) => (
-        <BatchRow
-          key={companion.id}
-          id={companion.id}
-          title={companion.split === curve.split ? companion.metric : `${companion.metric} · ${companion.split}`}
-          height={112}
-          {...shared}
-        />
+        <BatchRow key={companion.id} id={companion.id} title={companion.metric} height={112} {...shared} />
       ))}
       {!allCompanions && companions.length > FIRST_COMPANIONS && (
         <p class="card-text">
@@ -105,8 +105,7 @@ function Rows({ curve, id, inspection }: { curve: Curve; id: string; inspection:
   );
 }
 
-function Navigation({ curve, range }: { curve: Curve; range: Range }) {
-  const [start, end] = wholeRange(curve);
+function Navigation({ whole: [start, end], range }: { whole: Range; range: Range }) {
   const [from, to] = range;
   const width = to - from;
   const zoomOut = () => {
@@ -142,9 +141,10 @@ export function BatchesPanel({ inspection, curves }: { inspection: Inspection; c
       experiment === inspection.experiment && split === inspection.split && label === inspection.label,
   );
   if (!curve?.batches) return null;
+  const axis = axisOf(inspection, curve);
   const choose = (index: string) => {
     const chosen = choices[Number(index)] as Curve;
-    const range = hasEpochs(chosen) === hasEpochs(curve) ? inspection.range : null;
+    const range = axisOf(inspection, chosen) === axis ? inspection.range : null;
     update({ experiment: chosen.experiment, split: chosen.split, label: chosen.label, range, step: null });
   };
   const close = () => {
@@ -152,7 +152,7 @@ export function BatchesPanel({ inspection, curves }: { inspection: Inspection; c
   };
   return (
     <Card
-      title={`Batches in ${describeRange(curve, inspection.range)}`}
+      title={`Batches in ${describeRange(axis, inspection.range)}`}
       class="batches full-row"
       actions={
         <>
@@ -163,7 +163,7 @@ export function BatchesPanel({ inspection, curves }: { inspection: Inspection; c
             onChange={choose}
             options={choices.map((choice, index) => [String(index), curveLabel(choice)])}
           />
-          {inspection.range && <Navigation curve={curve} range={inspection.range} />}
+          {inspection.range && <Navigation whole={wholeRange(curve, axis)} range={inspection.range} />}
           <IconButton icon="close" label="Close the batches" onClick={close} />
         </>
       }

@@ -1,20 +1,21 @@
 import { useMemo } from "preact/hooks";
-import type { Curve, Experiment, Findings } from "../api/types";
+import type { Curve, Experiment, Goal, RunCurves } from "../api/types";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks, type Range } from "../chart/model";
-import { toggled, unique } from "../collections";
+import { groupBy, toggled, unique } from "../collections";
+import { isLive } from "../state/data";
 import { formatList } from "../text/format";
 import { Button, IconButton } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { Note } from "../ui/states";
+import { WithCode } from "../ui/WithCode";
 import { curveTable } from "./curveTable";
 import { Evidence } from "./Evidence";
 import { FindingsList } from "./FindingsList";
 import { inspectRange } from "./inspect";
 import { type ChartContext, OVERLAYS } from "./overlays";
-import { AXIS_LABELS, hasEpochs, plot, valuesOf } from "./plotted";
-import { AskForSteps } from "./StepsForm";
+import { AXIS_LABELS, isThinned, plot } from "./plotted";
 import * as state from "./state";
 
 interface Props {
@@ -22,7 +23,10 @@ interface Props {
   axis: state.Axis;
   curves: Curve[];
   experiments: Map<string, Experiment>;
-  findings: Map<string, Findings>;
+  goal: Goal | null;
+  runs: Map<string, RunCurves>;
+  /** Runs that have a final result and no curve. */
+  onlyFinals: string[];
 }
 
 const X_SCALES = { epoch: "whole", step: "whole", time: "seconds" } as const;
@@ -47,7 +51,7 @@ function Toggles({ metric }: { metric: string }) {
   );
 }
 
-export function CurveCard({ metric, axis, curves, experiments, findings }: Props) {
+export function CurveCard({ metric, axis, curves, experiments, goal, runs, onlyFinals }: Props) {
   const [smoothing, showBands, ignoreOutliers] = [
     state.smoothing.value,
     state.showBands.value,
@@ -66,10 +70,11 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
       smoothing,
       showBands,
       experiments,
-      findings,
+      goal,
+      runs,
       plotted: curves.map((curve) => plot(curve, axis)),
     }),
-    [metric, axis, smoothing, showBands, experiments, findings, curves],
+    [metric, axis, smoothing, showBands, experiments, goal, runs, curves],
   );
   const model = useMemo<ChartModel>(
     () => ({
@@ -83,17 +88,17 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
     state.setZoom(metric, axis, range);
     if (range) inspectRange(metric, curves, axis, range);
   };
-  const unknown = namesOf(curves.filter((curve) => !hasEpochs(curve)));
+  const caveats = [...groupBy(curves, (curve) => curve.caveat)].filter(([caveat]) => caveat !== null);
   const placeless = namesOf(
-    context.plotted.filter(({ x, curve }) => !x.length && valuesOf(curve).length).map(({ curve }) => curve),
+    context.plotted.filter(({ x, curve }) => !x.length && curve.value.length).map(({ curve }) => curve),
   );
-  const dropsValues = logY && curves.some((curve) => valuesOf(curve).some((value) => value !== null && value <= 0));
+  const dropsValues = logY && curves.some((curve) => curve.value.some((value) => value !== null && value <= 0));
   return (
     <Card
       title={metric}
       subtitle={subtitle}
       class="curve-card"
-      download={{ title: `${metric} by ${axis}`, svg: () => chartSvg(model), table: () => curveTable(curves) }}
+      download={{ title: `${metric} by ${axis}`, svg: () => chartSvg(model), table: () => curveTable(context, xRange) }}
       actions={
         <>
           {xRange && <Button onClick={() => onZoom(null)}>Reset zoom</Button>}
@@ -102,15 +107,25 @@ export function CurveCard({ metric, axis, curves, experiments, findings }: Props
       }
     >
       <Chart model={model} syncKey={axis} onZoom={onZoom} openHint="Click to see the batches" />
-      <FindingsList context={context} />
+      <FindingsList context={context} names={onlyFinals} />
       {dropsValues && <Note>A log scale has no place for zero or less, so those points are left out.</Note>}
       {placeless.length > 0 && (
         <Note>
-          The logs of {formatList(placeless)} give no {AXIS_LABELS[axis].toLowerCase()} for some curves. The epoch axis
+          The logs of {formatList(placeless)} give no {AXIS_LABELS[axis].toLowerCase()} for some curves. The step axis
           shows them.
         </Note>
       )}
-      <AskForSteps names={unknown} />
+      {caveats.map(([caveat, own]) => (
+        <Note key={caveat}>
+          <b>{formatList(namesOf(own), 2)}.</b> <WithCode text={caveat ?? ""} />
+        </Note>
+      ))}
+      {curves.some(isThinned) && (
+        <p class="card-text muted fine-print">
+          Thinned by min and max;{" "}
+          {isLive() ? "zoom in for every point" : "TensorBoard has every point, and can smooth them"}.
+        </p>
+      )}
       <Evidence curves={curves} />
     </Card>
   );

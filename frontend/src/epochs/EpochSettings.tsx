@@ -3,7 +3,7 @@ import { isLive } from "../state/data";
 import { restarts, stepsPerEpoch } from "../state/reading";
 import { bind, Checkbox, Segmented } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
-import { StepsForm, StepsSettings } from "./StepsForm";
+import { MOST_TARGETS, StepsForm, StepsSettings } from "./StepsForm";
 import * as state from "./state";
 
 function Smoothing() {
@@ -27,16 +27,18 @@ function Smoothing() {
 }
 
 export function EpochSettings({ selected }: { selected: Experiment[] }) {
-  const restarted = selected.some((experiment) => experiment.restarts.length > 0) || restarts.value === "append";
+  const restarted =
+    selected.some(({ name, restarts: own }) => own.length > 0 || /#\d+$/.test(name)) || restarts.value === "append";
   const targets = [
     { label: "All runs", experiments: [null] },
-    ...selected.map(({ name }) => ({ label: name, experiments: [name] })),
+    ...selected.slice(0, MOST_TARGETS).map(({ name }) => ({ label: name, experiments: [name] })),
   ];
   return (
     <SidebarSection title="Charts">
-      <Segmented
+      <Segmented<state.Axis>
         label="Horizontal axis"
         {...bind(state.axis)}
+        value={state.axisFor(selected)}
         options={[
           ["epoch", "Epoch"],
           ["step", "Step"],
@@ -46,18 +48,17 @@ export function EpochSettings({ selected }: { selected: Experiment[] }) {
       <Smoothing />
       <div>
         <Checkbox label="Ignore outliers in the y axis" {...bind(state.ignoreOutliers)} />
-        <Checkbox label="Shade each epoch's min to max" {...bind(state.showBands)} />
-        {selected.some(({ ranks }) => ranks.length > 0) && (
-          <Checkbox label="Show each rank" {...bind(state.showRanks)} />
-        )}
-        {restarted && restarts.value === "replace" && (
+        <Checkbox label="Shade the batches' min to max" {...bind(state.showBands)} />
+        {selected.some(({ ranks }) => ranks > 1) && <Checkbox label="Show each rank" {...bind(state.showRanks)} />}
+        {restarted && restarts.value !== "append" && (
           <Checkbox label="Show replaced attempts" {...bind(state.showReplaced)} />
         )}
       </div>
       {restarted && isLive() && (
-        <Segmented
+        <Segmented<"replace" | "append">
           label="After a restart, the new points"
           {...bind(restarts)}
+          value={restarts.value ?? "replace"}
           options={[
             ["replace", "Replace"],
             ["append", "Append"],

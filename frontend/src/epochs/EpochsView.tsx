@@ -1,18 +1,23 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { Overview } from "../api/types";
 import { ComponentsCard, hasComponents } from "../optimizers/ComponentsCard";
+import { SharedSettings } from "../settings/SharedSettings";
 import { inNameOrder, selectedExperiments, selectionKey } from "../state/selection";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
-import { bind, Search } from "../ui/controls";
+import { Button, bind, Search } from "../ui/controls";
 import { Headline, ViewLayout } from "../ui/layout";
 import { CURVE_RECIPES } from "../ui/recipes";
 import { Empty, Recipes } from "../ui/states";
 import { EpochSettings } from "./EpochSettings";
+import { ExplanationCard } from "./ExplanationCard";
 import { Key } from "./Key";
 import { MetricCards } from "./MetricCards";
 import { RunSelector } from "./RunSelector";
-import { metricFilter, pinned } from "./state";
+import { axisFor, explained, metricFilter, pinned } from "./state";
+
+/** Each card costs the page a little even while it is off screen. */
+const METRICS_AT_ONCE = 48;
 
 export function EpochsView({ overview }: { overview: Overview }) {
   const all = useMemo(() => inNameOrder(overview.experiments).filter(({ metrics }) => metrics.length > 0), [overview]);
@@ -20,6 +25,8 @@ export function EpochsView({ overview }: { overview: Overview }) {
     () => new Map(selectedExperiments(all).map((experiment) => [experiment.name, experiment])),
     [all, selectionKey.value],
   );
+  const logged = useMemo(() => new Set([...experiments.values()].flatMap(({ metrics }) => metrics)), [experiments]);
+  const [limit, setLimit] = useState(METRICS_AT_ONCE);
   if (overview.metrics.length === 0) {
     return (
       <main>
@@ -32,7 +39,8 @@ export function EpochsView({ overview }: { overview: Overview }) {
   }
 
   const selected = [...experiments.values()];
-  const logged = new Set(selected.flatMap(({ metrics }) => metrics));
+  const axis = axisFor(selected);
+  const inExplanation = all.find(({ name }) => name === explained.value);
   const matches = matcher(metricFilter.value);
   const isPinned = (name: string) => pinned.value.includes(name);
   const metrics = overview.metrics
@@ -46,10 +54,12 @@ export function EpochsView({ overview }: { overview: Overview }) {
     <>
       <RunSelector experiments={all} selected={experiments} />
       <EpochSettings selected={selected} />
+      <SharedSettings overview={overview} />
     </>
   );
   return (
     <ViewLayout sidebar={sidebar}>
+      {inExplanation && <ExplanationCard experiment={inExplanation} />}
       {selected.length === 0 ? (
         <Empty icon="epochs" title="No run is selected">
           <p>Tick one or more in the side bar to overlay their curves.</p>
@@ -60,15 +70,23 @@ export function EpochsView({ overview }: { overview: Overview }) {
             title={`${plural(logged.size, "metric")} in ${selected.length === 1 ? selected[0]?.name : runs}`}
             aside={<Search label="Filter metrics" {...bind(metricFilter)} />}
           >
-            Click an epoch to see its batches, or drag over several to zoom in.
+            Click a point to see its batches, or drag over several to zoom in.
           </Headline>
           <Key />
           <div class="metric-grid">
             {only && hasComponents(only) && matches("loss") && <ComponentsCard experiment={only} />}
-            {metrics.map(({ name, goal }) => (
-              <MetricCards key={name} metric={name} goal={goal} experiments={experiments} />
+            {metrics.slice(0, limit).map(({ name, goal }) => (
+              <MetricCards key={name} metric={name} goal={goal} axis={axis} experiments={experiments} />
             ))}
           </div>
+          {metrics.length > limit && (
+            <p class="muted more-metrics">
+              {limit} of {plural(metrics.length, "metric")}; the filter finds any.{" "}
+              <Button look="link" onClick={() => setLimit(limit + METRICS_AT_ONCE)}>
+                Show more
+              </Button>
+            </p>
+          )}
           {metrics.length === 0 && <p class="muted">No metric matches “{metricFilter.value}”.</p>}
         </>
       )}

@@ -1,80 +1,95 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Curve, Experiment, Findings } from "../api/types";
+import type { Curve, Finding } from "../api/types";
 import { groupBy, present } from "../collections";
-import { restarts } from "../state/reading";
 import { experimentColor } from "../state/selection";
-import { formatCount, formatNumber, plural } from "../text/format";
+import { formatCount, formatNumber } from "../text/format";
 import { byName } from "../text/match";
 import { Button } from "../ui/controls";
 import { highlighting, Swatch } from "../ui/Swatch";
 import { inspectBatch } from "./inspect";
-import type { ChartContext } from "./overlays";
+import { type ChartContext, findingsOf } from "./overlays";
+import { epochName, hasRowPerEpoch } from "./plotted";
 
 const FIRST_ROWS = 5;
 
-function BatchLink(props: {
-  metric: string;
-  curve?: Curve;
-  batch: { epoch: number | null; step: number };
-  children: string;
-}) {
-  const { metric, curve, batch, children } = props;
+function BatchLink({ curve, open, children }: { curve?: Curve; open(curve: Curve): void; children: string }) {
   if (!curve?.batches) return <span>{children}</span>;
   return (
-    <Button look="link" onClick={() => inspectBatch(metric, curve, batch)}>
+    <Button look="link" onClick={() => open(curve)}>
       {children}
     </Button>
   );
 }
 
-function restartText({ restarts: events }: Experiment): string | null {
-  if (events.length === 0) return null;
-  const replaced = events.reduce((sum, event) => sum + event.replaced, 0);
-  const when = events.length === 1 ? `restarted at step ${formatCount(events[0]?.step)}` : `${events.length} restarts`;
-  return restarts.value === "replace" && replaced > 0
-    ? `${when}, replacing ${plural(replaced, "point")} of the run`
-    : when;
+/** By its epoch where that names it and the chart shows epochs, and otherwise by its step. */
+function placeOf({ split, basis, epoch, step }: Finding, curves: Curve[], { axis }: ChartContext): string {
+  const curve = curves.find((one) => one.split === split);
+  const byEpoch = basis === "epoch" || (curve && hasRowPerEpoch(curve) && axis === "epoch");
+  return byEpoch && epoch !== null ? epochName(epoch, curve) : `step ${formatCount(step)}`;
 }
 
-function remarks(metric: string, curves: Curve[], experiment?: Experiment, findings?: Findings): ComponentChildren[] {
-  const { best, overfit_from: overfitFrom, first_nonfinite: broken } = findings ?? {};
+function remarks(context: ChartContext, name: string, curves: Curve[]): ComponentChildren[] {
+  const { metric } = context;
+  const [experiment, run] = [context.experiments.get(name), context.runs.get(name)];
+  const { best, overfit_from: overfitFrom } = findingsOf(context, name) ?? {};
+  const broken = run?.first_nonfinite;
   const spikes = curves.flatMap((curve) => curve.spikes.map((spike) => ({ curve, spike })));
   const [largest] = spikes.sort((a, b) => Math.abs(b.spike.value) - Math.abs(a.spike.value));
-  const restart = experiment && restartText(experiment);
+  const { x = null, step = 0, logged_step: logged } = largest?.spike ?? {};
   return [
     best && (
       <span>
         best {best.split === "validation" ? "" : `${best.split} `}
-        <b>{formatNumber(best.value)}</b> at epoch {best.epoch}
+        <b>{formatNumber(best.value)}</b> {best.basis === "window" ? "in the window up to" : "at"}{" "}
+        {placeOf(best, curves, context)}
       </span>
     ),
-    overfitFrom == null ? null : (
-      <span class="caution" title="From here on, validation gets worse while training still improves">
-        overfits from epoch {overfitFrom}
+    ...(run?.finals ?? []).map(({ tag, split, value }) => (
+      <span key={tag} title={tag}>
+        final {split} <b>{value === null ? "not finite" : formatNumber(value)}</b>
+      </span>
+    )),
+    overfitFrom && (
+      <span class="caution" title={`From here on, validation ${metric} gets worse while training's still improves`}>
+        {metric} overfits from {placeOf(overfitFrom, curves, context)}
       </span>
     ),
     largest && (
-      <BatchLink metric={metric} curve={largest.curve} batch={largest.spike}>
-        {`${spikes.length > 1 ? `${spikes.length} spikes, the largest` : "spike"} at step ${formatCount(largest.spike.step)}`}
+      <BatchLink curve={largest.curve} open={(curve) => inspectBatch(metric, curve, x && Math.floor(x), step, logged)}>
+        {`${spikes.length > 1 ? `${spikes.length} spikes, the largest` : "spike"} at step ${formatCount(logged)}`}
       </BatchLink>
     ),
     broken && (
-      <BatchLink metric={metric} curve={curves.find(({ split }) => split === broken.split)} batch={broken}>
+      <BatchLink
+        curve={curves.find(({ split }) => split === broken.split)}
+        open={(curve) => inspectBatch(metric, curve, broken.epoch, broken.step)}
+      >
         {`first NaN or infinity at step ${formatCount(broken.step)}`}
       </BatchLink>
     ),
-    restart && <span>{restart}</span>,
-    experiment?.ranks.length ? <span>{experiment.ranks.length} ranks pooled</span> : null,
+    ...(experiment?.notes ?? []).map((note) => <span key={note}>{note}</span>),
+    experiment && experiment.ranks > 1 ? <span>{experiment.ranks} ranks pooled</span> : null,
   ].filter(present);
 }
 
-/** The chart's legend, with what a person would look for in each experiment. */
-export function FindingsList({ context }: { context: ChartContext }) {
+/** The chart's legend, with what a person would look for in each experiment. `names` adds those with no curve. */
+export function FindingsList({ context, names = [] }: { context: ChartContext; names?: string[] }) {
   const [expanded, setExpanded] = useState(false);
   const main = context.plotted.map(({ curve }) => curve).filter(({ role }) => role === "main");
-  const all = [...groupBy(main, (curve) => curve.experiment)].sort(([a], [b]) => byName(a, b));
+  const all = [...groupBy(main, (curve) => curve.experiment), ...names.map((name): [string, Curve[]] => [name, []])];
   const folds = all.length > FIRST_ROWS + 1;
+  // Where some are folded away, those in which something went wrong are not among them.
+  const isAlarming = ([name, curves]: [string, Curve[]]) =>
+    Number(
+      Boolean(
+        folds &&
+          (context.runs.get(name)?.first_nonfinite ??
+            findingsOf(context, name)?.overfit_from ??
+            curves.some(({ spikes }) => spikes.length > 0)),
+      ),
+    );
+  all.sort((a, b) => isAlarming(b) - isAlarming(a) || byName(a[0], b[0]));
   return (
     <ul class="findings">
       {(folds && !expanded ? all.slice(0, FIRST_ROWS) : all).map(([name, curves]) => (
@@ -83,9 +98,7 @@ export function FindingsList({ context }: { context: ChartContext }) {
             <Swatch color={experimentColor(name)} />
             {name}
           </span>
-          <span class="remarks">
-            {remarks(context.metric, curves, context.experiments.get(name), context.findings.get(name))}
-          </span>
+          <span class="remarks">{remarks(context, name, curves)}</span>
         </li>
       ))}
       {folds && (

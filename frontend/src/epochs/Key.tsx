@@ -4,7 +4,8 @@ import { LineSample } from "../ui/Swatch";
 import { INK } from "../ui/theme";
 
 const MARKS: [MarkerShape, string][] = [
-  ["best", "best epoch"],
+  ["best", "best"],
+  ["final", "final result"],
   ["spike", "spike"],
   ["partial", "unfinished"],
   ["nonfinite", "NaN or ∞"],

@@ -1,69 +1,69 @@
 import { useMemo, useRef } from "preact/hooks";
-import type { Curve, Curves, Experiment, Findings, Goal } from "../api/types";
-import { own } from "../collections";
-import { readCurves } from "../state/data";
+import type { Axis, Curve, Experiment, Goal, RunCurves } from "../api/types";
 import { useOnScreen } from "../ui/hooks";
 import { Card } from "../ui/layout";
 import { Failure, Pending } from "../ui/states";
 import { BatchesPanel } from "./BatchesPanel";
 import { CurveCard } from "./CurveCard";
+import { FindingsList } from "./FindingsList";
 import { hasEpochs } from "./plotted";
 import * as state from "./state";
+import { useCurves } from "./useCurves";
 
 interface Props {
   metric: string;
   goal: Goal | null;
+  axis: Axis;
   /** The selected ones, by name. */
   experiments: Map<string, Experiment>;
 }
 
-/** Where neither direction is better, there is no best epoch and no overfitting. */
-function findingsFor(data: Curves, goal: Goal | null, names: string[]): Map<string, Findings> {
-  return new Map(
-    names.flatMap((name) => {
-      const found = own(data.findings, name)?.[goal ?? "min"];
-      return found ? [[name, goal ? found : { ...found, best: null, overfit_from: null }]] : [];
-    }),
-  );
-}
-
-function Loaded({ data, metric, goal, experiments }: Props & { data: Curves }) {
-  const [axis, rank, replaced] = [state.axis.value, state.showRanks.value, state.showReplaced.value];
-  const findings = useMemo(() => findingsFor(data, goal, [...experiments.keys()]), [data, goal, experiments]);
+function Loaded({ data, metric, goal, axis, experiments }: Props & { data: RunCurves[] }) {
+  const runs = useMemo(() => new Map(data.map((run) => [run.experiment, run])), [data]);
   // Curves without epochs cannot share an epoch axis; they get a chart of their own, by step.
-  const charts = useMemo((): [state.Axis, Curve[]][] => {
-    const shown = data.curves.filter(
-      (curve) => experiments.has(curve.experiment) && { main: true, rank, replaced }[curve.role],
-    );
+  const charts = useMemo((): [Axis, Curve[]][] => {
+    const shown = data.flatMap(({ curves }) => curves);
     if (axis !== "epoch") return [[axis, shown]];
     return [
       ["epoch", shown.filter(hasEpochs)],
       ["step", shown.filter((curve) => !hasEpochs(curve))],
     ];
-  }, [data, experiments, axis, rank, replaced]);
-  const cards = charts.flatMap(([on, curves], index) =>
-    curves.length ? (
-      <CurveCard key={index} metric={metric} axis={on} curves={curves} experiments={experiments} findings={findings} />
-    ) : (
-      []
-    ),
-  );
+  }, [data, axis]);
+  const onlyFinals = data.filter(({ curves }) => curves.length === 0).map(({ experiment }) => experiment);
+  const shared = { metric, goal, experiments, runs };
+  const cards = charts
+    .filter(([, curves]) => curves.length > 0)
+    .map(([on, curves], index) => (
+      <CurveCard key={index} {...shared} axis={on} curves={curves} onlyFinals={index ? [] : onlyFinals} />
+    ));
   if (cards.length > 0) return <>{cards}</>;
   return (
-    <Card title={metric}>
-      <p class="muted card-text">The selected runs have no points of it.</p>
+    <Card title={metric} subtitle={onlyFinals.length > 0 && "logged after training"}>
+      {onlyFinals.length > 0 ? (
+        <FindingsList context={{ ...shared, axis, smoothing: 0, showBands: false, plotted: [] }} names={onlyFinals} />
+      ) : (
+        <p class="muted card-text">The selected runs have no points of it.</p>
+      )}
     </Card>
   );
 }
 
 /** A metric's cards and its open batches. Off screen, it asks for nothing and draws nothing. */
 export function MetricCards(props: Props) {
-  const { metric, experiments } = props;
+  const { metric, axis, experiments } = props;
   const holder = useRef<HTMLDivElement>(null);
   const inspection = state.inspection.value;
   const inspected = inspection?.metric === metric && experiments.has(inspection.experiment) ? inspection : null;
   const { onScreen, height } = useOnScreen(holder);
-  const { data, error } = onScreen || inspected ? readCurves(metric) : { data: undefined, error: undefined };
+  const wanted = onScreen || inspected !== null;
+  const runs = useMemo(
+    () =>
+      (wanted ? [...experiments.values()] : [])
+        .filter(({ metrics }) => metrics.includes(metric))
+        .map(({ name }) => name),
+    [experiments, metric, wanted],
+  );
+  const { data, error } = useCurves(metric, runs, axis, wanted);
   const wide = state.widened.value.includes(metric);
   return (
     <>
@@ -79,12 +79,7 @@ export function MetricCards(props: Props) {
           </div>
         )}
       </div>
-      {data && inspected && (
-        <BatchesPanel
-          inspection={inspected}
-          curves={data.curves.filter((curve) => experiments.has(curve.experiment))}
-        />
-      )}
+      {data && inspected && <BatchesPanel inspection={inspected} curves={data.flatMap(({ curves }) => curves)} />}
     </>
   );
 }

@@ -4,11 +4,11 @@ import { groupBy } from "../collections";
 import { experimentColor, selectOnly, setSelected } from "../state/selection";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
-import { Button, bind, Search } from "../ui/controls";
+import { Button, bind, IconButton, Search } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { SidebarSection } from "../ui/layout";
 import { highlighting } from "../ui/Swatch";
-import { runFilter } from "./state";
+import { explained, runFilter } from "./state";
 
 const FIRST_ROWS = 60;
 
@@ -31,6 +31,7 @@ function Row({ experiment, experiments, selected, nested }: Props & { experiment
         />
         <span>{nested && name.startsWith(`${parent}/`) ? name.slice(`${parent}/`.length) : name}</span>
       </label>
+      <IconButton icon="info" label={`How ${name} was read`} onClick={() => bind(explained).onChange(name)} />
       <Button label={`Show only ${name}`} onClick={() => selectOnly([name])}>
         only
       </Button>

@@ -5,8 +5,9 @@ import { setStepsPerEpoch, stepsPerEpoch } from "../state/reading";
 import { isCount } from "../state/shapes";
 import { formatCount, formatList } from "../text/format";
 import { IconButton, Select } from "../ui/controls";
-import { Note } from "../ui/states";
 import { inspection } from "./state";
+
+export const MOST_TARGETS = 200;
 
 /** Open batches are closed, since their range was counted in the old epochs. */
 function changeSteps(experiments: (string | null)[], steps: number | null): void {
@@ -79,23 +80,17 @@ export function StepsSettings() {
   );
 }
 
-/** For experiments whose epochs are unknown. */
-export function AskForSteps({ names }: { names: string[] }) {
+/** For experiments whose epochs are unknown. They are drawn and ranked by step without it. */
+export function OfferSteps({ names }: { names: string[] }) {
   if (names.length === 0) return null;
-  const each = names.map((name) => ({ label: name, experiments: [name] }));
+  if (!isLive()) return <p class="offer">To see epochs, write the report again with --steps-per-epoch.</p>;
+  const each = names.slice(0, MOST_TARGETS).map((name) => ({ label: name, experiments: [name] }));
   return (
-    <Note>
-      The logs of {formatList(names, 2)} do not show where epochs end.{" "}
-      {isLive() ? (
-        <>
-          How many steps make one?
-          <StepsForm
-            targets={names.length > 1 ? [{ label: `These ${names.length} runs`, experiments: names }, ...each] : each}
-          />
-        </>
-      ) : (
-        "Write the report again with --steps-per-epoch."
-      )}
-    </Note>
+    <div class="offer">
+      To see {formatList(names, 2)} by epoch, say how many steps make one.
+      <StepsForm
+        targets={names.length > 1 ? [{ label: `These ${names.length} runs`, experiments: names }, ...each] : each}
+      />
+    </div>
   );
 }

@@ -11,8 +11,9 @@ import { INK } from "../ui/theme";
 const POINT_LIMIT = 3000;
 
 /** The route includes the end of a range, where the next epoch's first batch lies. */
-export const batchRequest = (id: string, range: Range | null): BatchRequest => ({
+export const batchRequest = (id: string, axis: Batches["axis"], range: Range | null): BatchRequest => ({
   id,
+  axis,
   limit: POINT_LIMIT,
   ...(range && { from: range[0], to: range[1] - Math.max(1e-9, Math.abs(range[1]) * 1e-15) }),
 });

@@ -1,26 +1,27 @@
-import type { Curve } from "../api/types";
-import type { Cell, Table } from "../export/csv";
-import { hasEpochs } from "./plotted";
+import type { Table } from "../export/csv";
+import type { ChartContext } from "./overlays";
+import { smoothedValues } from "./overlays";
+import { isThinned } from "./plotted";
 
-const COLUMNS = [
-  "epoch",
-  "step",
-  "seconds",
-  "value",
-  "batch_mean",
-  "min",
-  "max",
-  "count",
-  "nonfinite",
-  "partial",
-] as const;
+const COLUMNS = ["epoch", "step", "seconds", "value", "batch_mean", "min", "max", "count", "nonfinite"] as const;
 
-/** Unsmoothed, a row for each epoch. A curve without epochs gives the points that are drawn. */
-export function curveTable(curves: Curve[]): Table {
-  const rows = curves.flatMap((curve) => {
-    const columns: Partial<Record<(typeof COLUMNS)[number], Cell[]>> = hasEpochs(curve) ? curve : (curve.by_step ?? {});
-    const names = [curve.experiment, curve.split, curve.label];
-    return (columns.value ?? []).map((_, row) => [...names, ...COLUMNS.map((column) => columns[column]?.[row])]);
+/** The rows that are in view, as they are drawn. */
+export function curveTable({ plotted, smoothing }: ChartContext, zoom: [number, number] | null): Table {
+  const [from, to] = zoom ?? [-Infinity, Infinity];
+  const rows = plotted.flatMap((one) => {
+    const { curve, x } = one;
+    const smoothed = smoothedValues(one, smoothing);
+    const whole = { ...curve, min: curve.min ?? curve.value, max: curve.max ?? curve.value };
+    const fallbacks: Record<string, number> = { count: 1, nonfinite: 0 };
+    return one.rows.flatMap((row, index) => {
+      if ((x[index] as number) < from || (x[index] as number) > to) return [];
+      const cells = COLUMNS.map((column) => whole[column]?.[row] ?? fallbacks[column]);
+      const more = [curve.partial.includes(row), curve.basis, isThinned(curve)];
+      return [
+        [curve.experiment, curve.split, curve.label, ...cells, ...more, ...(smoothing ? [smoothed?.[index]] : [])],
+      ];
+    });
   });
-  return { header: ["experiment", "split", "part", ...COLUMNS], rows };
+  const header = ["experiment", "split", "part", ...COLUMNS, "partial", "basis", "thinned"];
+  return { header: smoothing ? [...header, "smoothed"] : header, rows };
 }

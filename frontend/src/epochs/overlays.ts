@@ -1,6 +1,6 @@
 // Each overlay adds one kind of mark to a metric's chart. To add a kind, write a function and list it in OVERLAYS.
-import type { Curve, Experiment, Findings } from "../api/types";
-import type { Line, Marker, Marks, Rule } from "../chart/model";
+import type { Column, Curve, Experiment, Findings, Goal, RunCurves } from "../api/types";
+import type { Line, Marker, Marks, Rule, Span } from "../chart/model";
 import { CROWD } from "../chart/shapes";
 import { smooth } from "../chart/smoothing";
 import { groupBy, present, unique } from "../collections";
@@ -9,7 +9,16 @@ import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber } from "../text/format";
 import { INK } from "../ui/theme";
 import { batchesBehind, inspectBatch, inspectRow } from "./inspect";
-import { curveLabel, hasEpochs, type Plotted, placeMoment, readRow, SPLIT_DASHES, valuesOf } from "./plotted";
+import {
+  curveLabel,
+  epochName,
+  hasRowPerEpoch,
+  isThinned,
+  type Plotted,
+  placeMoment,
+  readRow,
+  SPLIT_DASHES,
+} from "./plotted";
 import type { Axis } from "./state";
 
 export interface ChartContext {
@@ -19,13 +28,27 @@ export interface ChartContext {
   showBands: boolean;
   plotted: Plotted[];
   experiments: Map<string, Experiment>;
-  findings: Map<string, Findings>;
+  /** Null where neither direction is better. */
+  goal: Goal | null;
+  runs: Map<string, RunCurves>;
 }
 
 export type Overlay = (context: ChartContext) => Partial<Marks>;
 
 /** In a crowd, only this many spikes are marked: the largest. */
 const CROWD_SPIKES = 40;
+
+/** More labels than this would only cover each other. */
+const MOST_LABELLED_RESTARTS = 6;
+
+export const findingsOf = ({ goal, runs }: Pick<ChartContext, "goal" | "runs">, name: string): Findings | undefined =>
+  goal ? runs.get(name)?.findings[goal] : undefined;
+
+/** A thinned curve lacks most of what its average is over, so only the server can smooth it. */
+export function smoothedValues({ curve, pick }: Plotted, weight: number): Column | undefined {
+  if (weight === 0) return undefined;
+  return curve.smoothed ? pick(curve.smoothed) : isThinned(curve) ? undefined : smooth(pick(curve.value), weight);
+}
 
 const identity = (curve: Curve) => ({
   label: curveLabel(curve),
@@ -40,9 +63,9 @@ const lines: Overlay = ({ metric, axis, smoothing, plotted }) => {
     plotted.map(({ curve }) => curve),
     (curve) => curve.experiment,
   );
-  const lineOf = ({ curve, x, rows, pick }: Plotted): Line => {
-    const y = pick(valuesOf(curve));
-    const smoothed = smoothing > 0 ? smooth(y, smoothing) : undefined;
+  const lineOf = (one: Plotted): Line => {
+    const { curve, x, rows, pick } = one;
+    const [y, smoothed] = [pick(curve.value), smoothedValues(one, smoothing)];
     const target = batchesBehind(curve, siblings.get(curve.experiment) ?? []);
     return {
       ...identity(curve),
@@ -61,17 +84,20 @@ const lines: Overlay = ({ metric, axis, smoothing, plotted }) => {
 
 const bands: Overlay = (context) => ({
   bands: mainOf(context.showBands && !isCrowded(context) ? context.plotted : [])
-    .filter(({ curve }) => curve.count.some((count) => count > 1))
-    .map(({ curve, x, pick }) => ({ ...identity(curve), x, low: pick(curve.min), high: pick(curve.max) })),
+    .filter(({ curve }) => curve.count !== null)
+    .map(({ curve, x, pick }) => ({ ...identity(curve), x, low: pick(curve.min ?? []), high: pick(curve.max ?? []) })),
 });
 
-/** Marks on an epoch's own point: the best one, unfinished ones, and those with NaN or infinity. */
-const epochMarks: Overlay = (context) => {
+/** Marks on a row's own point: the best one, unfinished ones, and those with NaN or infinity. */
+const rowMarks: Overlay = (context) => {
   const markers: Marker[] = [];
   for (const { curve, x, rows } of mainOf(context.plotted)) {
-    const best = isCrowded(context) ? null : context.findings.get(curve.experiment)?.best;
-    const values = valuesOf(curve);
-    const isBroken = (row: number) => (hasEpochs(curve) ? (curve.nonfinite[row] ?? 0) > 0 : values[row] === null);
+    const best = isCrowded(context) ? null : findingsOf(context, curve.experiment)?.best;
+    const isBest = (row: number) =>
+      best?.split === curve.split &&
+      (best.basis === "epoch"
+        ? hasRowPerEpoch(curve) && best.epoch === curve.epoch?.[row]
+        : best.step === curve.step[row]);
     rows.forEach((row, index) => {
       const add = (shape: Marker["shape"], y: number | null) =>
         markers.push({
@@ -82,10 +108,10 @@ const epochMarks: Overlay = (context) => {
           readout: readRow(curve, row, context.axis),
           open: curve.batches ? () => inspectRow(context.metric, curve, row) : undefined,
         });
-      const value = values[row] ?? null;
-      if (isBroken(row)) add("nonfinite", null);
-      if (curve.partial[row] && value !== null && !isCrowded(context)) add("partial", value);
-      if (best?.split === curve.split && best.epoch === curve.epoch[row]) add("best", value);
+      const value = curve.value[row] ?? null;
+      if (curve.nonfinite?.[row]) add("nonfinite", null);
+      if (curve.partial.includes(row) && value !== null && !isCrowded(context)) add("partial", value);
+      if (isBest(row)) add("best", value);
     });
   }
   return { markers };
@@ -95,10 +121,11 @@ const spikes: Overlay = (context) => {
   const { metric, axis } = context;
   const markers = context.plotted.flatMap(({ curve }) =>
     curve.spikes.map((spike): Marker | null => {
-      const x = axis === "epoch" ? spike.epoch : placeMoment(curve, axis, spike);
-      const place = `Spike at step ${formatCount(spike.step)}${spike.epoch === null ? "" : `, in epoch ${spike.epoch}`}`;
+      const epoch = spike.x === null ? null : Math.floor(spike.x);
+      const x = axis === "epoch" && hasRowPerEpoch(curve) ? epoch : placeMoment(axis, spike);
+      const place = `Spike at step ${formatCount(spike.logged_step)}${epoch === null ? "" : `, in ${epochName(epoch, curve)}`}`;
       const readout = { place, value: formatNumber(spike.value) };
-      const open = curve.batches ? () => inspectBatch(metric, curve, spike) : undefined;
+      const open = curve.batches ? () => inspectBatch(metric, curve, epoch, spike.step, spike.logged_step) : undefined;
       return x === null ? null : { ...identity(curve), shape: "spike", x, y: spike.value, readout, open };
     }),
   );
@@ -116,16 +143,50 @@ const moments: Overlay = (context) => {
     done.add(experiment.name);
     const labelled = [
       ...experiment.iterations.map((start) => ({ ...start, label: `iteration ${start.iteration}` })),
-      ...experiment.restarts.map((restart) => ({ ...restart, label: "restart" })),
+      ...experiment.restarts.map((restart) => ({
+        ...restart,
+        label: experiment.restarts.length > MOST_LABELLED_RESTARTS ? "" : "restart",
+      })),
     ];
     for (const moment of labelled) {
-      const x = placeMoment(curve, context.axis, moment);
+      const x = placeMoment(context.axis, moment);
       if (x !== null)
         rules.set(`${x} ${moment.label}`, { x, label: moment.label, color: experimentColor(experiment.name) });
     }
   }
   return { rules: [...rules.values()] };
 };
+
+/** Steps that a killed job never wrote. The line across them joins its ends and shows nothing. */
+const gaps: Overlay = (context) => {
+  const spans = [
+    ...groupBy(isCrowded(context) ? [] : mainOf(context.plotted), ({ curve }) => curve.experiment),
+  ].flatMap(([name, [first]]) =>
+    (context.experiments.get(name)?.restarts ?? []).flatMap((restart): Span[] => {
+      const lostAfter = restart.lost_after;
+      if (lostAfter === null || !first) return [];
+      const before = first.rows.findLastIndex((row) => (first.curve.step[row] as number) <= lostAfter);
+      const [from, to] = [context.axis === "step" ? lostAfter : first.x[before], placeMoment(context.axis, restart)];
+      return from == null || to === null ? [] : [{ from, to, color: INK.danger, label: "lost" }];
+    }),
+  );
+  return { spans };
+};
+
+/** Each final result stands at the end of its run's curves. */
+const finals: Overlay = (context) => ({
+  markers: [...groupBy(isCrowded(context) ? [] : mainOf(context.plotted), ({ curve }) => curve.experiment)].flatMap(
+    ([name, own]) => {
+      const x = Math.max(...own.map((one) => one.x.at(-1) ?? -Infinity));
+      return (Number.isFinite(x) ? (context.runs.get(name)?.finals ?? []) : []).map(
+        ({ tag, value }): Marker => ({
+          ...{ label: `${name} · ${tag}`, color: experimentColor(name), owner: name, shape: "final", x, y: value },
+          readout: { place: "After training", value: value === null ? "not finite" : formatNumber(value) },
+        }),
+      );
+    },
+  ),
+});
 
 /** Runs that changed optimizer at different steps would only shade each other, so they get no shade. */
 const phases: Overlay = ({ axis, plotted, experiments }) => {
@@ -135,4 +196,4 @@ const phases: Overlay = ({ axis, plotted, experiments }) => {
   return { spans: unique(each.map((spans) => JSON.stringify(spans))).length === 1 ? each[0] : [] };
 };
 
-export const OVERLAYS: Overlay[] = [phases, lines, bands, epochMarks, spikes, moments];
+export const OVERLAYS: Overlay[] = [phases, gaps, lines, bands, rowMarks, finals, spikes, moments];

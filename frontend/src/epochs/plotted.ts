@@ -1,13 +1,12 @@
 // A curve's points on the chosen axis, and what there is to say about each.
-import type { Column, Curve } from "../api/types";
+import type { Axis, Column, Curve, Moment } from "../api/types";
 import type { Dash, Readout } from "../chart/model";
 import { formatCount, formatDuration, formatNumber, plural } from "../text/format";
-import type { Axis } from "./state";
 
 export interface Plotted {
   curve: Curve;
   x: number[];
-  /** For each point, its row in the curve's columns (or in `by_step`). */
+  /** For each point, its row in the curve's columns. */
   rows: number[];
   /** The same rows of another column. */
   pick(column: Column): Column;
@@ -16,15 +15,13 @@ export interface Plotted {
 export const AXIS_LABELS: Record<Axis, string> = { epoch: "Epoch", step: "Step", time: "Elapsed time" };
 export const SPLIT_DASHES: Record<Curve["split"], Dash> = { train: "dashed", validation: "solid", test: "dotted" };
 
-export const hasEpochs = (curve: Curve) => curve.boundaries !== "unknown";
+export const hasEpochs = (curve: Curve) => curve.epoch !== null;
+export const isThinned = (curve: Curve) => curve.total > curve.step.length;
+/** Whether an epoch's number is enough to name a row. */
+export const hasRowPerEpoch = (curve: Curve) => curve.epoch !== null && curve.x === null;
 
-export const valuesOf = (curve: Curve) => (hasEpochs(curve) ? curve.value : (curve.by_step?.value ?? []));
-
-export function positionsOf(curve: Curve, axis: Axis): Column {
-  if (axis === "epoch") return curve.epoch;
-  const columns = hasEpochs(curve) ? curve : curve.by_step;
-  return (axis === "step" ? columns?.step : columns?.seconds) ?? [];
-}
+export const positionsOf = (curve: Curve, axis: Axis): Column =>
+  ({ epoch: curve.x ?? curve.epoch, step: curve.step, time: curve.seconds })[axis] ?? [];
 
 /** Points that have no place on this axis are left out. */
 export function plot(curve: Curve, axis: Axis): Plotted {
@@ -37,43 +34,56 @@ export function plot(curve: Curve, axis: Axis): Plotted {
 export const curveLabel = ({ experiment, split, label }: Curve) =>
   [experiment, split, label].filter(Boolean).join(" · ");
 
-function epochNotes(curve: Curve, row: number): string[] {
-  const [count = 0, nonfinite = 0, batchMean] = [curve.count[row], curve.nonfinite[row], curve.batch_mean[row]];
+/** Epochs count from 0 here. Where the run's own logs count from 1, its number is given too. */
+export const epochName = (epoch: number, curve?: Curve) =>
+  `epoch ${formatCount(epoch)}${curve?.first_epoch ? ` (logged as ${formatCount(epoch + curve.first_epoch)})` : ""}`;
+
+/** The steps of the window that ends at or after this step. */
+export function windowAround(step: number, width: number): [first: number, last: number] {
+  const number = Math.max(Math.ceil(step / width), step === 0 && width > 1 ? 1 : -Infinity);
+  return [number === 1 && width > 1 ? 0 : (number - 1) * width + 1, number * width];
+}
+
+function rowNotes(curve: Curve, row: number): string[] {
+  const [count = 1, nonfinite = 0, batchMean] = [curve.count?.[row], curve.nonfinite?.[row], curve.batch_mean?.[row]];
+  const [low, high] = [curve.min?.[row], curve.max?.[row]];
   const notes = [];
   if (batchMean != null) notes.push(`as logged; mean of batches ${formatNumber(batchMean)}`);
-  if (count > 1 && curve.min[row] != null) {
-    notes.push(`${formatNumber(curve.min[row], 3)} to ${formatNumber(curve.max[row], 3)} in ${plural(count, "point")}`);
-  }
-  if (nonfinite > 0) notes.push(`${formatCount(nonfinite)} not finite`);
-  if (curve.partial[row]) notes.push("unfinished");
+  if (count > 1 && low != null)
+    notes.push(`${formatNumber(low, 3)} to ${formatNumber(high, 3)} in ${plural(count, "point")}`);
+  if (nonfinite > 0 && count > 1) notes.push(`${formatCount(nonfinite)} not finite`);
+  if (curve.partial.includes(row)) notes.push("unfinished");
   return notes;
 }
 
+function placeOf(curve: Curve, row: number, axis: Axis): string {
+  const [step, epoch] = [curve.step[row] as number, curve.epoch?.[row]];
+  const isWindow = curve.basis === "window" && (curve.count?.[row] ?? 1) > 1;
+  const steps = isWindow ? `steps ${formatCount(windowAround(step, curve.width)[0])} to` : "step";
+  const [ofStep, ofEpoch] = [`${steps} ${formatCount(step)}`, epoch !== undefined && epochName(epoch, curve)];
+  const parts = hasRowPerEpoch(curve) ? [ofEpoch, axis === "step" && ofStep] : [ofStep, ofEpoch && `in ${ofEpoch}`];
+  const place = [...parts, axis === "time" && formatDuration(curve.seconds?.[row])].filter(Boolean).join(", ");
+  return place.charAt(0).toUpperCase() + place.slice(1);
+}
+
 export function readRow(curve: Curve, row: number, axis: Axis, smoothed?: number | null): Readout {
-  const known = hasEpochs(curve);
-  const position = positionsOf(curve, axis)[row];
-  const place = [
-    known ? `Epoch ${curve.epoch[row]}` : `Step ${formatCount(curve.by_step?.step[row])}`,
-    known && axis === "step" && `step ${formatCount(position)}`,
-    axis === "time" && formatDuration(position),
-  ];
-  const notes = [smoothed != null && `smoothed ${formatNumber(smoothed)}`, ...(known ? epochNotes(curve, row) : [])];
-  const value = valuesOf(curve)[row];
+  const notes = [smoothed != null && `smoothed ${formatNumber(smoothed)}`, ...rowNotes(curve, row)];
+  const value = curve.value[row];
   return {
-    place: place.filter(Boolean).join(", "),
+    place: placeOf(curve, row, axis),
     value: value == null ? "not finite" : formatNumber(value),
     note: notes.filter(Boolean).join(" · "),
   };
 }
 
-/** Where a moment of training lies on the axis. `x` is in epochs, and is null where they are unknown. */
-export function placeMoment(curve: Curve, axis: Axis, { step, x }: { step: number; x: number | null }): number | null {
-  // An epoch is drawn as one point, which stands for its middle.
-  if (axis === "epoch") return x === null ? null : x - 0.5;
-  if (axis === "step") return step;
-  const [steps, seconds] = [positionsOf(curve, "step"), positionsOf(curve, "time")];
-  const after = steps.findIndex((other) => other !== null && other >= step);
-  const [fromStep, toStep, from, to] = [steps[after - 1], steps[after], seconds[after - 1], seconds[after]];
+/** Where a moment of training lies on the axis. An epoch is drawn at its number, which stands for its middle. */
+export const placeMoment = (axis: Axis, { x, step, seconds }: Moment): number | null =>
+  ({ epoch: x === null ? null : x - 0.5, step, time: seconds })[axis];
+
+/** When the training reached a step, for what has no wall time of its own. */
+export function secondsAt({ step: steps, seconds }: Curve, step: number): number | null {
+  const after = steps.findIndex((other) => other >= step);
+  const [fromStep, toStep, from, to] = [steps[after - 1], steps[after], seconds?.[after - 1], seconds?.[after]];
   if (toStep == null || to == null) return null;
   return fromStep == null || from == null ? to : from + ((to - from) * (step - fromStep)) / (toStep - fromStep);
 }

@@ -1,14 +1,22 @@
 import { batch } from "@preact/signals";
-import type { Split } from "../api/types";
+import type { Axis, Experiment, Split } from "../api/types";
 import type { Range } from "../chart/model";
 import { linked } from "../state/link";
 import { view } from "../state/navigation";
 import { selectOnly } from "../state/selection";
 import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
 
-export type Axis = "epoch" | "step" | "time";
+export type { Axis };
 
-export const axis = linked("axis", "epoch", oneOf<Axis>("epoch", "step", "time"));
+/** Null until the user picks one. */
+export const axis = linked("axis", null, orNull(oneOf<Axis>("epoch", "step", "time")));
+
+/** By epoch, unless that would say little about every one of the runs. */
+export const axisFor = (experiments: Experiment[]): Axis =>
+  axis.value ?? (experiments.some((experiment) => experiment.axis === "epoch") ? "epoch" : "step");
+
+/** The experiment whose reading is explained. */
+export const explained = linked("explain", null, orNull(isText));
 export const smoothing = linked("smoothing", 0, (value): value is number => isNumber(value) && value >= 0 && value < 1);
 export const ignoreOutliers = linked("robust", true, isFlag);
 export const showBands = linked("bands", true, isFlag);
@@ -45,6 +53,8 @@ export interface Inspection {
   split: Split;
   /** The rank or replaced attempt; null for the curve itself. */
   label: string | null;
+  /** Whether the batches go by step, as they do behind a window, and not by epoch. */
+  byStep?: boolean;
   /** In the batches' `x`, up to but not including its end; null for all of them. */
   range: Range | null;
   /** A batch to point out. */
@@ -60,6 +70,7 @@ export const inspection = linked(
       experiment: isText,
       split: oneOf("train", "validation", "test"),
       label: orNull(isText),
+      byStep: (value): value is boolean | undefined => value === undefined || isFlag(value),
       range: orNull(isRange),
       step: orNull(isNumber),
     }),

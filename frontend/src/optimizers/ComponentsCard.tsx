@@ -4,7 +4,7 @@ import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, mergeMarks, type Range } from "../chart/model";
 import { unique } from "../collections";
-import { AXIS_LABELS, hasEpochs, plot, readRow, valuesOf } from "../epochs/plotted";
+import { AXIS_LABELS, hasEpochs, plot, readRow } from "../epochs/plotted";
 import { readCurves } from "../state/data";
 import { Button, Select } from "../ui/controls";
 import { Card } from "../ui/layout";
@@ -30,7 +30,7 @@ function chartOf(experiment: Experiment, curves: [metric: string, Curve][], xRan
     const isTotal = metric === "loss";
     const label = isTotal ? (components.length ? "total" : "loss") : metric.slice(PREFIX.length);
     return {
-      ...{ label, x, y: pick(valuesOf(curve)), owner: metric, dash: isTotal && components.length ? "dashed" : "solid" },
+      ...{ label, x, y: pick(curve.value), owner: metric, dash: isTotal && components.length ? "dashed" : "solid" },
       color: isTotal ? INK.text : seriesColor(components.indexOf(metric)),
       read: (index) => readRow(curve, rows[index] as number, axis),
     };
@@ -49,11 +49,9 @@ export function ComponentsCard({ experiment }: { experiment: Experiment }) {
   const [zoom, setZoom] = useState<Range | null>(null);
   const components = componentsOf(experiment);
   const metrics = [...components.slice(0, MOST_COMPONENTS), ...experiment.metrics.filter((name) => name === "loss")];
-  const answers = metrics.map(readCurves);
-  const all = answers.flatMap(({ data }) =>
-    (data?.curves ?? [])
-      .filter((curve) => curve.experiment === experiment.name && curve.role === "main")
-      .map((curve): [string, Curve] => [data?.metric ?? "", curve]),
+  const answers = metrics.map((metric) => readCurves({ metric, runs: [experiment.name], axis: "epoch" }));
+  const all = answers.flatMap(({ data }, index) =>
+    (data?.[0]?.curves ?? []).map((curve): [string, Curve] => [metrics[index] as string, curve]),
   );
   const splits = unique(all.map(([, curve]) => curve.split));
   const split = splits.includes(chosen) ? chosen : splits[0];

@@ -1,6 +1,6 @@
 // The views' door to the logs. Call a `read...` function while rendering: the component follows its answer.
 import { batch, computed, signal } from "@preact/signals";
-import type { Backend, BatchRequest, MemberRequest } from "../api/backend";
+import type { Backend, BatchRequest, CurveRequest, MemberRequest, StandingsRequest } from "../api/backend";
 import type { Overview, Status } from "../api/types";
 import type { Host } from "../host/host";
 import { reading } from "./reading";
@@ -15,7 +15,7 @@ const cache = new ResourceCache(128);
 const version = signal<number | null>(null);
 const retries = signal(0);
 const logStamp = computed(() => `${version.value} ${retries.value}`);
-const epochStamp = computed(() => `${logStamp.value} ${JSON.stringify(reading.value)}`);
+const readingStamp = computed(() => `${logStamp.value} ${JSON.stringify(reading.value)}`);
 let backend: Backend;
 
 export const loading = signal<Status["loading"]>(null);
@@ -27,13 +27,21 @@ export function retry(): void {
 }
 
 export const readOverview = (): Resource<Overview> =>
-  version.value === null ? {} : cache.read("overview", epochStamp.value, () => backend.overview(reading.value));
+  version.value === null ? {} : cache.read("overview", readingStamp.value, () => backend.overview(reading.value));
 
-export const readCurves = (metric: string) =>
-  cache.read(`curves ${metric}`, epochStamp.value, () => backend.curves(metric, reading.value));
+export const readCurves = (request: CurveRequest) =>
+  cache.read(`curves ${JSON.stringify(request)}`, readingStamp.value, () => backend.curves(request, reading.value));
+
+export const readStandings = (request: StandingsRequest) =>
+  cache.read(`standings ${JSON.stringify(request)}`, readingStamp.value, () =>
+    backend.standings(request, reading.value),
+  );
+
+export const readExplanation = (run: string) =>
+  cache.read(`explanation ${run}`, readingStamp.value, () => backend.explanation(run, reading.value));
 
 export const readBatches = (request: BatchRequest) =>
-  cache.read(`batches ${JSON.stringify(request)}`, epochStamp.value, () => backend.batches(request, reading.value));
+  cache.read(`batches ${JSON.stringify(request)}`, readingStamp.value, () => backend.batches(request, reading.value));
 
 export const readEnsemble = (run: string, iteration: number | null) =>
   cache.read(`ensemble ${iteration} ${run}`, logStamp.value, () => backend.ensemble(run, iteration));
@@ -41,17 +49,17 @@ export const readEnsemble = (run: string, iteration: number | null) =>
 export const askMemberProgress = (name: string) => backend.memberProgress(name);
 
 export const readMemberHistory = (request: MemberRequest) =>
-  cache.read(`history ${JSON.stringify(request)}`, epochStamp.value, () =>
+  cache.read(`history ${JSON.stringify(request)}`, readingStamp.value, () =>
     backend.memberHistory(request, reading.value),
   );
 
 export const readMemberWorth = (request: MemberRequest, moment: number) =>
-  cache.read(`worth ${moment} ${JSON.stringify(request)}`, epochStamp.value, () =>
+  cache.read(`worth ${moment} ${JSON.stringify(request)}`, readingStamp.value, () =>
     backend.memberWorth(request, moment, reading.value),
   );
 
 export const readMemberSubset = (request: MemberRequest, moment: number, ticks: string) =>
-  cache.read(`subset ${moment} ${ticks} ${JSON.stringify(request)}`, epochStamp.value, () =>
+  cache.read(`subset ${moment} ${ticks} ${JSON.stringify(request)}`, readingStamp.value, () =>
     backend.memberSubset(request, moment, ticks, reading.value),
   );
 

@@ -1,5 +1,5 @@
 import type { RefObject } from "preact";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 type Target = RefObject<HTMLElement | null>;
 
@@ -37,4 +37,11 @@ export function usePainted(): boolean {
   const [painted, setPainted] = useState(false);
   useEffect(() => setPainted(true), []);
   return painted;
+}
+
+/** The latest answer that there was, so that a chart stays on screen while its next state loads. */
+export function useLatest<T>(data: T | undefined): T | undefined {
+  const latest = useRef(data);
+  latest.current = data ?? latest.current;
+  return latest.current;
 }

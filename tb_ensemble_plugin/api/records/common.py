@@ -10,6 +10,7 @@ Kind: TypeAlias = Literal["per_batch", "running_mean", "per_epoch"]
 Boundaries: TypeAlias = Literal[
     "setting", "marker", "epoch_scalar", "epoch_summaries", "steps", "alternation", "unknown"
 ]
+Basis: TypeAlias = Literal["evaluation", "epoch", "window", "final"]
 Column: TypeAlias = list[float | None]
 Setting: TypeAlias = str | float | bool | None
 

@@ -1,4 +1,4 @@
-"""A logged `epoch` that grows by fractions. For Hugging Face's Trainer, 1.0 is the end of epoch 0."""
+"""A logged `epoch` that grows by fractions."""
 
 from __future__ import annotations
 
@@ -6,40 +6,41 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_point, by_training_before
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.producers import HUGGING_FACE
-from tb_ensemble_plugin.curves.timeline import Floats, Ints, Timeline, Trace, on_training_counter
+from tb_ensemble_plugin.curves.timeline import Floats, Ints, Timeline, Trace, numbers_in, on_training_counter
 
-_ROUNDED_TO = 0.01  # Before version 4.40, the Trainer rounded its epoch to two decimals.
+_ROUNDED_TO = 0.01
 
 
-def read(timeline: Timeline, past: Past) -> Verdict | None:
-    counter, anchor = timeline.counter, timeline.anchor
+def read(timeline: Timeline, past: Past, counts_what_is_done: bool = False) -> Verdict | None:
+    """If it is known that the scalar `counts_what_is_done`, 1.0 is the end of epoch 0, and all tags share its steps."""
+    counter, train = timeline.counter, timeline.train
     if counter is None:
         return None
-    values = counter.values.astype(np.float64)
-    trainer = HUGGING_FACE in timeline.producers
-    if not ((values >= 0) & (values < 2**53)).all() or (not trainer and (values == np.floor(values)).all()):
+    values = numbers_in(counter).astype(np.float64)
+    if not ((values >= 0) & (values < 2**53)).all() or (not counts_what_is_done and (values == np.floor(values)).all()):
         return None
     if (counter.steps[1:] < counter.steps[:-1]).any() or (values[1:] < values[:-1]).any():
         return None
     steps, first = np.unique(counter.steps, return_index=True)
     progress = _unrounded(steps, values[first], counter)
-    begins_at_whole = not trainer and values[0] == np.floor(values[0]) and steps[0] <= 1
-    origin = int(not trainer and 1 <= values[0] < 2 and _at(np.zeros(1, np.int64), steps, progress)[0] > 0.5)
+    begins_at_whole = not counts_what_is_done and values[0] == np.floor(values[0]) and steps[0] <= 1
+    origin = int(
+        not counts_what_is_done and 1 <= values[0] < 2 and _at(np.zeros(1, np.int64), steps, progress)[0] > 0.5
+    )
 
     def epoch_at(wanted: Ints) -> Ints:
         done = np.round(_at(wanted, steps, progress), 9).clip(-1, 2**53)
         return np.asarray(np.floor(done) if begins_at_whole else np.ceil(done) - 1, np.int64) - origin
 
     def label(trace: Trace) -> Labelled | None:
-        if trainer or anchor is None or (trace.split == "train" and on_training_counter(trace, anchor)):
+        if counts_what_is_done or train is None or (trace.split == "train" and on_training_counter(trace, train)):
             return by_point(trace, epoch_at(trace.steps))
-        if _at(anchor.steps[:1] + anchor.stride, steps, progress) - _at(anchor.steps[:1], steps, progress) > 1:
+        if _at(train.steps[:1] + train.stride, steps, progress) - _at(train.steps[:1], steps, progress) > 1:
             return None
-        return by_training_before(trace, anchor, lambda indices: epoch_at(anchor.steps[indices]))
+        return by_training_before(trace, train, lambda indices: epoch_at(train.steps[indices]))
 
-    last = max(int(steps[-1]), int(anchor.steps[-1]) if anchor else 0)
-    reach = min(last + (1 if trainer or anchor is None else max(anchor.stride, 1)), 2**63 - 1)
+    last = max(int(steps[-1]), int(train.steps[-1]) if train else 0)
+    reach = min(last + (1 if counts_what_is_done or train is None else max(train.stride, 1)), 2**63 - 1)
     now, then = epoch_at(np.array([last, reach])).tolist()
     evidence = f"Epochs come from the logged scalar `{counter.tag}`."
     return Verdict("epoch_scalar", evidence, label, now if now == then else None)

@@ -1,218 +1,151 @@
-"""A rank's whole history: each leg's points by epoch, joined into one account."""
+"""A history: one rank's points of one training, with their epochs."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries import first_rank, keras, setting
-from tb_ensemble_plugin.curves.boundaries.labels import MAX_EPOCH, Labelled, Verdict
+from tb_ensemble_plugin.curves.boundaries import first_rank, setting
+from tb_ensemble_plugin.curves.boundaries.labels import MAX_EPOCH, Labelled, Verdict, position_of
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.boundaries.strongest import strongest
-from tb_ensemble_plugin.curves.model import Restart
 from tb_ensemble_plugin.curves.names import Split
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace
-from tb_ensemble_plugin.curves.trainings.restarts import REPLACED_ATTEMPTS_KEPT, Leg, legs_of
-from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.curves.producer import Producer
+from tb_ensemble_plugin.curves.readings import Questions
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.timeline import Floats, Key, Timeline, Trace
+from tb_ensemble_plugin.curves.trainings.finals import without_last_evaluation
+from tb_ensemble_plugin.curves.trainings.stretches import Restart, Stretch
+from tb_ensemble_plugin.logs.plain import lazy
 
-Key = tuple[str, str, Split]
 
-
-@plain_data
 class Entry:
-    trace: Trace
-    labelled: Labelled | None
-    verdict: Verdict
-    open_epoch: int | None
+    """A trace and the verdict on it. Its epochs are worked out when someone first asks for them."""
+
+    def __init__(self, trace: Trace, verdict: Verdict) -> None:
+        self.trace, self.verdict = trace, verdict
+
+    @staticmethod
+    def settled(trace: Trace, labelled: Labelled | None, verdict: Verdict, open_epoch: int | None) -> Entry:
+        return Entry(trace, replace(verdict, label=lambda _: labelled, open_epoch=open_epoch))
+
+    @lazy
+    def labelled(self) -> Labelled | None:
+        # Steps near the limits of their type may overflow; what follows from that is refused, not warned of.
+        with np.errstate(all="ignore"):
+            labelled = self.verdict.label(self.trace)
+        if labelled is None or not len(labelled.epochs):
+            return None
+        epochs = labelled.epochs
+        in_order = labelled.bounds[-1] == len(labelled.trace) and (epochs[1:] > epochs[:-1]).all()
+        return labelled if in_order and 0 <= epochs[0] <= epochs[-1] < MAX_EPOCH and labelled.counts.all() else None
 
 
 @dataclass(frozen=True)
-class Rules:
-    steps_per_epoch: int | None
-    append: bool
+class Options:
+    """What the settings say of one rank."""
+
+    steps_per_epoch: int | None = None
+    append: bool = False
     first_step: int | None = None
 
 
 @dataclass(eq=False)
 class History:
-    producers: frozenset[str]
-    anchor: Key | None = None
-    entries: dict[Key, Entry] = field(default_factory=dict)
+    producer: Producer
+    ask: Questions
+    entries: dict[Key, Entry]
+    train_key: Key | None = None
+    validation_key: Key | None = None
+    process: int | None = None
+    began_by: Reason | None = None
+    """Why it is not the training before it, if there is one."""
+    finals: list[Trace] = field(default_factory=list)
     restarts: list[Restart] = field(default_factory=list)
-    superseded: list[History | tuple[Timeline, Past]] = field(default_factory=list)
-    """Attempts that were replaced. A timeline among them is labelled only when someone asks to see it."""
+    superseded: list[Callable[[], History]] = field(default_factory=list)
+    """The attempts that were replaced. They are worked out only when someone asks to see them."""
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def next_epoch(self) -> int:
-        return max((int(labelled.epochs[-1]) + 1 for labelled in self.known()), default=0)
+    def train(self) -> Entry | None:
+        return self.entries.get(self.train_key) if self.train_key else None
 
-    def known(self) -> list[Labelled]:
-        return [
-            entry.labelled
-            for entry in self.entries.values()
-            if entry.labelled is not None and len(entry.labelled.epochs)
-        ]
+    @property
+    def lead(self) -> Entry:
+        """The training, or whatever there is."""
+        return self.train or next(iter(self.entries.values()))
 
+    def labelled(self) -> list[Labelled]:
+        return [entry.labelled for entry in self.entries.values() if entry.labelled is not None]
 
-def history_of(timeline: Timeline, rules: Rules, leader: History | None = None) -> History:
-    """`leader` is the first rank's history. Often only that rank logs what marks the epochs."""
-    history: History | None = None
-    timeline, missed = (
-        (timeline, []) if leader is None or rules.append else _without_what_was_overtaken(timeline, leader)
-    )
-    past = Past(first_step=rules.first_step)
-    for leg in legs_of(timeline, rules.append):
-        later = _history_of_leg(leg, past, rules, leader)
-        history = later if history is None else _joined(history, later, rules.append)
-        bases = [entry.verdict.counts_from for entry in later.entries.values()]
-        finished = min(
-            (entry.open_epoch for entry in history.entries.values() if entry.open_epoch is not None), default=2**62
-        )
-        past = replace(
-            past,
-            next_epoch=min(history.next_epoch, finished),
-            counts_from=next((b for b in [past.counts_from, *bases] if b is not None), None),
-        )
-    assert history is not None
-    history.restarts += missed
-    return history
+    @lazy
+    def ends(self) -> tuple[Trace, ...]:
+        """The first and the last point of training and validation."""
+        traces = [e.trace for e in self.entries.values() if e.trace.split != "test" and e.trace.name.is_measure]
+        if not traces:
+            return ()
+        first = min(traces, key=lambda trace: trace.order.item(0))
+        last = max(traces, key=lambda trace: trace.order.item(-1))
+        return first.take(slice(1)), last.take(slice(-1, None))
 
+    @lazy
+    def figures(self) -> dict[tuple[str, Split], Entry]:
+        """By metric and split, what is logged once an epoch and named for that."""
+        named = (entry for entry in self.entries.values() if entry.trace.name.pace == "epoch")
+        return {(e.trace.name.metric, e.trace.split): e for e in named if not e.trace.name.is_duplicate}
 
-def replaced_attempts(history: History, rules: Rules) -> list[History]:
-    return [
-        attempt if isinstance(attempt, History) else _history_of_leg(Leg(attempt[0]), attempt[1], rules, None)
-        for attempt in history.superseded
-    ]
+    @lazy
+    def steps_before(self) -> Floats | None:
+        """What to add to each training step so that the count goes on where it began again. None if it never does."""
+        if self.train is None or self.train.trace.ascends:
+            return None
+        steps = self.train.trace.steps.astype(np.float64)
+        falls = steps[:-1] - steps[1:]
+        is_new = falls > (falls == 0).any()  # A counter that races is off by one now and then.
+        return np.append(0, np.cumsum(np.where(is_new, falls + max(self.train.trace.stride, 1), 0)))
 
 
-def _history_of_leg(leg: Leg, past: Past, rules: Rules, leader: History | None) -> History:
-    timeline, warning = leg.timeline, None
-    # Steps and values near the limits of their types may overflow; what follows from that is refused, not warned of.
+def history_of(stretch: Stretch, past: Past, options: Options, leaders: Sequence[History] = ()) -> History:
+    """`leaders` are the first rank's histories. Often only that rank logs what marks the epochs."""
+    (timeline, finals), warning = without_last_evaluation(stretch.timeline()), None
     with np.errstate(all="ignore"):
         verdict = strongest(timeline, past)
-        if leader is not None:
-            verdict = _with_the_leaders_help(timeline, verdict, leader)
-        if rules.steps_per_epoch is not None:
-            verdict, warning = setting.apply(timeline, past, rules.steps_per_epoch, verdict)
-        entries = {
-            trace.key: Entry(trace, _if_sane(verdict.label(trace)), verdict, verdict.open_epoch)
-            for trace in timeline.traces
-        }
+        borrowed = (_borrowed(timeline, verdict, leader) for leader in reversed(leaders))
+        verdict = next(filter(None, borrowed), verdict)
+        if options.steps_per_epoch is not None:
+            verdict, warning = setting.apply(timeline, past, options.steps_per_epoch, verdict)
+    train, validation = timeline.train, timeline.validation
     history = History(
-        timeline.producers,
-        timeline.anchor.key if timeline.anchor else None,
-        entries,
+        timeline.producer,
+        timeline.ask,
+        {trace.key: Entry(trace, verdict) for trace in timeline.traces},
+        train.key if train else None,
+        validation.key if validation else None,
+        timeline.process_at(int(train.order[0])) if train else None,
+        stretch.began_by,
+        finals,
+        superseded=[_later(attempts, past, options) for attempts in stretch.superseded],
         warnings=[warning] if warning else [],
     )
-    training = entries[history.anchor].labelled if history.anchor else None
-    for stitch in leg.stitches:
-        position = position_of(training, int(training.trace.before(stitch.order))) if training is not None else None
-        history.restarts.append(Restart(stitch.step, position, stitch.replaced, stitch.wall_time))
-    history.superseded = [(attempt, past) for attempt in leg.superseded]
+    for restart in stretch.restarts:
+        labelled = history.train and history.train.labelled
+        position = position_of(labelled, int(labelled.trace.before(restart.order))) if labelled else None
+        history.restarts.append(replace(restart, position=position))
     return history
 
 
-def _if_sane(labelled: Labelled | None) -> Labelled | None:
-    if labelled is None or not len(labelled.trace):
-        return labelled
-    epochs = labelled.epochs
-    in_order = labelled.bounds[-1] == len(labelled.trace) and (epochs[1:] > epochs[:-1]).all()
-    return labelled if in_order and 0 <= epochs[0] <= epochs[-1] < MAX_EPOCH and labelled.counts.min() > 0 else None
+def _later(attempts: list[Timeline], past: Past, options: Options) -> Callable[[], History]:
+    return lambda: history_of(Stretch(attempts), past, options)
 
 
-def position_of(labelled: Labelled, index: int) -> float | None:
-    """How far into the training, in epochs, the point at `index` begins."""
-    if not len(labelled.epochs):
+def _borrowed(timeline: Timeline, own: Verdict, leader: History) -> Verdict | None:
+    theirs = leader.train
+    if theirs is None or theirs.labelled is None or timeline.train is None:
         return None
-    row = min(int(labelled.bounds.searchsorted(index, "right")), len(labelled.epochs)) - 1
-    return float(labelled.epochs[row] + (index - labelled.bounds[row]) / labelled.counts[row])
-
-
-def _with_the_leaders_help(timeline: Timeline, own: Verdict, leader: History) -> Verdict:
-    entry = leader.entries.get(leader.anchor) if leader.anchor else None
-    if entry is None or entry.labelled is None or not len(entry.trace) or timeline.anchor is None:
-        return own
     # Alternation only counts, so it cannot number the epochs of a rank that joined late.
-    late = own.boundaries == "alternation" and timeline.anchor.steps[0] > entry.trace.steps[0]
+    late = own.boundaries == "alternation" and timeline.train.steps[0] > theirs.trace.steps[0]
     if own.boundaries != "unknown" and not late:
-        return own
-    return first_rank.borrow(timeline, entry.labelled, replace(entry.verdict, open_epoch=entry.open_epoch)) or own
-
-
-def _without_what_was_overtaken(timeline: Timeline, leader: History) -> tuple[Timeline, list[Restart]]:
-    """A rank that did not come back after a restart loses the same steps as those that did."""
-    anchor = timeline.anchor
-    later = (
-        [] if anchor is None else [restart for restart in leader.restarts if restart.wall_time > anchor.wall_times[-1]]
-    )
-    restart = min(later, key=lambda restart: restart.step, default=None)
-    if anchor is None or restart is None or not restart.replaced or not (anchor.steps >= restart.step).any():
-        return timeline, []
-    first = int(np.argmax(anchor.steps >= restart.step))
-    kept = timeline.between(0, int(anchor.order[first]) if first else 0)
-    lost = sum(map(len, timeline.measures)) - sum(map(len, kept.measures))
-    return kept, [replace(restart, replaced=lost)]
-
-
-def _joined(earlier: History, later: History, append: bool) -> History:
-    """A later leg replaces the earlier from its own first epoch on, or else is numbered on from it."""
-    first = min((int(labelled.epochs[0]) for labelled in later.known()), default=None)
-    training = later.entries[later.anchor] if later.anchor else next(iter(later.entries.values()))
-    if first is None and training.verdict.evidence == keras.NOT_YET and earlier.known():
-        earlier.warnings.append(f"the latest fit is left out for now. {keras.NOT_YET[:-1]}")
-        return earlier
-    shift = max(earlier.next_epoch - first, 0) if append and first is not None else 0
-    begin = (first or 0) + shift
-    retrained = {entry.trace.name.metric for entry in later.entries.values()}
-    anew = not append and begin <= min((int(labelled.epochs[0]) for labelled in earlier.known()), default=0)
-    entries, replaced = {}, 0
-    for key, old in earlier.entries.items():
-        kept = None if old.labelled is None else old.labelled.until(begin)
-        if anew and old.trace.name.metric not in retrained:
-            entries[key] = old  # Replacing goes tag by tag.
-        elif kept is not None and len(kept.epochs):
-            entries[key] = Entry(kept.trace, kept, old.verdict, None)
-        elif append:
-            entries[key] = old
-        if old.trace.name.is_measure:
-            replaced += len(old.trace if old.labelled is None else old.labelled.trace) - (
-                len(entries[key].trace) if key in entries else 0
-            )
-    for key, new in later.entries.items():
-        labelled = None if new.labelled is None else new.labelled.shifted(shift)
-        open_epoch = None if new.open_epoch is None else new.open_epoch + shift
-        old_entry = entries.get(key)
-        if old_entry is None:
-            entries[key] = Entry(new.trace, labelled, new.verdict, open_epoch)
-        elif old_entry.labelled is not None and labelled is not None:
-            joined = old_entry.labelled.followed_by(labelled)
-            entries[key] = Entry(joined.trace, joined, new.verdict, open_epoch)
-        else:
-            verdict = new.verdict if labelled is None else old_entry.verdict
-            entries[key] = Entry(old_entry.trace.followed_by(new.trace), None, verdict, None)
-    replaced = max(replaced, 0)
-    restart = Restart(
-        int(training.trace.steps[0]),
-        None if first is None else float(begin),
-        replaced,
-        float(training.trace.wall_times[0]),
-    )
-    moved = [
-        replace(each, position=None if each.position is None else each.position + shift) for each in later.restarts
-    ]
-    stayed = [
-        each
-        for each in earlier.restarts
-        if append or (each.position is not None and each.position < begin) or each.replaced
-    ]
-    superseded = [*earlier.superseded, *([replace(earlier, superseded=[])] if replaced else []), *later.superseded]
-    return History(
-        later.producers,
-        later.anchor,
-        entries,
-        [*stayed, restart, *moved],
-        superseded[-REPLACED_ATTEMPTS_KEPT:],
-        [*earlier.warnings, *later.warnings],
-    )
+        return None
+    return first_rank.borrow(timeline, theirs.labelled, theirs.verdict, leader.ask)

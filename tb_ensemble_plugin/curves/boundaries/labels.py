@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.timeline import Ints, Orders, Trace, on_training_counter
-from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.timeline import Ints, Orders, Trace, changes_in, concatenated, on_training_counter
+from tb_ensemble_plugin.logs.plain import lazy, plain_data
 
 Boundaries = Literal["setting", "marker", "epoch_scalar", "epoch_summaries", "steps", "alternation", "unknown"]
 
@@ -27,8 +29,10 @@ class Labelled:
     trace: Trace
     epochs: Ints
     bounds: Ints
+    placed_by: Reason | None = None
+    """Where the points could have gone to either side of a boundary, the rule that decided."""
 
-    @property
+    @lazy
     def counts(self) -> Ints:
         return self.bounds[1:] - self.bounds[:-1]
 
@@ -45,7 +49,19 @@ class Labelled:
 
     def followed_by(self, later: Labelled) -> Labelled:
         bounds = np.concatenate([self.bounds, later.bounds[1:] + len(self.trace)])
-        return Labelled(self.trace.followed_by(later.trace), np.concatenate([self.epochs, later.epochs]), bounds)
+        return Labelled(concatenated([self.trace, later.trace]), np.concatenate([self.epochs, later.epochs]), bounds)
+
+
+class Doubt(Enum):
+    """Why evidence leaves the boundaries unknown."""
+
+    UNMARKED = auto()
+    ONLY_BRACKETED = auto()
+    """It narrows each down to a few steps, so weaker evidence that agrees with it may be used."""
+    NOT_YET = auto()
+    """The end of the first epoch is still to be logged."""
+    HAS_NO_EPOCHS = auto()
+    """This kind of training has none, so asking for their length would be pointless."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +76,15 @@ class Verdict:
     """The epoch that is not finished, if there is one."""
     counts_from: int | None = None
     """What the logs call the first epoch of all, where this evidence has had to decide that."""
+    doubt: Doubt | None = None
 
 
-def unknown(reason: str) -> Verdict:
-    return Verdict("unknown", reason, lambda _: None)
+def unknown(reason: str, doubt: Doubt = Doubt.UNMARKED) -> Verdict:
+    return Verdict("unknown", reason, lambda _: None, doubt=doubt)
 
 
 def by_bounds(trace: Trace, epochs: Ints, bounds: Ints) -> Labelled:
-    """Like `Labelled`, but stretches may be empty or leave out the first points, and the first may have NO_EPOCH."""
+    """Like `Labelled`, but epochs may be empty or leave out the first points, and the first may have NO_EPOCH."""
     kept = ((bounds[1:] > bounds[:-1]) & (epochs >= 0)).nonzero()[0]
     if not len(kept):
         return Labelled(trace.take(slice(0)), epochs[:0], np.zeros(1, np.int64))
@@ -87,7 +104,7 @@ def by_point(trace: Trace, epochs: Ints) -> Labelled:
     if (epochs[1:] < epochs[:-1]).any():
         order = np.argsort(epochs, kind="stable")
         trace, epochs = trace.take(order), epochs[order]
-    begins = np.append(0, np.flatnonzero(epochs[1:] != epochs[:-1]) + 1)
+    begins = np.append(0, changes_in(epochs))
     return by_bounds(trace, epochs[begins], np.append(begins, len(trace)))
 
 
@@ -97,25 +114,25 @@ def by_cuts(trace: Trace, epochs: Ints, cuts: Orders) -> Labelled:
 
 
 def some_are_doubled(sizes: Ints) -> bool:
-    """Whether some stretch of evaluation is as long as two others. The last may be unfinished."""
+    """Whether some turn of evaluation is as long as two others. The last may be unfinished."""
     return len(sizes) > 1 and bool(sizes.max() >= 2 * sizes[:-1].min())
 
 
-def by_training_before(trace: Trace, anchor: Trace, epoch_at: Callable[[Ints], Ints]) -> Labelled | None:
+def by_training_before(trace: Trace, train: Trace, epoch_at: Callable[[Ints], Ints]) -> Labelled | None:
     """Each point takes the epoch of the training point before it, or after it if the trace opens its epochs.
 
     None if some epoch has no training point, for then that point may be of an earlier one.
     """
-    first, last = epoch_at(np.array([0, len(anchor) - 1])).tolist()
-    if last - first >= len(anchor) or (len(anchor) == 1 and first > 0):
+    first, last = epoch_at(np.array([0, len(train) - 1])).tolist()
+    if last - first >= len(train) or (len(train) == 1 and first > 0):
         return None
-    following = anchor.before(trace.order)
-    if anchor.stride > 1 and trace.split != "train":
+    following = train.before(trace.order)
+    if train.stride > 1 and trace.split != "train":
         places, sizes = np.unique(following, return_counts=True)
         if np.diff(places, prepend=0).min() <= FEW_POINTS and some_are_doubled(sizes):
             return None
     if trace.split == "train" and following[0] == 0:
-        return by_point(trace, epoch_at(np.minimum(following, len(anchor) - 1)))
+        return by_point(trace, epoch_at(np.minimum(following, len(train) - 1)))
     return by_point(trace, np.where(following > 0, epoch_at(np.maximum(following - 1, 0)), NO_EPOCH))
 
 
@@ -123,7 +140,7 @@ def by_training_before(trace: Trace, anchor: Trace, epoch_at: Callable[[Ints], I
 class EvenEpochs:
     """Epochs of one length on the training step counter."""
 
-    anchor: Trace | None
+    train: Trace | None
     length: int
     first_step: int
     first_epoch: int = 0
@@ -133,22 +150,22 @@ class EvenEpochs:
         return (steps - self.first_step) // self.length + self.first_epoch
 
     def label(self, trace: Trace) -> Labelled | None:
-        anchor = self.anchor
-        if anchor is None or self.evaluated_at_checkpoints:
+        train = self.train
+        if train is None or self.evaluated_at_checkpoints:
             done = trace.split != "train" and self.first_step == 0 and self.evaluated_at_checkpoints
             return by_point(trace, self.of(trace.steps - done))
-        if not on_training_counter(trace, anchor):
-            if anchor.stride > self.length:
+        if not on_training_counter(trace, train):
+            if train.stride > self.length:
                 return None
-            return by_training_before(trace, anchor, lambda indices: self.of(anchor.steps[indices]))
+            return by_training_before(trace, train, lambda indices: self.of(train.steps[indices]))
         if trace.split == "train" and trace.name.pace != "epoch" and trace.stride != self.length:
             return by_point(trace, self.of(trace.steps))
         # A step may also be the number of batches done, which is the step of the next batch to come.
-        following = anchor.before(trace.order)
-        if trace.split == "train" and (following[0] == 0 or anchor.stride == self.length):
+        following = train.before(trace.order)
+        if trace.split == "train" and (following[0] == 0 or train.stride == self.length):
             return by_point(trace, self.of(trace.steps))
-        ahead = (following == 0) | (trace.steps > anchor.steps[following - 1])
-        if self.first_step == 1 and anchor.stride > 1:
+        ahead = (following == 0) | (trace.steps > train.steps[following - 1])
+        if self.first_step == 1 and train.stride > 1:
             # The batch before may have gone unlogged, so only the pattern of all the steps can tell.
             within = trace.steps % self.length
             ahead &= (within == 1) & (np.count_nonzero(within == 1) > 2 * np.count_nonzero(within == 0) + 1)
@@ -156,9 +173,15 @@ class EvenEpochs:
 
     def open_epoch(self) -> int | None:
         """The last epoch, unless it got as far as can be seen with the steps that are logged."""
-        if self.anchor is None:
+        if self.train is None:
             return None
-        last = int(self.anchor.steps[-1])
+        last = int(self.train.steps[-1])
         epoch, done = divmod(last - self.first_step, self.length)
-        stride = max(self.anchor.stride, 1)
+        stride = max(self.train.stride, 1)
         return epoch + self.first_epoch if done + stride < self.length else None
+
+
+def position_of(labelled: Labelled, index: int) -> float:
+    """How far into the training, in epochs, the point at `index` begins."""
+    row = min(int(labelled.bounds.searchsorted(index, "right")), len(labelled.epochs)) - 1
+    return float(labelled.epochs[row] + (index - labelled.bounds[row]) / labelled.counts[row])

@@ -13,16 +13,18 @@ _FEWEST_BATCHES = 4
 
 
 def read(timeline: Timeline, past: Past) -> Verdict | None:
-    anchor = timeline.anchor
-    if anchor is None:
+    train = timeline.train
+    if train is None:
         return None
-    return _epoch_index(timeline, anchor, past) if anchor.stride == 0 else _batch_index(timeline, anchor, past)
+    return _epoch_index(timeline, train, past) if train.stride == 0 else _batch_index(timeline, train, past)
 
 
-def _batch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | None:
-    steps = anchor.steps
+def _batch_index(timeline: Timeline, train: Trace, past: Past) -> Verdict | None:
+    if train.ascends:
+        return None
+    steps = train.steps
     resets = np.flatnonzero(steps[1:] < steps[:-1]) + 1
-    resets = resets[steps[resets] - steps.min() < anchor.stride] if len(resets) else resets
+    resets = resets[steps[resets] - steps.min() < train.stride] if len(resets) else resets
     if not len(resets):
         return None
     if timeline.damaged:
@@ -32,16 +34,16 @@ def _batch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | Non
     if (
         validation is not None
         and validation.counts_by_one
-        and (anchor.before(validation.order)[: len(resets)] == resets[: len(validation)]).all()
+        and (train.before(validation.order)[: len(resets)] == resets[: len(validation)]).all()
     ):
         base = past.counts_from if past.counts_from is not None else int(validation.steps[0] == 1)
         epochs += max(int(validation.steps[0]) - base, 0)
     evidence = "The step is the batch's index within its epoch, so an epoch ends where the step begins again."
-    return _verdict(timeline, Gaps(anchor, epochs, resets), evidence, base)
+    return _verdict(timeline, Gaps(train, epochs, resets), evidence, base)
 
 
-def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | None:
-    steps = anchor.steps
+def _epoch_index(timeline: Timeline, train: Trace, past: Past) -> Verdict | None:
+    steps = train.steps
     changes = np.flatnonzero(steps[1:] != steps[:-1]) + 1
     if not len(changes) or steps[0] < 0 or (steps[changes] - steps[changes - 1] != 1).any():
         return None
@@ -49,7 +51,7 @@ def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | Non
     batches = middle(np.diff(changes, prepend=0))
     plausible = batches >= _FEWEST_BATCHES and len(changes) < (4 if batches.bit_count() == 1 else 16) * batches
     if timeline.validation is not None:
-        evaluated = np.unique(anchor.before(timeline.validation.order))
+        evaluated = np.unique(train.before(timeline.validation.order))
         if not np.isin(changes, evaluated).all():
             doubt = "The step repeats: it may be the epoch's index, or gradients may be accumulated."
             return unknown(doubt) if plausible else None
@@ -58,10 +60,10 @@ def _epoch_index(timeline: Timeline, anchor: Trace, past: Past) -> Verdict | Non
     base = past.counts_from if past.counts_from is not None else int(steps[0] == 1)
     epochs: Ints = steps[np.append(0, changes)] - min(base, int(steps[0]))
     return _verdict(
-        timeline, Gaps(anchor, epochs, changes), "Every batch is logged with its epoch's index as the step.", base
+        timeline, Gaps(train, epochs, changes), "Every batch is logged with its epoch's index as the step.", base
     )
 
 
 def _verdict(timeline: Timeline, gaps: Gaps, evidence: str, base: int | None) -> Verdict:
-    short = last_is_short(timeline, gaps.labelled_anchor)
+    short = last_is_short(timeline, gaps.labelled_train)
     return Verdict("steps", evidence, gaps.label, int(gaps.epochs[-1]) if short else None, base)

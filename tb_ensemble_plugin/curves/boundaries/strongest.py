@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries import (
-    alternation,
-    epoch_scalar,
-    fractional_scalar,
-    full_batch,
-    keras,
-    marker,
-    steps,
-    summaries,
-)
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
+from tb_ensemble_plugin.curves.boundaries import alternation, epoch_scalar, fractional_scalar, marker, steps, summaries
+from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Doubt, Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.curves.timeline import Timeline, numbers_in
 
-_STRONGEST_FIRST = (marker, full_batch, fractional_scalar, epoch_scalar, keras, summaries, steps, alternation)
+_STRONGEST_FIRST: dict[Boundaries, tuple[Callable[[Timeline, Past], Verdict | None], ...]] = {
+    "marker": (marker.read,),
+    "epoch_scalar": (fractional_scalar.read, epoch_scalar.read),
+    "epoch_summaries": (summaries.read,),
+    "steps": (steps.read,),
+    "alternation": (alternation.read,),
+}
 
 
 def strongest(timeline: Timeline, past: Past) -> Verdict:
-    verdicts: Iterator[Verdict] = filter(None, (kind.read(timeline, past) for kind in _STRONGEST_FIRST))
-    verdict = next(verdicts, unknown("Nothing in these logs marks the end of an epoch."))
-    if verdict.evidence == epoch_scalar.TOO_SPARSE:
-        # Weaker evidence may place the boundaries that a sparse scalar only brackets.
+    verdicts = filter(None, _verdicts(timeline, past))
+    verdict = next(verdicts, None) or unknown("Nothing in these logs marks the end of an epoch.")
+    if verdict.doubt is Doubt.ONLY_BRACKETED:
         weaker = next(verdicts, None)
         if weaker is not None and _fits_the_scalar(weaker, timeline):
             return replace(weaker, evidence=f"{weaker.evidence} The `epoch` scalar agrees.")
     return verdict
+
+
+def _verdicts(timeline: Timeline, past: Past) -> Iterator[Verdict | None]:
+    for kind, readers in _STRONGEST_FIRST.items():
+        if kind == timeline.producer.epochs_outrank:
+            yield timeline.producer.epochs(timeline, past)
+        yield from (read(timeline, past) for read in readers)
 
 
 def _fits_the_scalar(verdict: Verdict, timeline: Timeline) -> bool:
@@ -40,5 +43,5 @@ def _fits_the_scalar(verdict: Verdict, timeline: Timeline) -> bool:
     labelled = verdict.label(timeline.counter)
     if labelled is None or len(labelled.trace) < len(timeline.counter):
         return False
-    offsets = labelled.trace.values - np.repeat(labelled.epochs, labelled.counts)
+    offsets = numbers_in(labelled.trace) - np.repeat(labelled.epochs, labelled.counts)
     return bool((offsets == offsets[0]).all() and offsets[0] in (0, 1))

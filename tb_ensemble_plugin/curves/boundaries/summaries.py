@@ -11,39 +11,39 @@ from tb_ensemble_plugin.curves.timeline import Timeline, Trace, on_training_coun
 
 
 def read(timeline: Timeline, past: Past) -> Verdict | None:
-    anchor = timeline.anchor
-    if anchor is None or anchor.name.pace == "epoch":
+    train = timeline.train
+    if train is None or train.name.pace == "epoch":
         named = [trace for trace in timeline.measures if trace.name.pace == "epoch"]
-        return _alone(anchor or max(named, key=len), past) if named else None
-    summaries = [trace for trace in timeline.measures if _is_summary(trace, anchor)]
+        return _alone(train or max(named, key=len), past) if named else None
+    summaries = [trace for trace in timeline.measures if _is_summary(trace, train)]
     if not summaries:
         return None
     summary = max(summaries, key=lambda trace: (trace.name.pace == "epoch", trace.split == "train", len(trace)))
     evidence = f"Epochs come from `{summary.tag}`, which is logged once an epoch."
     # A loss cannot be known before its epoch, so if it comes first, that epoch's batches went unlogged.
-    may_open = summary.split == "train" and (anchor.steps[0] <= 1 or goal_of(summary.name.metric) is None)
-    opening = may_open and summary.order[0] < anchor.order[0]
-    if on_training_counter(summary, anchor) or (summary.steps[1:] <= summary.steps[:-1]).any():
+    may_open = summary.split == "train" and (train.steps[0] <= 1 or goal_of(summary.name.metric) is None)
+    opening = may_open and summary.order[0] < train.order[0]
+    if on_training_counter(summary, train) or (summary.steps[1:] <= summary.steps[:-1]).any():
         numbers, base = np.arange(len(summary)), None
     else:
-        first_after = anchor.before(summary.order)
-        base = first_number(summary.steps, anchor, first_after[1:] if opening else first_after, past)
+        first_after = train.before(summary.order)
+        base = first_number(summary.steps, train, first_after[1:] if opening else first_after, past)
         numbers = summary.steps - min(base, int(summary.steps[0]))
     return by_marks(
         timeline, "epoch_summaries", evidence, summary.order, numbers, opening=bool(opening), counts_from=base
     )
 
 
-def _is_summary(trace: Trace, anchor: Trace) -> bool:
-    if trace.name.pace == "batch" or trace.steps[0] < 0 or trace is anchor:
+def _is_summary(trace: Trace, train: Trace) -> bool:
+    if trace.name.pace == "batch" or trace.steps[0] < 0 or trace is train:
         return False
     if trace.name.pace == "epoch":
         # A sparse validation figure is named for epochs too, so it must show its index.
-        return trace.split == "train" or not on_training_counter(trace, anchor)
-    if trace.split != "train" or not 1 < len(trace) <= len(anchor) // 2 or not trace.counts_by_one:
+        return trace.split == "train" or not on_training_counter(trace, train)
+    if trace.split != "train" or not 1 < len(trace) <= len(train) // 2 or not trace.counts_by_one:
         return False
-    batches_before = anchor.before(trace.order)
-    return bool((batches_before[1:] > batches_before[:-1]).all()) and not on_training_counter(trace, anchor)
+    batches_before = train.before(trace.order)
+    return bool((batches_before[1:] > batches_before[:-1]).all()) and not on_training_counter(trace, train)
 
 
 def _alone(summary: Trace, past: Past) -> Verdict:

@@ -1,24 +1,30 @@
-"""What a person would look for in one metric's curves."""
+"""The best row of a curve, and what a person would look for around it."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.curves import Curve, judged_split, splits_with_curves
+from tb_ensemble_plugin.curves.aggregate.curves import Curve
 from tb_ensemble_plugin.curves.names import Goal, Split
+from tb_ensemble_plugin.curves.rules import Rule
+from tb_ensemble_plugin.curves.timeline import middle
 
-_LEAST_WORSENING = 0.02
-_EPOCHS_TO_CONFIRM = 2
+OVERFITS = Rule(
+    "overfits",
+    "Since its best, validation has worsened by 2% and by four times its noise, while training went on improving.",
+    """loss+val_loss 0-3 =2..1
+       loss 4 =0.9  val_loss 4 =1.1  loss 5 =0.8  val_loss 5 =1.2
+       loss 6 =0.7  val_loss 6 =1.3  loss 7 =0.6  val_loss 7 =1.4""",
+)
 
-
-@dataclass(frozen=True)
-class Best:
-    epoch: int
-    value: float
-    split: Split
+_LEAST_WORSENING, _WORSENING_OVER_NOISE = 0.02, 4
+_ROWS_TO_CONFIRM = 2
+_SECOND_DIFFERENCE_OVER_NOISE = 1.65
+"""The median size of the second difference of normal noise, in standard deviations."""
+_TOO_FEW_BATCHES = 2
 
 
 @dataclass(frozen=True)
@@ -28,54 +34,89 @@ class NonFinite:
     split: Split
 
 
-@dataclass(frozen=True)
-class Findings:
-    best: Best | None
-    overfit_from: int | None
-    first_nonfinite: NonFinite | None
+def judged_split(splits: Iterable[Split]) -> Split:
+    """The split to judge by. Many a loop calls its validation `test`."""
+    present = set(splits)
+    return "validation" if "validation" in present else "test" if "test" in present else "train"
 
 
-def findings_of(curves: Mapping[Split, Curve], goal: Goal) -> Findings:
-    judged = curves.get(judged_split(splits_with_curves(curves.values())))
-    row = None if judged is None else judged.best_row(goal)
-    if judged is None or row is None:
-        return Findings(None, None, _first_nonfinite(curves))
-    best = Best(int(judged.table.epoch[row]), float(judged.table.mean[row]), judged.split)
-    train = curves.get("train") if judged.split != "train" else None
-    overfit = None if train is None else _overfit_from(train, judged, best, 1 if goal == "min" else -1)
-    return Findings(best, overfit, _first_nonfinite(curves))
+def judged_curve(curves: Mapping[Split, Curve]) -> Curve:
+    """A final result is judged by only where there is no curve."""
+    splits = [split for split, curve in curves.items() if curve.basis != "final"]
+    return curves[judged_split(splits or curves)]
 
 
-def _overfit_from(train: Curve, held_out: Curve, best: Best, sign: int) -> int | None:
-    """The epoch after the best, if validation has since worsened by more than its noise while training improved."""
-    epochs, values = held_out.table.epoch[held_out.sound], sign * held_out.table.mean[held_out.sound]
-    later = values[epochs > best.epoch]
-    trained = sign * train.table.mean[train.sound & (train.table.epoch >= best.epoch)]
-    if len(later) < _EPOCHS_TO_CONFIRM or len(trained) <= _EPOCHS_TO_CONFIRM:
+def _rests_on_few_batches(train: Curve, batches: int) -> bool:
+    """Whether that many training points are a sample, and too small a one to stand for the rest."""
+    first = train.series[0]
+    if any(one.kind != "per_batch" for one in train.series) or first.lead.history.producer.logs_means:
+        return False
+    return batches <= _TOO_FEW_BATCHES * len(first.parts) and first.lead.trace.stride > 1
+
+
+def gap_at(row: int, held_out: Curve, train: Curve) -> float | None:
+    """An evaluation less the training's mean since the one before, which is its epoch's if there is one an epoch."""
+    first, epochs = train.series[0], held_out.epochs
+    has_figures = any(one.kind != "per_batch" for one in train.series)
+    if held_out.basis == "final" or train.basis == "final" or (first.caveat and not has_figures):
+        return None
+    is_last_of_epoch = epochs is not None and (row + 1 == len(epochs) or epochs[row + 1] > epochs[row])
+    is_only_one = epochs is not None and np.count_nonzero(epochs == epochs[row]) == 1
+    if (
+        epochs is not None
+        and train.basis == "epoch"
+        and (is_only_one or (is_last_of_epoch and first.kind != "per_batch"))
+    ):
+        rows = (train.table.number == epochs[row]).nonzero()[0]
+        mean, batches = train.table.mean[rows].sum() if len(rows) else np.nan, int(train.table.count[rows].sum())
+    elif first.kind == "per_batch" or not first.has_epochs:
+        since, until = held_out.steps[row - 1] if row else -np.inf, held_out.steps[row]
+        steps = [part.training_steps(slice(None)) for part in first.parts]
+        values = np.concatenate(
+            [p.values[(at > since) & (at <= until)] for p, at in zip(first.parts, steps, strict=True)]
+        )
+        values = values[np.isfinite(values)]
+        mean, batches = values.mean(dtype=np.float64) if len(values) else np.nan, len(values)
+    else:
+        return None
+    gap = float(held_out.table.mean[row] - mean)
+    return gap if np.isfinite(gap) and not _rests_on_few_batches(train, batches) else None
+
+
+def overfit_row(train: Curve, held_out: Curve, goal: Goal) -> int | None:
+    """The evaluation after the best, if the rule `OVERFITS` holds."""
+    best, sign = held_out.best_row(goal), 1 if goal == "min" else -1
+    if best is None or (train.basis == "epoch" and _rests_on_few_batches(train, middle(train.table.count))):
+        return None
+    rows = held_out.sound.nonzero()[0]
+    values = sign * held_out.table.mean[rows]
+    later = values[rows > best]
+    if train.basis == "epoch" and held_out.epochs is not None:
+        since = train.table.number >= held_out.epochs[best]
+    else:
+        since = train.steps >= held_out.steps[best]
+    trained = sign * train.table.mean[train.sound & since]
+    if len(later) < _ROWS_TO_CONFIRM or len(trained) <= _ROWS_TO_CONFIRM:
         return None
     with np.errstate(all="ignore"):
         # The best of many noisy values lies well below their level, so a plateau must not count.
-        noise = np.median(np.abs(np.diff(values, 2))) / 1.65
-        worsening = np.median(later[-3:]) - sign * best.value
-        overfits = (
-            worsening > max(_LEAST_WORSENING * abs(best.value), 4 * noise) and np.median(trained[-2:]) < trained[0]
+        noise = np.median(np.abs(np.diff(values, 2))) / _SECOND_DIFFERENCE_OVER_NOISE
+        lowest = sign * held_out.table.mean[best]
+        has_worsened = np.median(later[-3:]) - lowest > max(
+            _LEAST_WORSENING * abs(lowest), _WORSENING_OVER_NOISE * noise
         )
-    return int(epochs[epochs > best.epoch][0]) if overfits else None
+        # A window holds fewer points than an epoch, so several must speak for each end.
+        some = max(len(trained) // 4, 1) if train.basis == "window" else 1
+        has_improved = np.median(trained[-max(some, 2) :]) < np.median(trained[:some])
+    return int(rows[rows > best][0]) if has_worsened and has_improved else None
 
 
-def _first_nonfinite(curves: Mapping[Split, Curve]) -> NonFinite | None:
+def first_nonfinite(curves: Mapping[Split, Curve]) -> NonFinite | None:
     found = []
-    for curve in curves.values():
-        series = curve.sources[0] if curve.sources[0].table.nonfinite.any() else curve.sources[-1]
-        if series.labelled and not series.table.nonfinite.any():
-            continue
-        for rank, trace in enumerate(series.traces):
-            for index in np.flatnonzero(~np.isfinite(trace.values))[:1]:
-                epoch = int(series.labelled[rank].at(index)) if series.labelled else None
-                found.append(
-                    (
-                        (epoch or 0, float(trace.wall_times[index])),
-                        NonFinite(epoch, int(trace.steps[index]), curve.split),
-                    )
-                )
+    for curve in (curve for curve in curves.values() if curve.table.nonfinite.any()):
+        for part in (part for series in curve.series for part in series.parts):
+            for index in np.flatnonzero(~np.isfinite(part.values))[:1]:
+                epoch = int(part.labelled.at(index)) if part.labelled else None
+                step = int(part.training_steps(index[None]).item())
+                found.append(((epoch or 0, float(part.wall_times[index])), NonFinite(epoch, step, curve.split)))
     return min(found, key=lambda item: item[0])[1] if found else None

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tb_ensemble_plugin.curves.aggregate.batches import batches_by_rank
-from tb_ensemble_plugin.curves.model import Series
+from tb_ensemble_plugin.curves.aggregate.axes import Moment, moment_at
+from tb_ensemble_plugin.curves.aggregate.batches import plotted_values
+from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.timeline import Floats, Ints
 
@@ -27,31 +28,28 @@ _AFTERSHOCKS = 32
 
 @dataclass(frozen=True)
 class Spike:
-    epoch: int | None
-    x: float
+    at: Moment
     step: int
+    """As it was logged."""
     value: float
 
 
 def spikes_of(series: Series) -> list[Spike]:
-    if (
-        series.split != "train"
-        or series.kind == "per_epoch"
-        or not (goal_of(series.metric) == "min" or "grad" in series.metric)
-    ):
+    """The highest, in the order in which they were logged."""
+    if series.split != "train" or series.kind == "per_epoch":
         return []
-    found = [
-        Spike(
-            int(rank.x[index]) if series.labelled else None,
-            float(rank.x[index]),
-            int(rank.steps[index]),
-            float(rank.values[index]),
-        )
-        for rank in batches_by_rank(series)
-        if rank.holds != "running_mean"  # It jumps whenever it begins again.
-        for index in spike_indices(rank.values).tolist()
+    if not (goal_of(series.metric) == "min" or "grad" in series.metric):
+        return []
+    found = []
+    for part in series.parts:
+        values, holds = plotted_values(part)
+        if holds != "running_mean":  # That jumps whenever it begins again.
+            found += [(float(values[index]), part, index) for index in spike_indices(values).tolist()]
+    highest = sorted(found, key=lambda spike: -spike[0])[:MOST_SPIKES]
+    return [
+        Spike(moment_at(part, index), int(part.trace.steps[index]), value)
+        for value, part, index in sorted(highest, key=lambda spike: spike[2])
     ]
-    return sorted(sorted(found, key=lambda spike: -spike.value)[:MOST_SPIKES], key=lambda spike: spike.x)
 
 
 def spike_indices(all_values: Floats) -> Ints:

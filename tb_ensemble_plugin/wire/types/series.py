@@ -29,4 +29,8 @@ class Series(TypedDict):
     runs: list[str]
     weighted: bool
     evidence: str
+    caveat: str | None
+    """Says so where the means are approximate, or are of a sample of the batches."""
+    final: float | None
+    """The value of a final result, which is of no epoch."""
     epochs: list[Epoch]

@@ -8,6 +8,8 @@ export type Kind = "per_batch" | "running_mean" | "per_epoch";
 
 export type Boundaries = "setting" | "marker" | "epoch_scalar" | "epoch_summaries" | "steps" | "alternation" | "unknown";
 
+export type Basis = "evaluation" | "epoch" | "window" | "final";
+
 export type Column = (number | null)[];
 
 export type Setting = string | number | boolean | null;

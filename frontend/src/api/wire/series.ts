@@ -23,5 +23,9 @@ export interface Series {
   runs: string[];
   weighted: boolean;
   evidence: string;
+  /** Says so where the means are approximate, or are of a sample of the batches. */
+  caveat: string | null;
+  /** The value of a final result, which is of no epoch. */
+  final: number | null;
   epochs: Epoch[];
 }

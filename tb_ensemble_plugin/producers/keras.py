@@ -8,13 +8,18 @@ length, which is the same for all within one `fit`.
 from __future__ import annotations
 
 import math
-from typing import Literal
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
 from tb_ensemble_plugin.curves.aggregate.running_means import resets_at
 from tb_ensemble_plugin.curves.boundaries.labels import (
     NO_EPOCH,
+    Doubt,
     EvenEpochs,
     Labelled,
     Verdict,
@@ -23,25 +28,133 @@ from tb_ensemble_plugin.curves.boundaries.labels import (
     unknown,
 )
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.producers import KERAS
+from tb_ensemble_plugin.curves.names import TagName, goal_of, parse_tag
+from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.readings import Readings
+from tb_ensemble_plugin.curves.rules import Reason
 from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace
+from tb_ensemble_plugin.curves.trainings.folders import Role, parent_folder
+from tb_ensemble_plugin.logs.model import Folder
 
 _EVIDENCE = "Epochs come from Keras's own `epoch_*` summaries."
-NOT_YET = "Keras has not logged the end of an epoch in this call of fit; update_freq='epoch' or 'batch' logs every one."
+_NOT_YET = (
+    "Keras has not logged the end of an epoch in this call of fit; update_freq='epoch' or 'batch' logs every one."
+)
+_MEAN_SO_FAR = Reason("keras_running_mean", "Keras's `batch_*` is the mean of the epoch so far.")
+_OWN_BATCH = Reason("keras_own_batch", "Up to TensorFlow 2.1, `batch_loss` is the batch's own loss.")
+_EVALUATION = re.compile(r"evaluation_(.+)_vs_iterations")
+_PREFIXES = ("batch_", "epoch_", "evaluation_")
+_FOLDERS = ("train", "validation")
+_NOT_MEANS = ("steps_per_second", "batch_steps_per_second", "batch_size")
 _MOST_EPOCHS_SKIPPED = 10_000
+_SAME_FIT_SECONDS = 2
+"""The stock callback may come after ours in the list, and so log the last epoch a moment later."""
 
 
-def read(timeline: Timeline, past: Past) -> Verdict | None:
+class Keras(Producer):
+    name: ClassVar[str] = "Keras"
+    step_is = "one epoch in `epoch_*`, and one batch in the other tags"
+    checkpoints_count_from = 1
+    epochs_outrank = "epoch_summaries"
+
+    def wrote(self, clues: Clues) -> bool:
+        return not clues.tags.isdisjoint(("keras", "epoch_learning_rate")) or any(
+            map(_EVALUATION.fullmatch, clues.tags)
+        )
+
+    def role_of(self, folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
+        """Its `train` is a part of the run even with no `validation` beside it."""
+        if folder.name.rpartition("/")[2] != "train":
+            return None
+        tags = [tag for log in folder.logs for tag in log.scalars]
+        has_its_tags = not tags or any(tag.startswith(_PREFIXES) for tag in tags)
+        return Role(folder, parent_folder(folder.name), "train", "train") if has_its_tags else None
+
+    def name_of(self, tag: str, tags: Collection[str]) -> TagName:
+        found = _EVALUATION.fullmatch(tag)
+        return replace(parse_tag(found.group(1)), split="validation", pace="evaluation") if found else parse_tag(tag)
+
+    def adjusted(self, timeline: Timeline, readings: Readings) -> Timeline:
+        """Where the stock callback ran beside ours, its series of the same metrics add nothing to the curves."""
+        running = next((trace for trace in timeline.traces if trace.name.is_running_mean), None)
+        if running is None:
+            return timeline
+        ours = [trace for trace in timeline.traces if trace.place == running.place]
+        began, ended = readings.wall_times(running)[0], max(readings.wall_times(trace)[-1] for trace in ours)
+        curves = {(trace.name.metric, trace.split) for trace in ours}
+
+        def is_duplicate(trace: Trace) -> bool:
+            times = readings.wall_times(trace)
+            beside = bool(times[-1] >= began and times[0] <= ended + _SAME_FIT_SECONDS)
+            return _is_stock(trace) and beside and (trace.name.metric, trace.split) in curves
+
+        marked = [
+            replace(t, name=replace(t.name, is_duplicate=True)) if is_duplicate(t) else t for t in timeline.traces
+        ]
+        return timeline.with_traces(marked, timeline.marker)
+
+    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
+        return _epochs(timeline, past)
+
+    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
+        trace = part.trace
+        if not trace.tag.startswith("batch_") or trace.name.metric in _NOT_MEANS or part.labelled is None:
+            return None
+        is_mean = _ends_on_the_figures(part) if trace.name.metric.endswith("loss") and trace.stride == 1 else None
+        if is_mean is None:
+            # The versions that log the batch's own loss also count their steps from 0.
+            is_early_loss = trace.name.metric.endswith("loss") and trace.steps[0] == 0
+            is_mean = not is_early_loss or resets_at(part.labelled.bounds[1:-1], part.values)
+        return ("running_mean", _MEAN_SO_FAR) if is_mean else ("per_batch", _OWN_BATCH)
+
+
+class NamedLikeKeras(Keras):
+    """Versions that log nothing which only Keras would, and loops that borrow its names. Each must show what it is."""
+
+    name = "Keras, or a loop that names its tags alike"
+    is_guess = True
+
+    def wrote(self, clues: Clues) -> bool:
+        return not clues.places.isdisjoint(_FOLDERS) and any(tag.startswith(_PREFIXES) for tag in clues.tags)
+
+    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
+        by_epoch = [trace for trace in timeline.measures if _is_by_epoch(trace)]
+        counts_from_zero = bool(by_epoch) and all(_is_stock(trace) and trace.steps[0] != 1 for trace in by_epoch)
+        validates_by_batch = any(trace.name.pace == "batch" and trace.split != "train" for trace in timeline.measures)
+        return _epochs(timeline, past) if counts_from_zero and not validates_by_batch else None
+
+    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
+        trace = part.trace
+        is_named = trace.place == "train" and trace.tag.startswith("batch_") and goal_of(trace.name.metric)
+        return ("running_mean", _MEAN_SO_FAR) if is_named and _ends_on_the_figures(part) else None
+
+
+PRODUCERS = (Keras(), NamedLikeKeras())
+
+
+def _is_stock(trace: Trace) -> bool:
+    return trace.place in _FOLDERS and trace.tag.startswith(_PREFIXES)
+
+
+def _ends_on_the_figures(part: Part) -> bool | None:
+    """Whether each epoch's last point is its figure. None where there is nothing to compare."""
+    figures = part.figures
+    if figures is None or figures.labelled is None or part.labelled is None:
+        return None
+    _, mine, theirs = np.intersect1d(part.labelled.epochs, figures.labelled.epochs, return_indices=True)
+    last, figure = part.values[part.labelled.bounds[mine + 1] - 1], figures.values[figures.labelled.bounds[theirs]]
+    finite = np.isfinite(last) & np.isfinite(figure)
+    return bool(np.isclose(last[finite], figure[finite], rtol=1e-4, atol=0).mean() > 0.5) if finite.any() else None
+
+
+def _epochs(timeline: Timeline, past: Past) -> Verdict | None:
     by_epoch = [trace for trace in timeline.measures if _is_by_epoch(trace)]
     batches = max(
         (trace for trace in timeline.measures if trace.tag.startswith("batch_") and trace.split == "train"),
         key=len,
         default=None,
     )
-    named_like_keras = bool(by_epoch) and all(trace.keras_folder and trace.steps[0] != 1 for trace in by_epoch)
-    if any(trace.name.pace == "batch" and trace.split != "train" for trace in timeline.measures):
-        named_like_keras = False  # Keras logs no validation batches.
-    if not (KERAS in timeline.producers or named_like_keras) or not (by_epoch or batches):
+    if not (by_epoch or batches):
         return None
     ends = max(by_epoch, key=lambda trace: (trace.split == "train", len(trace)), default=None)
     evaluations = max((trace for trace in timeline.measures if trace.name.pace == "evaluation"), key=len, default=None)
@@ -57,10 +170,10 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
             if even
             else unknown("Keras logged too few ends of epochs to tell their length.")
         )
-    if evaluations is not None and (even := _from_evaluations(batches, evaluations)) and not past.next_epoch:
+    if evaluations is not None and (even := _from_evaluations(timeline, batches, evaluations)) and not past.next_epoch:
         evidence = "Epochs end where Keras evaluated, and its running means begin again there and nowhere else."
         return _by_length(even, "alternation", evidence)
-    return unknown(NOT_YET)
+    return unknown(_NOT_YET, Doubt.NOT_YET)
 
 
 def _is_by_epoch(trace: Trace) -> bool:
@@ -148,7 +261,7 @@ def _from_sparse_ends(batches: Trace, ends: Trace, evaluations: Trace | None, pa
     return EvenEpochs(batches, options[first_epoch], 1, first_epoch)
 
 
-def _from_evaluations(batches: Trace, evaluations: Trace) -> EvenEpochs | None:
+def _from_evaluations(timeline: Timeline, batches: Trace, evaluations: Trace) -> EvenEpochs | None:
     """Evaluations lie a whole number of epochs apart. Only the running mean can show that the number is one."""
     spacing = _spacing(evaluations)
     if spacing < 2 or batches.steps[0] < 1 or int(evaluations.steps[0]) != spacing:
@@ -158,23 +271,23 @@ def _from_evaluations(batches: Trace, evaluations: Trace) -> EvenEpochs | None:
         for count in range(2, min(spacing, _MOST_EPOCHS_SKIPPED))
         if spacing % count == 0 and (length := spacing // count) >= 2 * batches.stride
     ]
-    if not _resets_every(batches, spacing) or any(
-        _resets_every(batches, length, apart_from=spacing) for length in divisors
+    if not _resets_every(timeline, batches, spacing) or any(
+        _resets_every(timeline, batches, length, apart_from=spacing) for length in divisors
     ):
         return None
     return EvenEpochs(batches, spacing, 1)
 
 
-def _resets_every(batches: Trace, length: int, apart_from: int = 0) -> bool:
+def _resets_every(timeline: Timeline, batches: Trace, length: int, apart_from: int = 0) -> bool:
     epochs: Ints = (batches.steps - 1) // length
     firsts = np.flatnonzero(epochs[1:] != epochs[:-1]) + 1
     if apart_from:
         firsts = firsts[epochs[firsts] * length % apart_from != 0]
-    return resets_at(batches.values, firsts)
+    return timeline.ask(lambda values, _: resets_at(firsts, values), batches)
 
 
 def _by_length(even: EvenEpochs, kind: Literal["epoch_summaries", "alternation"], evidence: str) -> Verdict:
-    batches = even.anchor
+    batches = even.train
     assert batches is not None
 
     def label(trace: Trace) -> Labelled | None:

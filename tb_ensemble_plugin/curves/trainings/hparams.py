@@ -1,53 +1,49 @@
-"""An experiment's hyperparameters: from HParams summaries, and from the arguments that Hugging Face's Trainer logs."""
+"""A training's hyperparameters: from HParams summaries, and from the texts in which its producer logs its settings."""
 
 from __future__ import annotations
 
 import json
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.logs.model import Blob, Problem
+from tb_ensemble_plugin.curves.producer import Producer
+from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import cause
 
 Setting = str | float | bool | None
 
-_SESSION_START = "_hparams_/session_start_info"
-_TRAINER_TEXTS = {"args/text_summary": "", "model_config/text_summary": "model."}
+SESSION_START, SESSION_END = "_hparams_/session_start_info", "_hparams_/session_end_info"
 # These differ between any two runs and explain nothing.
 _INCIDENTAL = frozenset({"output_dir", "logging_dir", "run_name"})
 _LONGEST = 200
 _DEEPEST = 4
 
 
-def hparams_of(experiment: Experiment) -> tuple[dict[str, Setting], list[Problem]]:
+def hparams_in(folders: Sequence[Folder], producer: Producer) -> tuple[dict[str, Setting], list[str]]:
+    """Also returns what could not be read."""
     found: dict[str, Setting] = {}
-    problems = []
-    blobs = sorted((blob for folder in experiment.folders for blob in folder.blobs), key=lambda blob: blob.wall_time)
-    # After a restart the latest are in force. Lightning's `test` may log an empty set, which says nothing.
-    for tag in (_SESSION_START, *_TRAINER_TEXTS):
+    faults = []
+    blobs = sorted((blob for folder in folders for blob in folder.blobs), key=lambda blob: blob.wall_time)
+    # After a restart the latest are in force. A later test may log an empty set, which says nothing.
+    for tag in (SESSION_START, *producer.settings_texts) if blobs else ():
         try:
-            sets = (_read(blob) for blob in reversed(blobs) if blob.tag == tag)
+            sets = (_read(blob, producer.settings_texts.get(tag)) for blob in reversed(blobs) if blob.tag == tag)
             found |= next(filter(None, sets), {})
         except (OSError, ValueError, DecodeError, RecursionError) as error:
-            problems.append(Problem(experiment.name, f"its hyperparameters in `{tag}` cannot be read: {cause(error)}"))
-    return found, problems
+            faults.append(f"its hyperparameters in `{tag}` cannot be read: {cause(error)}")
+    return found, faults
 
 
-def _read(blob: Blob) -> dict[str, Setting]:
-    if blob.tag in _TRAINER_TEXTS:
+def _read(blob: Blob, prefix: str | None) -> dict[str, Setting]:
+    if prefix is not None:
         settings = json.loads(blob.text())
         if not isinstance(settings, dict):
             return {}
-        return dict(
-            _flattened(
-                {key: item for key, item in settings.items() if key not in _INCIDENTAL}, _TRAINER_TEXTS[blob.tag], 1
-            )
-        )
+        return dict(_flattened({key: item for key, item in settings.items() if key not in _INCIDENTAL}, prefix, 1))
     from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
     hparams = HParamsPluginData.FromString(blob.value().metadata.plugin_data.content).session_start_info.hparams

@@ -1,28 +1,68 @@
-"""DeepXDE's loss.dat: rows of the step, k training losses, k test losses and m metrics. It records neither k nor m."""
+"""DeepXDE, which trains on the full batch: through our callback, or from its own loss.dat.
+
+That holds rows of the step, k training losses, k test losses and m metrics. It records neither k nor m.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.series import by_step
-from tb_ensemble_plugin.curves.boundaries import full_batch
-from tb_ensemble_plugin.curves.boundaries.labels import by_point
-from tb_ensemble_plugin.curves.model import Experiment, Series
-from tb_ensemble_plugin.curves.names import Split, parse_tag
-from tb_ensemble_plugin.curves.timeline import Floats, Trace
-from tb_ensemble_plugin.logs.model import Folder, Problem, Question
+from tb_ensemble_plugin import payload
+from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
+from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
+from tb_ensemble_plugin.curves.boundaries.marks import Past
+from tb_ensemble_plugin.curves.names import SPLIT_WORDS, TagName, parse_tag
+from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.curves.timeline import Floats, Timeline
+from tb_ensemble_plugin.logs.model import EventLog, Folder, Points, Problem, Question, Snapshot
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
 
+_FULL_BATCH = Reason("full_batch", "DeepXDE trains on the full batch, so each iteration is an epoch.")
 FILE_NAME = "loss.dat"
 MAX_BYTES = 64 << 20
 _HEADER = re.compile(r"step\W+loss_train\W+loss_test")
 _EXPONENT = re.compile(r"[eE][-+]\d\d")
 
 
-def is_loss_dat(file: File) -> bool:
+class DeepXDE(Producer):
+    name = "DeepXDE"
+    step_is = "one iteration, on the full batch"
+    repeats_steps = True  # Each call of `train` logs the step at which the last one ended.
+
+    def watches(self, basename: str) -> bool:
+        return basename == FILE_NAME
+
+    def other_log(self, folder: Folder, snapshot: Snapshot, settings: Settings) -> tuple[EventLog, ...]:
+        file = folder.files.get(FILE_NAME)
+        if snapshot.named_file and not folder.logs and _is_loss_dat(snapshot.named_file):
+            file = snapshot.named_file
+        return () if file is None else (_read_loss_dat(file, settings.loss_components),)
+
+    def wrote(self, clues: Clues) -> bool:
+        return payload.FULL_BATCH_TAG in clues.tags
+
+    def name_of(self, tag: str, tags: Collection[str]) -> TagName:
+        """Tags are SPLIT/METRIC, and a loss term keeps the name that its user gave it."""
+        word, _, metric = tag.partition("/")
+        return TagName(metric, metric, SPLIT_WORDS[word], None) if metric and word in SPLIT_WORDS else parse_tag(tag)
+
+    def epochs(self, timeline: Timeline, past: Past) -> Verdict:
+        return Verdict("steps", _FULL_BATCH.says, lambda trace: by_point(trace, trace.steps))
+
+    def kind_of(self, part: Part) -> tuple[Kind, Reason]:
+        return "per_epoch", _FULL_BATCH
+
+
+PRODUCERS = (DeepXDE(),)
+
+
+def _is_loss_dat(file: File) -> bool:
     """For a file that the user named: by its name or its header."""
     try:
         return file.name.endswith(FILE_NAME) or bool(_HEADER.search(decoded(file.read(0, 200))))
@@ -30,8 +70,8 @@ def is_loss_dat(file: File) -> bool:
         return False
 
 
-def read_loss_dat(folder: Folder, file: File, components: int | None) -> Experiment:
-    series: tuple[Series, ...] = ()
+def _read_loss_dat(file: File, components: int | None) -> EventLog:
+    scalars: dict[str, Points] = {}
     messages: list[str] = []
     questions: list[Problem] = []
     try:
@@ -39,7 +79,7 @@ def read_loss_dat(folder: Folder, file: File, components: int | None) -> Experim
             raise ValueError(f"is larger than the limit of {MAX_BYTES >> 20} MB")
         rows = _rows(decoded(file.read()), messages)
         if k := _components(rows[:, 1:], components):
-            series = _series(folder.name, rows, k)
+            scalars = _scalars(rows, k)
         else:
             columns = rows.shape[1] - 1
             ask = f"give the number of loss terms (1 to {columns // 2}) with --loss-components"
@@ -50,14 +90,8 @@ def read_loss_dat(folder: Folder, file: File, components: int | None) -> Experim
         messages.append(f"cannot be read: {cause(error)}")
     except ValueError as error:
         messages.append(str(error))
-    return Experiment(
-        folder.name,
-        (folder,),
-        None,
-        series,
-        series,
-        problems=(*(Problem(file.name, text) for text in messages), *questions),
-    )
+    declared = {payload.FULL_BATCH_TAG: scalars["train/loss"]} if scalars else {}
+    return EventLog(file, scalars, declared, (), (), False, (*(Problem(file.name, t) for t in messages), *questions))
 
 
 def _rows(text: str, messages: list[str]) -> Floats:
@@ -114,16 +148,13 @@ def _components(columns: Floats, given: int | None) -> int | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _series(run: str, rows: Floats, k: int) -> tuple[Series, ...]:
-    columns: dict[str, tuple[Split, Floats]] = {}
-    splits: tuple[tuple[Split, Floats], ...] = (("train", rows[:, 1 : 1 + k]), ("test", rows[:, 1 + k : 1 + 2 * k]))
-    for split, losses in splits:
+def _scalars(rows: Floats, k: int) -> dict[str, Points]:
+    columns: dict[str, Floats] = {}
+    for split, losses in (("train", rows[:, 1 : 1 + k]), ("test", rows[:, 1 + k : 1 + 2 * k])):
         with np.errstate(all="ignore"):
-            columns[f"{split}/loss"] = split, losses.sum(axis=1)
-        columns |= {f"{split}/loss/{index}": (split, losses[:, index]) for index in range(k) if k > 1}
-    columns |= {f"test/metric/{index}": ("test", values) for index, values in enumerate(rows[:, 1 + 2 * k :].T)}
-    steps, found = rows[:, 0].astype(np.int64), []
-    for tag, (split, values) in columns.items():
-        trace = Trace(run, tag, parse_tag(tag), split, steps, np.zeros(len(rows)), values, np.arange(len(rows)))
-        found.append(by_step(by_point(trace, steps), full_batch.EVIDENCE))
-    return tuple(found)
+            columns[f"{split}/loss"] = losses.sum(axis=1)
+        columns |= {f"{split}/loss/{index}": losses[:, index] for index in range(k) if k > 1}
+    columns |= {f"test/metric/{index}": values for index, values in enumerate(rows[:, 1 + 2 * k :].T)}
+    steps, times = rows[:, 0].astype(np.int64), np.zeros(len(rows))
+    places = np.arange(len(rows) * len(columns), dtype=np.uint32).reshape(len(rows), -1)
+    return {tag: Points(steps, times, values, places[:, index]) for index, (tag, values) in enumerate(columns.items())}

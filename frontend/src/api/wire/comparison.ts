@@ -1,0 +1,80 @@
+// Written by scripts/generate_types.py from wire/types/comparison.py. Change that file, not this one.
+import type { Basis, Goal, Setting, Split } from "./common";
+
+/** How one training did by one metric. */
+export interface Standing {
+  experiment: string;
+  best: number | null;
+  best_epoch: number | null;
+  best_step: number | null;
+  /** What `best` is the value of. */
+  basis: Basis | null;
+  last: number | null;
+  /** `best` less the training's mean since the evaluation before. */
+  gap: number | null;
+  /** The one that was saved at the best evaluation, relative to the logdir. */
+  checkpoint: string | null;
+}
+
+export interface Row extends Standing {
+  epochs: number | null;
+  seconds: number | null;
+  members: number | null;
+  params: number | null;
+  at_least: boolean;
+  group: string | null;
+  hparams: Record<string, Setting>;
+  /** By tag, what was logged after training. */
+  final: Record<string, number | null>;
+}
+
+export interface Spread {
+  n: number;
+  mean: number;
+  std: number | null;
+}
+
+export interface GroupEpoch extends Spread {
+  epoch: number;
+}
+
+export interface GroupStep extends Spread {
+  step: number;
+}
+
+export interface Group {
+  name: string;
+  experiments: string[];
+  epochs: GroupEpoch[];
+  /** Empty where the epochs say all. */
+  steps: GroupStep[];
+}
+
+export interface FoldedRow {
+  group: string;
+  /** The runs that have a best value. */
+  n: number;
+  best_mean: number | null;
+  best_std: number | null;
+  best_epoch_mean: number | null;
+  best_epoch_std: number | null;
+  last_mean: number | null;
+  last_std: number | null;
+  gap_mean: number | null;
+  gap_std: number | null;
+  params: number | null;
+}
+
+export interface Ranking {
+  metric: string | null;
+  split: Split;
+  goal: Goal;
+  goal_is_guess: boolean;
+}
+
+export interface Comparison extends Ranking {
+  rows: Row[];
+  groups: Group[];
+  folded: FoldedRow[];
+  notes: string[];
+}

@@ -1,0 +1,27 @@
+// Written by scripts/generate_types.py from wire/types/report.py. Change that file, not this one.
+import type { Batches, RunCurves } from "./curves";
+import type { Explanation } from "./explanation";
+import type { ReportedMembers } from "./members";
+import type { EnsembleDetail } from "./models";
+import type { Overview } from "./overview";
+import type { Standings } from "./standings";
+
+export interface ReportedBatches extends Batches {
+  /** `x` on the step axis, where that is not `step`. */
+  training_step: number[] | null;
+}
+
+export interface ReportData {
+  overview: Overview;
+  /** By metric, then by experiment. */
+  curves: Record<string, Record<string, RunCurves>>;
+  /** Those that differ on the step and time axes. */
+  finest_curves: Record<string, Record<string, RunCurves>>;
+  /** By metric, then by goal. */
+  standings: Record<string, Record<string, Standings>>;
+  batches: Record<string, ReportedBatches>;
+  explanations: Record<string, Explanation>;
+  /** By run, then by iteration or "final". */
+  ensembles: Record<string, Record<string, EnsembleDetail>>;
+  members: Record<string, ReportedMembers>;
+}

@@ -1,0 +1,26 @@
+// Written by scripts/generate_types.py from wire/types/standings.py. Change that file, not this one.
+import type { Column, Split } from "./common";
+import type { Ranking, Standing } from "./comparison";
+
+/** The last value in one iteration of a search. */
+export interface Stage {
+  iteration: number;
+  step: number;
+  value: number;
+}
+
+export interface DrawnStanding extends Standing {
+  why_unranked: string | null;
+  ends_nonfinite: boolean;
+  /** A few of the curve's values, for a sparkline. */
+  shape: Column;
+  /** Other metrics, where the best was. */
+  also: Record<string, number | null>;
+  stages: Stage[];
+}
+
+export interface Standings extends Ranking {
+  /** Best first. */
+  rows: DrawnStanding[];
+  also: Record<string, Split>;
+}

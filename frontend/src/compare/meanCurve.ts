@@ -1,0 +1,39 @@
+// A group's mean curve. A report regroups by itself, so this is a twin of compare/groups.py, and both are held to
+// meanCurve.cases.json.
+import type { Curve } from "../api/types";
+import { type Summary, summarize } from "./statistics";
+
+export type Rows = Pick<Curve, "epoch" | "step" | "value" | "nonfinite" | "partial" | "width">;
+
+export interface MeanPoint extends Summary {
+  /** An epoch or a step. */
+  at: number;
+}
+
+/** Whether each has one row in each of its epochs. */
+export const goByEpoch = (curves: Rows[]) =>
+  curves.every(({ epoch }) => epoch?.every((number, row) => number !== epoch[row - 1]));
+
+/**
+ * Over the runs that have a finished and finite row in each epoch or window, so `n` falls where runs end early.
+ * Of a run's rows in one, the last counts, since two evaluations are never averaged.
+ */
+export function meanCurve(curves: Rows[], byEpoch: boolean): MeanPoint[] {
+  const width = Math.max(...curves.map((curve) => curve.width));
+  const bins = new Map<number, { at: number; values: number[] }>();
+  for (const curve of curves) {
+    const own = new Map<number, [at: number, value: number]>();
+    (byEpoch ? (curve.epoch ?? []) : curve.step).forEach((at, row) => {
+      const value = curve.partial.includes(row) || curve.nonfinite?.[row] ? null : curve.value[row];
+      if (value != null) own.set(byEpoch ? at : Math.ceil(at / width), [at, value]);
+    });
+    for (const [number, [at, value]] of own) {
+      const bin = bins.get(number) ?? { at, values: [] };
+      bin.values.push(value);
+      bins.set(number, { ...bin, at: Math.max(bin.at, at) });
+    }
+  }
+  return [...bins.values()]
+    .map(({ at, values }) => ({ at, ...(summarize(values) as Summary) }))
+    .sort((a, b) => a.at - b.at);
+}

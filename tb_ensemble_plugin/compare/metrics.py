@@ -1,0 +1,83 @@
+"""Which metric and split to rank by."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from tb_ensemble_plugin.curves.findings.best import judged_split
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import (
+    REWARD,
+    Split,
+    goal_of,
+    is_about_the_job,
+    is_total_loss,
+    metric_rank,
+    parse_tag,
+)
+from tb_ensemble_plugin.errors import NotFound
+
+_CUSTOMARY = ("^accuracy$", r"(^|[/_])map(_?50|$|_)", REWARD.pattern, r"(^|[/_])fid($|[/_\d])", "accuracy")
+"""What people judge by where there is no total loss, after what the producer's own users do."""
+
+
+def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split]:
+    """A held-out metric that most runs have. Training values would beat any of those, so they come last."""
+    curves = Counter(pair for experiment in experiments for pair in experiment.splits_with_curves)
+    scores = {pair: n for pair, n in curves.items() if goal_of(pair[0]) and not is_about_the_job(pair[0])}
+    finals = Counter(
+        pair
+        for one in experiments
+        for pair in {(curve.series[0].metric, curve.split) for curve in one.final_results.values()}
+    )
+    held_out = {pair: n for pair, n in scores.items() if pair[1] != "train"}
+    final_scores = {pair: n for pair, n in finals.items() if goal_of(pair[0])}
+    candidates = held_out or scores or final_scores or curves or finals
+    own = tuple(
+        dict.fromkeys(pattern for one in {e.producer: None for e in experiments} for pattern in one.own_metrics)
+    )
+    partners = {one.metric: one.name.pairs_with for e in experiments for one in e.series if one.name.pairs_with}
+
+    def preference(pair: tuple[str, Split]) -> tuple[object, ...]:
+        (metric, split), count = pair, candidates[pair]
+        kind = partners.get(metric) or metric
+        # A training loss says little where a reward or a sample's quality is logged beside it.
+        patterns = (*own, *_CUSTOMARY) if split != "train" else (*own, *_CUSTOMARY[1:-1])
+        place = next((index for index, pattern in enumerate(patterns) if re.search(pattern, kind)), len(patterns))
+        tiers = (not is_total_loss(kind), place) if split != "train" else (place, not is_total_loss(kind))
+        has_most = 2 * count > len(experiments)
+        return not has_most, 0 if has_most else -count, split == "test", *tiers, -count, metric_rank(kind), metric
+
+    return min(candidates, key=preference) if candidates else (None, "train")
+
+
+def split_for(metric: str, experiments: Sequence[Experiment]) -> Split:
+    """Where some runs call their held-out data `validation` and others `test`, the majority's word counts."""
+    counts = Counter(split for one in experiments for name, split in one.splits_with_curves if name == metric)
+    if counts["test"] > counts["validation"]:
+        return "test"
+    return judged_split(+counts or [one.split for e in experiments for one in e.by_metric.get(metric, ())])
+
+
+def named_metric(wanted: str, experiments: Sequence[Experiment]) -> tuple[str, Split]:
+    """`wanted` may also be spelled as a tag is, and then chooses the split. Raises NotFound if nothing has it."""
+    metrics = {metric for experiment in experiments for metric in experiment.by_metric}
+    if wanted in metrics:
+        return wanted, split_for(wanted, experiments)
+    name = parse_tag(wanted)
+    series = [one for experiment in experiments for one in (*experiment.series, *experiment.finals)]
+    # The last is the metric as the tag alone would give it, with a fold's or the run's name still in it.
+    found = (
+        next((one for one in series if one.tag == wanted), None)
+        or next((one for one in series if one.metric == name.metric), None)
+        or next((one for one in series if parse_tag(one.tag).metric == name.metric), None)
+    )
+    if found is None:
+        listed = ", ".join(sorted(metrics, key=metric_rank)[:30]) or "none"
+        raise NotFound(f"no run has the metric {wanted!r}; there are: {listed}")
+    splits = {one.split for one in series if one.tag == wanted}
+    if len(splits) == 1:
+        return found.metric, splits.pop()
+    return found.metric, name.split or split_for(found.metric, experiments)

@@ -1,0 +1,35 @@
+"""TensorFlow's Estimator: training in the model_dir, and evaluations of its checkpoints in `eval` or `eval_NAME`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
+from tb_ensemble_plugin.curves.boundaries.marks import Past
+from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.curves.trainings.folders import Role, holds_a_whole_training, parent_folder
+from tb_ensemble_plugin.logs.model import Folder
+
+
+class Estimator(Producer):
+    name: ClassVar[str] = "a TensorFlow Estimator"
+    step_is = "the global step: one batch"
+    evaluates_at_checkpoints = True
+    epochs_outrank = "alternation"
+
+    def wrote(self, clues: Clues) -> bool:
+        return clues.has_sessions or not clues.tags.isdisjoint(("global_step/sec", "checkpoint_path"))
+
+    def role_of(self, folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
+        parent, last = parent_folder(folder.name), folder.name.rpartition("/")[2]
+        if last.startswith("eval_") and parent in runs and not holds_a_whole_training(folder):
+            return Role(folder, parent, last, "validation")
+        return None
+
+    def epochs(self, timeline: Timeline, past: Past) -> Verdict:
+        return unknown("An Estimator evaluates at checkpoints, so its logs hold no trace of epochs.")
+
+
+PRODUCERS = (Estimator(),)

@@ -1,0 +1,39 @@
+"""Stable-Baselines3.
+
+`rollout/ep_rew_mean` is the mean of the last 100 training episodes, and `eval/mean_reward` is EvalCallback's. Both are
+read as `reward`, so that they share a chart. `train/loss` says nothing of how well the agent does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from tb_ensemble_plugin.curves.names import TagName, parse_tag
+from tb_ensemble_plugin.curves.producer import Clues
+from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+
+_METRICS = {
+    "rollout/ep_rew_mean": "reward",
+    "eval/mean_reward": "reward",
+    "rollout/ep_len_mean": "episode_length",
+    "eval/mean_ep_length": "episode_length",
+    "rollout/success_rate": "success_rate",
+}
+
+
+class StableBaselines(Reinforcement):
+    name = "Stable-Baselines3"
+    is_guess = False
+    step_is = "one step of an environment"
+    own_metrics = ("^reward$",)
+    logs_means = True
+
+    def wrote(self, clues: Clues) -> bool:
+        return "rollout/ep_rew_mean" in clues.tags or {"time/fps", "train/learning_rate"} <= clues.tags
+
+    def name_of(self, tag: str, tags: Collection[str]) -> TagName:
+        return replace(parse_tag(tag), metric=_METRICS[tag]) if tag in _METRICS else parse_tag(tag)
+
+
+PRODUCERS = (StableBaselines(),)

@@ -1,0 +1,62 @@
+"""Ultralytics and YOLOv5.
+
+The step is the epoch: from 1 for Ultralytics, and from 0 for YOLOv5. Tags under `metrics/` are of the validation set.
+After the last epoch both validate the best weights once more, which `curves/trainings/finals.py` takes out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import ClassVar
+
+from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
+from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
+from tb_ensemble_plugin.curves.boundaries.marks import Past
+from tb_ensemble_plugin.curves.names import TagName, parse_tag
+from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.timeline import Timeline
+
+_OF_VALIDATION = Reason("ultralytics_metrics", "Its `metrics/` are of the validation set.")
+_MEAN_SO_FAR = Reason("ultralytics_running_mean", "Early versions log the epoch's mean so far with every batch.")
+
+
+class Ultralytics(Producer):
+    name: ClassVar[str] = "Ultralytics"
+    step_is = "one epoch"
+    first_epoch: ClassVar[int] = 1
+    checkpoints_count_from = 0
+    own_metrics = (r"map50_95_[mp]$", r"map50_95|map_0_5_0_95", "accuracy_top1", r"map50|map_0_5")
+
+    def wrote(self, clues: Clues) -> bool:
+        has_metrics = any(tag.startswith(("metrics/mAP50", "metrics/accuracy_top1")) for tag in clues.tags)
+        return has_metrics and not clues.tags.isdisjoint(("lr/pg0", "train/box_loss"))
+
+    def name_of(self, tag: str, tags: Collection[str]) -> TagName:
+        name = parse_tag(tag)
+        return replace(name, split="validation", split_by=_OF_VALIDATION) if tag.startswith("metrics/") else name
+
+    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
+        train, validation = timeline.train, timeline.validation
+        if train is None or train.stride > 1:
+            return None
+        base, last = min(self.first_epoch, int(train.steps.min())), int(train.steps[-1])
+        is_open = train.stride == 0 and (validation is None or validation.steps[-1] < last)
+        evidence = f"{self.name} logs each epoch with its number as the step."
+        return Verdict("steps", evidence, lambda t: by_point(t, t.steps - base), last - base if is_open else None, base)
+
+    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
+        is_by_batch = part.trace.tag.startswith("train/") and part.trace.stride == 0
+        return ("running_mean", _MEAN_SO_FAR) if is_by_batch else None
+
+
+class YOLOv5(Ultralytics):
+    name = "YOLOv5"
+    first_epoch = 0
+
+    def wrote(self, clues: Clues) -> bool:
+        return "metrics/mAP_0.5" in clues.tags
+
+
+PRODUCERS = (Ultralytics(), YOLOv5())

@@ -1,0 +1,87 @@
+"""How a training was read, and by which rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.curves.aggregate.evaluations import pass_bounds
+from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.findings.best import OVERFITS, overfit_row
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import metric_rank
+from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.timeline import middle
+from tb_ensemble_plugin.wire.types import explanation as wire
+
+MOST_TAGS = 200
+
+
+def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
+    series = sorted((*experiment.series, *experiment.finals), key=lambda one: metric_rank(one.metric))
+    lead = experiment.training or experiment.validation or series[0]
+    return {
+        "experiment": experiment.name,
+        "runs": [folder.name for folder in experiment.folders],
+        "producer": experiment.producer.name,
+        "step": experiment.producer.step_is or _step_is(lead),
+        "epochs": experiment.epochs,
+        "boundaries": lead.boundaries,
+        "evidence": lead.evidence,
+        "reasons": [_json(reason) for reason in experiment.reasons],
+        "restarts": [
+            {**_json(one.reason), "step": one.step, "replaced": one.replaced, "lost_after": one.lost_after}
+            for one in experiment.restarts
+        ],
+        "tags": [_tag(analysis, experiment, one, lead) for one in series[:MOST_TAGS]],
+        "tags_left_out": max(len(series) - MOST_TAGS, 0),
+    }
+
+
+def _json(reason: Reason) -> wire.Reason:
+    return {"rule": reason.name, "says": reason.says}
+
+
+def _step_is(series: Series) -> str:
+    """A loop may count batches or examples, and nothing in its logs says which."""
+    labelled, steps = series.lead.labelled, series.lead.trace.steps
+    if labelled is None or len(labelled.epochs) < 2:
+        return "whatever the loop counts, which the logs do not say"
+    firsts = steps[labelled.bounds[:-1]]
+    length = middle((firsts[1:] - firsts[:-1]) // (labelled.epochs[1:] - labelled.epochs[:-1]))
+    if length <= 0:
+        return "the batch's index within its epoch"
+    return "one epoch" if length == 1 else f"whatever the loop counts; about {length:,} make an epoch"
+
+
+def _tag(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> wire.ExplainedTag:
+    curve = analysis.curves(experiment, series.metric)[series.split]
+    return {
+        "run": series.run,
+        "tag": series.tag,
+        "metric": series.metric,
+        "split": series.split,
+        "goal": analysis.goal_of(series.metric),
+        "kind": series.kind,
+        "basis": "final" if series.final_by else curve.basis,
+        "points": sum(len(part.trace) for part in series.parts),
+        "reasons": [_json(reason) for reason in dict.fromkeys(_reasons(analysis, experiment, series, lead)) if reason],
+    }
+
+
+def _reasons(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> Iterator[Reason | None]:
+    part = series.lead
+    yield part.trace.split_by
+    yield series.final_by
+    if series.final_by:
+        return
+    if series.evidence != lead.evidence:
+        yield Reason(series.boundaries, series.evidence)
+    yield part.labelled.placed_by if part.labelled else None
+    yield part.kind_and_reason[1]
+    yield Reason("caveat", series.caveat.says) if series.caveat else None
+    if series.split != "train":
+        yield pass_bounds(part)[1]
+        curves, goal = analysis.curves(experiment, series.metric), analysis.goal_of(series.metric)
+        if goal and "train" in curves and overfit_row(curves["train"], curves[series.split], goal) is not None:
+            yield OVERFITS

@@ -1,0 +1,62 @@
+"""The leaderboard, with what the tab draws beside each row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
+from tb_ensemble_plugin.architecture.model import Iteration
+from tb_ensemble_plugin.compare.metrics import split_for
+from tb_ensemble_plugin.compare.standings import Standing, value_beside, why_unranked
+from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
+from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import Goal, Split
+from tb_ensemble_plugin.wire.columns import short_column
+from tb_ensemble_plugin.wire.comparison import ranking_json, standing_json
+from tb_ensemble_plugin.wire.types import standings as wire
+
+_SPARKLINE_POINTS = 32
+
+
+def standings(analysis: Analysis, metric: str | None, goal: Goal | None, also: Sequence[str] = ()) -> wire.Standings:
+    board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
+    experiments = [experiment for experiment, _ in board.rows]
+    splits = {name: split_for(name, experiments) for name in also if name != board.metric}
+    return {**ranking_json(board), "rows": [_row(analysis, board, *row, splits) for row in board.rows], "also": splits}
+
+
+def _row(
+    analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing, also: Mapping[str, Split]
+) -> wire.DrawnStanding:
+    curve, model = standing.curve, analysis.model_of_experiment.get(experiment.name)
+    values = np.zeros(0) if curve is None else curve.table.mean
+    shape = values if len(values) <= _SPARKLINE_POINTS else values[extremes_of(values, _SPARKLINE_POINTS)]
+    return {
+        **standing_json(analysis, board, experiment, standing),
+        "why_unranked": why_unranked(standing, board.metric, board.split),
+        "ends_nonfinite": curve is not None and standing.last is None,
+        "shape": short_column(shape, 4),
+        "also": {
+            name: value_beside(standing, analysis.curves(experiment, name).get(split)) for name, split in also.items()
+        },
+        "stages": list(_stages(curve, model.iterations)) if curve and model else [],
+    }
+
+
+def _stages(curve: Curve, iterations: Sequence[Iteration]) -> Iterator[wire.Stage]:
+    after: float | None = -np.inf
+    for iteration in iterations:
+        # No later iteration marks the end of the last one.
+        until = np.inf if iteration.last_step is None and iteration is iterations[-1] else iteration.last_step
+        if iteration.decided and after is not None and until is not None:
+            for row in np.flatnonzero((curve.steps > after) & (curve.steps <= until) & curve.sound)[-1:]:
+                yield {
+                    "iteration": iteration.iteration,
+                    "step": float(curve.steps[row]),
+                    "value": float(curve.table.mean[row]),
+                }
+        after = iteration.last_step

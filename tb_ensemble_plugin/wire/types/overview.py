@@ -1,0 +1,83 @@
+"""`internal/status` and `internal/overview`: what there is in a logdir."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+from tb_ensemble_plugin.wire.types.common import Goal, Problem, Setting
+from tb_ensemble_plugin.wire.types.curves import Moment
+from tb_ensemble_plugin.wire.types.members import PredictionsBrief
+from tb_ensemble_plugin.wire.types.models import EnsembleBrief
+from tb_ensemble_plugin.wire.types.phases import Phase
+
+
+class Progress(TypedDict):
+    done_bytes: int
+    total_bytes: int
+
+
+class Status(TypedDict):
+    version: int
+    """Changes whenever any answer may have."""
+    loading: Progress | None
+    """Set during the first load. The other routes then answer for the runs read so far."""
+
+
+class Restart(Moment):
+    replaced: int
+    lost_after: int | None
+    """The last step that was written before it, if others are missing between."""
+
+
+class IterationStart(Moment):
+    iteration: int
+
+
+class PhasedRun(TypedDict):
+    name: str
+    phases: list[Phase]
+
+
+class Experiment(PhasedRun):
+    runs: list[str]
+    parent: str | None
+    """For a candidate or subnetwork, the search that it is part of. Parts stay out of the leaderboard."""
+    group: str
+    """The name that it shares with its repeats, or else its own."""
+    model: str | None
+    """The `run` of its ensemble."""
+    metrics: list[str]
+    epochs: int | None
+    """How many were begun."""
+    axis: Literal["epoch", "step"]
+    """The one that suits it."""
+    seconds: float | None
+    hparams: dict[str, Setting]
+    finals: dict[str, float | None]
+    """By tag."""
+    ranks: int
+    restarts: list[Restart]
+    iterations: list[IterationStart]
+    joined: list[str]
+    """The folders in which it was resumed, after the first."""
+    notes: list[str]
+
+
+class Metric(TypedDict):
+    name: str
+    goal: Goal | None
+    """None where the name does not say which way is better."""
+
+
+class Overview(Status):
+    logdir: str
+    problems: list[Problem]
+    experiments: list[Experiment]
+    metrics: list[Metric]
+    """The most telling first."""
+    ensembles: list[EnsembleBrief]
+    predictions: list[PredictionsBrief]
+    without_curves: list[PhasedRun]
+    """Runs that logged an optimizer and no scalars."""
+    left_out: list[str]
+    """What a report does not hold, in sentences."""

@@ -1,0 +1,32 @@
+"""What a report holds, in `<script type="application/json" id="ensemble-data">`."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from tb_ensemble_plugin.wire.types.curves import Batches, RunCurves
+from tb_ensemble_plugin.wire.types.explanation import Explanation
+from tb_ensemble_plugin.wire.types.members import ReportedMembers
+from tb_ensemble_plugin.wire.types.models import EnsembleDetail
+from tb_ensemble_plugin.wire.types.overview import Overview
+from tb_ensemble_plugin.wire.types.standings import Standings
+
+
+class ReportedBatches(Batches):
+    training_step: list[float] | None
+    """`x` on the step axis, where that is not `step`."""
+
+
+class ReportData(TypedDict):
+    overview: Overview
+    curves: dict[str, dict[str, RunCurves]]
+    """By metric, then by experiment."""
+    finest_curves: dict[str, dict[str, RunCurves]]
+    """Those that differ on the step and time axes."""
+    standings: dict[str, dict[str, Standings]]
+    """By metric, then by goal."""
+    batches: dict[str, ReportedBatches]
+    explanations: dict[str, Explanation]
+    ensembles: dict[str, dict[str, EnsembleDetail]]
+    """By run, then by iteration or "final"."""
+    members: dict[str, ReportedMembers]

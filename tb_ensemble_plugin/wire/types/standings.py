@@ -1,0 +1,32 @@
+"""`internal/standings`: the leaderboard. The page sorts, filters and groups its rows, and works out none of them."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from tb_ensemble_plugin.wire.types.common import Column, Split
+from tb_ensemble_plugin.wire.types.comparison import Ranking, Standing
+
+
+class Stage(TypedDict):
+    """The last value in one iteration of a search."""
+
+    iteration: int
+    step: float
+    value: float
+
+
+class DrawnStanding(Standing):
+    why_unranked: str | None
+    ends_nonfinite: bool
+    shape: Column
+    """A few of the curve's values, for a sparkline."""
+    also: dict[str, float | None]
+    """Other metrics, where the best was."""
+    stages: list[Stage]
+
+
+class Standings(Ranking):
+    rows: list[DrawnStanding]
+    """Best first."""
+    also: dict[str, Split]
