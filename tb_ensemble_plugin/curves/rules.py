@@ -20,7 +20,7 @@ class Rule(Reason):
         loss 0-9         the tag `loss` at steps 0 to 9; `0-90/10` is every tenth, and `0,4,1` a list
         loss+lr 0-9      two tags in turn, at each step
         val/:loss 9      in the folder `val`
-        loss 0-9 =3..1   with values from 3 down to 1, or all `=3`. Otherwise they are noise around 1
+        loss 0-9 =3..1   with values from 3 down to 1; or all `=3`, or a list. Otherwise they are noise around 1
         loss 0-9 =running   with the mean of that noise so far
         loss 0-9 ~60     a minute for each step
         |                the process opens a new file

@@ -97,7 +97,10 @@ def _pairs(given: Any, what: str) -> list[tuple[str | None, object]]:
     if isinstance(given, Mapping):
         return [(checked_glob(str(glob), f"the glob in {what}"), value) for glob, value in given.items()]
     parts = (rule.rpartition("=") if isinstance(rule, str) else ("", "", rule) for rule in _listed(given))
-    return [(checked_glob(glob, f"the glob in {what}") if equals else None, value) for glob, equals, value in parts]
+    return [
+        (checked_glob(glob, f"the GLOB of GLOB=VALUE for {what}") if equals else None, value)
+        for glob, equals, value in parts
+    ]
 
 
 def checked_glob(given: object, what: str) -> str:

@@ -109,7 +109,7 @@ def test_axis_log_scale_smoothing_and_pins_change_the_charts_and_survive_a_reloa
 
 def test_a_restart_is_reported_and_its_first_attempt_can_be_shown_or_appended(open_tab, awkward):
     tab = open_tab(awkward, **only("resumed"))
-    expect(tab.card("loss")).to_contain_text(re.compile(r"restarted at step 20, replacing \d+ points"))
+    expect(tab.card("loss")).to_contain_text(re.compile(r"resumed at step 20, replacing \d+ points"))
     tab.field("Show replaced attempts").check()
     Chart(tab.card("loss")).expect_lines(2)
     tab.field("Append").check()
@@ -135,9 +135,11 @@ def test_nan_and_an_unfinished_epoch_are_named_and_never_the_best(open_tab, awkw
     expect(tab.tooltip).to_contain_text("unfinished")
 
 
-def test_unknown_epochs_ask_for_steps_per_epoch_and_the_answer_is_remembered(open_tab, awkward):
+def test_unknown_epochs_go_by_windows_and_offer_steps_per_epoch_and_the_answer_is_remembered(open_tab, awkward):
     tab = open_tab(awkward, **only("unmarked"))
-    expect(tab.card("loss")).to_contain_text(re.compile("by step.*do not show where epochs end"))
+    expect(tab.card("loss")).to_contain_text(re.compile("by step.*windows of 100 steps"))
+    assert [row["count"] for row in tab.rows(tab.card("loss"))][1:-1] == ["100"] * 78
+    tab.card("loss").locator("summary").click()
     tab.card("loss").get_by_label("Steps per epoch").fill("1000")
     tab.page.keyboard.press("Enter")
     expect(tab.card("loss")).to_contain_text("Epochs from your steps per epoch")
@@ -160,7 +162,7 @@ def test_thinned_batches_keep_the_spike_and_zooming_ends_at_the_raw_points(open_
 
 def test_of_200_metrics_only_those_on_screen_are_drawn(open_tab, awkward):
     tab = open_tab(awkward, **only("many"))
-    first, last = tab.card("metric_000"), tab.card("metric_199")
+    first, last = tab.card("metric_000"), tab.card("metric_047")
     Chart(first).expect_lines(1)
     assert tab.root.locator("canvas").count() < 12
     tab.root.locator("main").evaluate("main => main.scrollTo(0, main.scrollHeight)")

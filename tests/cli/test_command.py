@@ -62,7 +62,7 @@ def test_a_damaged_file_is_named_on_stderr_and_in_the_json_and_the_rest_loads(ru
         (["report", "empty", "-o", "out.html"], 1, "no scalars and no models"),
         (["epochs", "logs", "-o", "absent/out.txt"], 1, "absent/out.txt: cannot be written"),
         (["epochs", "logs", "--steps-per-epoch", "0"], 2, "whole number"),
-        (["epochs", "logs", "--steps-per-epoch", "=5"], 2, "GLOB=N"),
+        (["epochs", "logs", "--steps-per-epoch", "=5"], 2, "GLOB=VALUE"),
         (["epochs", "logs", "--format", "svg"], 2, "invalid choice"),
         (["report", "logs"], 2, "required"),
         (["summary", DEMO, "--format", "svg"], 2, "choose it with --run"),

@@ -79,15 +79,16 @@ def test_a_second_training_through_the_same_writer_is_not_a_second_epoch(tmp_pat
     for _ in range(2):
         for step in range(60):
             log.scalar("train/loss", 2 * 0.95**step, step)
-    assert column(tmp_path, "train/loss", steps_per_epoch=20) == {0: 20, 1: 20, 2: 20}
-    assert [restart.replaced for restart in experiment_in(tmp_path).restarts] == [60]
+    assert column(tmp_path, "train/loss", run=".", steps_per_epoch=20) == {0: 20, 1: 20, 2: 20}
+    assert [row.experiment for row in tbe.load(tmp_path).compare().rows] == [".", ".#1"]
 
 
-def test_a_shorter_second_training_leaves_nothing_of_the_first(tmp_path):
+def test_a_shorter_second_training_takes_nothing_from_the_first(tmp_path):
     clock = Clock()
     train(tmp_path, [9, 8, 7, 6], clock=clock)
     train(tmp_path, [3, 2], clock=clock)
-    assert column(tmp_path, "val/loss", "mean") == {0: 3, 1: 2}
+    assert column(tmp_path, "val/loss", "mean", run=".") == {0: 3, 1: 2}
+    assert column(tmp_path, "val/loss", "mean", run=".#1") == {0: 9, 1: 8, 2: 7, 3: 6}
     assert column(tmp_path, "val/loss", "mean", restarts="append") == dict(enumerate([9, 8, 7, 6, 3, 2]))
 
 

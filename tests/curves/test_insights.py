@@ -1,3 +1,4 @@
+from tb_ensemble_plugin.api.record import with_attributes
 import math
 
 import numpy as np
@@ -6,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tb_ensemble_plugin.curves.aggregate.batches import Batches
-from tb_ensemble_plugin.curves.aggregate.curves import curves_of
-from tb_ensemble_plugin.curves.findings.best import findings_of
+from tb_ensemble_plugin.wire.curves import View, curves
 from tb_ensemble_plugin.curves.findings.spikes import spike_indices
-from tests.curves.answers import experiment_in
+from tests.curves.answers import analysis_of, curves_in
 from tests.events import Log, train
 
 NOISES = {
@@ -39,7 +39,7 @@ def test_each_burst_is_one_spike_at_its_peak():
 @given(st.lists(st.floats(), min_size=1, max_size=300), st.integers(8, 60))
 def test_thinning_keeps_the_extremes_and_a_non_finite_point(values, limit):
     values, x = np.array(values), np.arange(len(values))
-    thinned = Batches(x.astype(float), x, values, x.astype(float), "raw").thinned(limit)
+    thinned = Batches(x.astype(float), x.astype(float), x, values, "raw").thinned(limit)
     finite, kept = values[np.isfinite(values)], thinned.values[np.isfinite(thinned.values)]
     assert len(thinned.x) <= limit
     assert (kept.min(initial=np.inf), kept.max(initial=-np.inf)) == (
@@ -50,13 +50,14 @@ def test_thinning_keeps_the_extremes_and_a_non_finite_point(values, limit):
 
 
 def findings(folder, goal="min"):
-    return findings_of(curves_of(experiment_in(folder).by_metric["loss"]), goal)
+    [run] = curves(analysis_of(folder), "loss", ["."], View())["runs"]
+    return with_attributes({**run["findings"][goal], "first_nonfinite": run["first_nonfinite"]})
 
 
 def test_overfitting_begins_after_the_best_epoch(tmp_path):
     train(tmp_path, [1.0, 0.7, 0.55, 0.5, 0.53, 0.58, 0.65, 0.72])
     found = findings(tmp_path)
-    assert (found.best.epoch, found.best.value, found.overfit_from) == (3, 0.5, 4)
+    assert (found.best.epoch, found.best.value, found.overfit_from.epoch) == (3, 0.5, 4)
 
 
 def test_a_noisy_plateau_is_not_overfitting(tmp_path):
@@ -86,7 +87,7 @@ def test_the_frameworks_own_figure_makes_the_curve_and_the_batches_mean_stays_be
         log.scalar("loss_step", 1, 2 * epoch)
         log.scalar("loss_step", 2, 2 * epoch + 1)
         log.scalar("loss_epoch", figure, 2 * epoch + 1)
-    curve = curves_of(experiment_in(tmp_path).by_metric["loss"])["train"]
+    curve = curves_in(tmp_path)["train"]
     assert curve.table.mean.tolist() == [1.25, 1.5]
     assert curve.batch_mean.tolist() == pytest.approx([1.5, math.nan], nan_ok=True)
     assert curve.table.max.tolist() == [2, 2]

@@ -11,8 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.curves.aggregate.batches import batches_of
-from tb_ensemble_plugin.curves.aggregate.curves import curves_of
-from tests.curves.answers import column, experiment_in
+from tests.curves.answers import column, curves_in
 from tests.events import Clock, Log
 
 
@@ -76,7 +75,7 @@ class Training:
 
     def check(self):
         """Every series must be known, and right."""
-        found = {(series.run, series.tag): series for series in tbe.load(self.folder).epochs()}
+        found = {(series.run, series.tag): series for series in tbe.load(self.folder).epochs() if "#" not in series.run}
         figures = self.witness.figures
         for (run, tag), series in found.items():
             got = {epoch.epoch: epoch for epoch in series.epochs}
@@ -118,9 +117,10 @@ def test_one_fit_for_each_epoch_gives_one_curve(tmp_path):
 
 
 @pytest.mark.parametrize("every", ["epoch", "batch"])
-def test_a_second_training_into_the_folder_replaces_the_first(tmp_path, every):
+def test_a_second_training_into_the_folder_takes_its_name_and_leaves_the_first_a_run(tmp_path, every):
     found = Training(tmp_path, every).fit(epochs=5).fit(epochs=3).check()
     assert {len(series.epochs) for series in found.values()} == {3}
+    assert {row.experiment: row.epochs for row in tbe.load(tmp_path).compare().rows} == {".": 3, ".#1": 5}
     appended = tbe.load(tmp_path, restarts="append").epochs("epoch_loss")
     assert [len(series.epochs) for series in appended] == [8, 8]
 
@@ -131,8 +131,33 @@ def test_a_crash_and_resume_replaces_only_the_unfinished_epoch(tmp_path):
     [crashed] = tbe.load(training.fit(epochs=6).folder).epochs("batch_loss")
     assert [epoch.partial for epoch in crashed.epochs] == [False, False, False, True]
     training.fit(epochs=6, initial_epoch=3).check()
-    [problem] = tbe.load(tmp_path).epochs().problems
-    assert "replaced 6 of the points" in problem.message
+    board = tbe.load(tmp_path).compare()
+    assert (board.notes, board.problems) == ([".: resumed at step 1, replacing 6 points"], ())
+
+
+@pytest.mark.parametrize("every", ["epoch", "batch", 5])
+@pytest.mark.parametrize(("accumulated", "per_execution"), [(4, 1), (None, 4)])
+def test_evaluations_keep_their_epochs_where_updates_and_batches_are_counted_apart(
+    tmp_path, every, accumulated, per_execution
+):
+    training = Training(tmp_path, every, batches=20, validation_batches=20)
+    optimizer = keras.optimizers.SGD(0.002, gradient_accumulation_steps=accumulated)
+    training.model.compile(optimizer, "mse", steps_per_execution=per_execution)
+    figures = training.fit(epochs=6).witness.figures
+    for tag in ("evaluation_loss_vs_iterations", "epoch_loss"):
+        means = column(tmp_path, tag, "mean", run="validation")
+        assert means == pytest.approx({epoch: figures[epoch]["val_loss"] for epoch in range(6)})
+    assert column(tmp_path, "evaluation_*", "mean", steps_per_epoch=20 // per_execution) == pytest.approx(means)
+
+
+def test_evaluate_after_fit_is_a_final_result(tmp_path):
+    training = Training(tmp_path, "epoch").fit(epochs=4)
+    score = training.model.evaluate(
+        training.x, training.y, verbose=0, callbacks=[keras.callbacks.TensorBoard(tmp_path)]
+    )
+    [row] = tbe.load(tmp_path).compare().rows
+    assert (row.epochs, row.last) == (4, pytest.approx(training.witness.figures[3]["val_loss"]))
+    assert row.final == {"evaluation_loss_vs_iterations": pytest.approx(score)}
 
 
 def test_a_resume_into_a_new_folder_keeps_its_epoch_numbers(tmp_path):
@@ -183,7 +208,7 @@ def test_single_batches_are_recovered_from_the_running_mean(tmp_path):
     training.model.compile(keras.optimizers.SGD(0.0), "mse")
     training.fit(epochs=2, shuffle=False).check()
     errors = (training.model.predict(training.x, verbose=0) - training.y) ** 2
-    curve = curves_of(experiment_in(tmp_path).by_metric["loss"])["train"]
+    curve = curves_in(tmp_path)["train"]
     own = [statistics.fmean(batch) for batch in errors.reshape(-1, 4)]
     assert batches_of(curve.batches).values.tolist() == pytest.approx(own * 2, abs=1e-4)
     assert curve.table.max.tolist() == pytest.approx([max(own)] * 2, abs=1e-4)

@@ -42,13 +42,20 @@ def truth_of(case):
 @pytest.mark.parametrize("case", cases_in("trainers.tar.xz", "series"))
 def test_lightning_and_the_trainer_give_exact_epochs(cases, case):
     truth, found = truth_of(cases / case), {series.tag: series for series in tbe.load(cases / case).epochs()}
-    for tag, epochs in truth["series"].items():
+    for tag, logged in truth["series"].items():
+        # `validate` and `test` log an epoch after the last that was trained. Those are final results.
+        epochs = {epoch: values for epoch, values in logged.items() if not ("_then_" in case and epoch == "6")}
+        if epochs != logged:
+            final = tbe.load(cases / case).compare().rows[0].final[tag]
+            assert final == pytest.approx(statistics.fmean(logged["6"]), rel=1e-3)
         assert {str(e.epoch): e["count"] for e in found[tag].epochs} == {e: len(v) for e, v in epochs.items()}, tag
         assert [e.mean for e in found[tag].epochs] == pytest.approx(
             list(map(statistics.fmean, epochs.values())), rel=1e-3
         )
     losses = [series for series in found.values() if series.metric == "loss" and series.split != "test"]
-    assert sorted({e.epoch for series in losses for e in series.epochs if e.partial}) == truth["partial"]
+    assert sorted({e.epoch for series in losses for e in series.epochs if e.partial}) == (
+        [] if "_then_" in case else truth["partial"]
+    )
 
 
 @pytest.mark.parametrize("case", cases_in("recorded.tar.xz", "series"))
@@ -68,7 +75,7 @@ def test_recorded_trainings_give_exact_epochs(cases, case):
 def test_an_estimator_is_unknown_until_it_is_told(cases):
     series = tbe.load(cases / "estimator_tf115/logs").epochs()
     assert {(one.boundaries, len(one.epochs)) for one in series} == {("unknown", 0)}
-    assert "Set the steps per epoch" in series[0].evidence
+    assert "set the steps per epoch" in series[0].evidence
 
 
 def test_a_setting_that_agrees_is_not_led_astray_by_a_racing_counter(cases):
@@ -79,7 +86,7 @@ def test_a_setting_that_agrees_is_not_led_astray_by_a_racing_counter(cases):
 def test_the_mislabelled_batch_is_the_only_spike(cases):
     true = truth_of(cases / "sticker_tf115")["spike"]
     [loss] = [one for one in experiment_in(cases / "sticker_tf115/logs").series if one.tag == true["tag"]]
-    assert [(spike.epoch, spike.value) for spike in spikes_of(loss)] == [(true["epoch"], true["value"])]
+    assert [(int(spike.at.position), spike.value) for spike in spikes_of(loss)] == [(true["epoch"], true["value"])]
 
 
 def test_restarts_are_marked_and_the_replaced_attempt_can_be_shown(cases):
@@ -117,6 +124,8 @@ def test_an_ambiguous_loss_dat_asks_for_the_number_of_losses(cases):
 
 def test_adanets_iterations_are_marked_on_the_axis_and_are_no_restarts():
     search = analysis_of(Path(__file__).parents[2] / "demo_logs/adanet_search", steps_per_epoch=40).experiments["."]
-    assert [(start.iteration, start.step) for start in iteration_starts(search)] == [(n, 240 * n) for n in range(4)]
-    assert [start.position for start in iteration_starts(search)] == pytest.approx([0, 6, 12, 18], abs=0.2)
+    assert [(number, start.step) for number, start in iteration_starts(search).items()] == [
+        (n, 240 * n) for n in range(4)
+    ]
+    assert [start.position for start in iteration_starts(search).values()] == pytest.approx([0, 6, 12, 18], abs=0.2)
     assert not search.restarts

@@ -1,12 +1,13 @@
 """Runs are worked out together, and none may take anything from its neighbours."""
 
+from tests.curves.notation import write
 import math
 import random
 
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves.aggregate import bundles, series
+from tb_ensemble_plugin.curves import pipeline
 from tb_ensemble_plugin.curves.boundaries import schedules
 from tests.curves.answers import column
 from tests.curves.simulation import Loop
@@ -21,7 +22,6 @@ def test_a_sweep_gives_to_the_last_bit_what_each_run_gives_alone(tmp_path, monke
     settings = (None, 10)
     together = [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
     monkeypatch.setattr(schedules, "_MOST_POINTS", -1)
-    monkeypatch.setattr(bundles, "_LONG", -1)
     assert together == [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
     assert sum(bool(one["epochs"]) for one in together[0]["series"]) > 400
 
@@ -29,8 +29,8 @@ def test_a_sweep_gives_to_the_last_bit_what_each_run_gives_alone(tmp_path, monke
 def test_the_evidence_is_weighed_once_for_each_schedule(tmp_path, monkeypatch):
     for run in range(12):
         train(tmp_path / f"run{run}", [run, run + 1, run + 2], batches=4 + run % 2)
-    weighed, history_of = [], schedules.history_of
-    monkeypatch.setattr(schedules, "history_of", lambda *given: weighed.append(given) or history_of(*given))
+    weighed, trainings_in = [], schedules.trainings_in
+    monkeypatch.setattr(schedules, "trainings_in", lambda *given: weighed.append(given) or trainings_in(*given))
     found = {one.run: [epoch.mean for epoch in one.epochs] for one in tbe.load(tmp_path).epochs("val/loss")}
     assert found == {f"run{run}": [run, run + 1, run + 2] for run in range(12)}
     assert len(weighed) == 2
@@ -44,6 +44,16 @@ def test_only_the_values_tell_a_second_training_from_a_second_epoch(tmp_path):
                 log.scalar("train/loss", first - step / 40, step)
     assert column(tmp_path, "train/loss", run="goes on") == {0: 40, 1: 40}
     assert column(tmp_path, "train/loss", run="starts again") == {}
+
+
+def test_only_the_wall_times_tell_slow_epochs_from_batches_of_the_same_schedule(tmp_path):
+    for run, seconds in {"a batches": 0.1, "b epochs": 60, "c batches": 0.1}.items():
+        write(tmp_path / run, " ".join(f"loss {n + 1}-{n + 5} ~{seconds} val_loss {n + 5}" for n in range(0, 30, 5)))
+    assert {row.experiment: row.epochs for row in tbe.load(tmp_path).compare().rows} == {
+        "a batches": 6,
+        "b epochs": None,
+        "c batches": 6,
+    }
 
 
 def test_the_numbers_of_an_epoch_scalar_are_part_of_the_schedule(tmp_path):
@@ -81,8 +91,8 @@ def test_a_run_that_diverges_leaves_the_others_whole(tmp_path, bad):
 def test_a_fault_of_ours_in_one_run_is_named_and_the_others_load(tmp_path, monkeypatch):
     for run in "abc":
         train(tmp_path / run, [3, 2, 1])
-    kind = series._kind
-    monkeypatch.setattr(series, "_kind", lambda one, *rest: 1 / 0 if one.trace.run == "b" else kind(one, *rest))
+    tags = pipeline.Tags
+    monkeypatch.setattr(pipeline, "Tags", lambda name, *rest: 1 / 0 if name == "b" else tags(name, *rest))
     found = tbe.load(tmp_path).epochs("val/loss")
     assert [one.run for one in found] == ["a", "c"]
     assert [(problem.path, "ZeroDivisionError" in problem.message) for problem in found.problems] == [("b", True)]

@@ -35,7 +35,28 @@ def test_the_public_routes_serve_the_commands_json(ask, logdir):
     logs = tbe.load(logdir, {"unm*": 1000})
     assert ask("summary") == (200, logs.ensembles().to_dict())
     assert ask("epochs", tag="*loss", run="unm*") == (200, logs.epochs("*loss", run="unm*").to_dict())
+    assert ask("explain", split="loss=test") == (
+        200,
+        tbe.load(logdir, {"unm*": 1000}, split="loss=test").explain().to_dict(),
+    )
     assert ask("compare", metric="train/loss") == (200, logs.compare("train/loss").to_dict())
+
+
+def test_curves_are_sent_only_for_the_runs_asked_for_and_only_if_the_page_lacks_them(ask):
+    [good] = ask("internal/curves", metric="loss", run="good")[1]["runs"]
+    again = ask("internal/curves", metric="loss", run=["good", "unmarked"], had=good["stamp"])[1]["runs"]
+    assert [run["experiment"] for run in (good, *again)] == ["good", "unmarked"]
+
+
+def test_a_long_curve_is_thinned_until_it_is_zoomed_and_is_smoothed_whole(ask):
+    def drawn(**view):
+        query = {"metric": "loss", "run": "unmarked", "steps_per_epoch": "unmarked=2", "limit": 100, **view}
+        return ask("internal/curves", **query)[1]["runs"][0]["curves"][0]
+
+    thinned, zoomed = drawn(smoothing=0.5), drawn(**{"from": 1660, "to": 1670})
+    assert (thinned["total"], max(thinned["value"]), len(thinned["value"]) <= 100) == (2500, 25.5, True)
+    assert max(thinned["smoothed"]) == pytest.approx((25.5 + 1) / 2)
+    assert zoomed["epoch"] == list(range(1659, 1672))
 
 
 def test_a_setting_in_the_request_beats_the_flag(ask):
@@ -43,10 +64,10 @@ def test_a_setting_in_the_request_beats_the_flag(ask):
 
 
 def test_batches_are_thinned_without_losing_the_spike_and_zooming_ends_at_the_raw_points(ask):
-    [curve] = [each for each in ask("internal/curves", metric="loss")[1]["curves"] if each["experiment"] == "unmarked"]
+    [curve] = ask("internal/curves", metric="loss", run="unmarked")[1]["runs"][0]["curves"]
     [spike] = curve["spikes"]
     thinned = ask("internal/batches", id=curve["batches"], limit=40)[1]
-    assert (thinned["total"], max(thinned["value"]), spike["step"], spike["epoch"]) == (5000, 50, 3333, 3)
+    assert (thinned["total"], max(thinned["value"]), spike["step"], int(spike["x"])) == (5000, 50, 3333, 3)
     assert len(thinned["x"]) <= 40
     near = ask("internal/batches", id=curve["batches"], **{"from": spike["x"] - 0.0015, "to": spike["x"] + 0.0015})[1]
     assert (near["step"], near["value"]) == ([3332, 3333, 3334], [1, 50, 1])
@@ -61,7 +82,7 @@ def test_batches_are_thinned_without_losing_the_spike_and_zooming_ends_at_the_ra
         ("epochs", {"tag": "*a" * 1000}, "longer than"),
         ("summary", {"iteration": "x"}, "must be a number"),
         ("compare", {"metric": "absent"}, "no run has the metric"),
-        ("compare", {"goal": "up"}, "min or max"),
+        ("compare", {"goal": "up"}, "'min' or 'max'"),
         ("internal/curves", {}, "metric is missing"),
         ("internal/batches", {"id": "[[]]"}, "no series"),
         ("internal/batches", {"id": "x", "from": "nan"}, "must be a number"),
@@ -108,10 +129,11 @@ def test_twenty_pages_and_eight_writers_end_at_the_answer_of_a_cold_read(tmp_pat
                 ask("internal/status", refresh=1)[0],
                 ask("internal/overview", steps_per_epoch=[50] * (page % 2))[0],
             ]
-            status, answer = ask("internal/curves", metric="loss")
+            status, answer = ask("internal/curves", metric="loss", run=str(page % 8))
+            drawn = [curve for run in answer["runs"] for curve in run["curves"]]
             statuses += [
                 status,
-                *(ask("internal/batches", id=each["batches"])[0] for each in answer["curves"][:1] if each["batches"]),
+                *(ask("internal/batches", id=each["batches"])[0] for each in drawn[:1] if each["batches"]),
             ]
         return statuses
 

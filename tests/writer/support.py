@@ -7,7 +7,7 @@ from pathlib import Path
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.analysis import Analyst
 from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.wire.curves import curves
+from tb_ensemble_plugin.wire.curves import View, curves
 
 ROOT = Path(__file__).resolve().parents[2]
 _HANG_SECONDS = 900
@@ -27,7 +27,7 @@ def printed_json(*arguments, **environment):
 
 
 def series(logdir, tag):
-    [found] = tbe.load(logdir).epochs(tag)
+    [found] = [one for one in tbe.load(logdir).epochs(tag) if "#" not in one.run]
     return found
 
 
@@ -41,11 +41,12 @@ def analysis_of(logdir):
 
 
 def drawn(logdir):
-    """What the tab draws: each metric and split's values by epoch."""
+    """What the tab draws of the latest training: each metric and split's values by epoch."""
     analysis = analysis_of(logdir)
-    [experiment] = analysis.experiments.values()
-    found = [(metric, curve) for metric in experiment.by_metric for curve in curves(analysis, metric)["curves"]]
-    return {(m, c["split"]): dict(zip(c["epoch"], c["value"], strict=True)) for m, c in found if c["role"] == "main"}
+    [name] = [name for name in analysis.experiments if "#" not in name]
+    runs = {metric: curves(analysis, metric, [name], View())["runs"] for metric in analysis.experiments[name].by_metric}
+    found = [(metric, curve) for metric, [run] in runs.items() for curve in run["curves"]]
+    return {(metric, curve["split"]): dict(zip(curve["epoch"], curve["value"], strict=True)) for metric, curve in found}
 
 
 def model_in(logdir, *arguments, **keywords):

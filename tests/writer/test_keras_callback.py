@@ -27,7 +27,7 @@ def test_beside_the_stock_callback_there_is_still_one_curve_for_each_metric_and_
     assert tbe.load(tmp_path).epochs().problems == ()
 
 
-def test_further_fits_go_on_with_the_curve_and_a_new_model_replaces_it(tmp_path):
+def test_further_fits_go_on_with_the_curve_and_a_new_model_begins_another(tmp_path):
     model, callback = build(keras), tbe.KerasCallback(tmp_path)
     losses = fit(model, [callback], epochs=2)["loss"]
     losses += fit(model, [tbe.KerasCallback(tmp_path)], epochs=4, initial_epoch=2)["loss"]

@@ -43,9 +43,11 @@ def test_epochs_end_at_the_marker_and_weigh_batches_by_size(tmp_path_factory, ep
 def test_the_plain_averages_add_no_curve_whatever_the_tags_are_called(tmp_path):
     with tbe.Writer(tmp_path) as writer:
         for step in range(6):
-            for tag in ("step_loss", "time", "val/acc"):
+            for tag in ("step_loss", "time"):
                 writer.add_scalar(tag, step, step)
             if step % 3 == 2:
+                for batch in range(step - 2, step + 1):
+                    writer.add_scalar("val/acc", batch, batch, batch_size=8)
                 writer.end_epoch()
     curve = {0: 1, 1: 4}
     assert drawn(tmp_path) == {("loss", "train"): curve, ("time", "train"): curve, ("accuracy", "validation"): curve}
@@ -88,11 +90,12 @@ def test_an_epoch_that_was_resumed_halfway_is_the_mean_of_both_halves(tmp_path):
     assert drawn(tmp_path) == {("loss", "train"): {0: 1.5, 1: 5.5, 2: 9.5}}
 
 
-def test_a_second_training_in_the_folder_replaces_the_first(tmp_path):
+def test_a_second_training_in_the_folder_takes_its_name_and_leaves_the_first_whole(tmp_path):
     for value, epochs in ((100, 4), (200, 2)):
         with tbe.Writer(tmp_path) as writer:
             train(writer, range(epochs), value)
     assert drawn(tmp_path)["loss", "train"] == {0: 200, 1: 201}
+    assert [(row.experiment, row.epochs) for row in tbe.load(tmp_path).compare().rows] == [(".#1", 4), (".", 2)]
 
 
 @pytest.mark.parametrize("ours_first", [True, False])

@@ -29,7 +29,7 @@ test("a damaged link value is dropped, and a name that looks like JSON stays a n
 test("a run's own steps per epoch come after the general ones, and its name is not read as a glob", () => {
   setStepsPerEpoch("run[1]*", 5);
   setStepsPerEpoch(null, 7);
-  expect(reading.value.slice(1).map(([, text]) => text)).toEqual(["7", "run[[]1][*]=5"]);
+  expect(reading.value.map(([, text]) => text)).toEqual(["7", "run[[]1][*]=5"]);
 });
 
 test("an old answer stays until the new one arrives, and through a failure", async () => {

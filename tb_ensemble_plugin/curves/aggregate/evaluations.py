@@ -47,6 +47,8 @@ def pass_bounds(part: Part) -> tuple[Ints, Rule | None]:
 def _are_batches(part: Part, sizes: Ints) -> bool:
     """`sizes` are the numbers of points that follow each other with no training between."""
     trace, train = part.trace, part.train
+    if part.sizes is not None:
+        return True
     if trace.name.pace == "batch" or part.kind == "running_mean":
         # `val_loss_step` is logged for each batch, but `val_loss/step` may be one evaluation, drawn by step.
         return train is None or not (part.is_on_counter and trace.ascends and trace.stride > 1)

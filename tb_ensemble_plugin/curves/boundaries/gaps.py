@@ -21,9 +21,9 @@ EVALUATION_ENDS = Rule(
 FIGURE_ENDS = Rule(
     "figure_ends_its_epoch",
     "It is logged once between epochs, first after the first, so it is of the one that ended.",
-    """loss 0-9  mean_error+val_loss 10
-       loss 10-19  mean_error+val_loss 20
-       loss 20-29  mean_error+val_loss 30""",
+    """loss 0-9  seconds+val_loss 10
+       loss 10-19  seconds+val_loss 20
+       loss 20-29  seconds+val_loss 30""",
 )
 FIGURE_OPENS = Rule(
     "figure_opens_its_epoch",

@@ -86,10 +86,15 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
     splits_of: defaultdict[str, set[Split]] = defaultdict(set)
     for readings in options.values():
         for base, word in readings:
-            splits_of[base].add(SPLIT_WORDS[word.lower()])
+            # Often only the first rank validates, which then speaks for the others' folders too.
+            splits_of[_RANK_IN_NAME.sub("rank", base)].add(SPLIT_WORDS[word.lower()])
     joined = {}
     for name, readings in options.items():
-        paired = [(base, word) for base, word in readings if len(splits_of[base]) > 1 or base in roles]
+        paired = [
+            (base, word)
+            for base, word in readings
+            if len(splits_of[_RANK_IN_NAME.sub("rank", base)]) > 1 or base in roles
+        ]
         if readings and posixpath.basename(name).lower() == "validation":
             paired.append(readings[-1])
         if paired and not holds_a_whole_training(roles[name].folder):

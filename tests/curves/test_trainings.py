@@ -1,0 +1,212 @@
+"""One row for each training, however it is spread over folders, files and tags."""
+
+import pytest
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+import tb_ensemble_plugin as tbe
+from tb_ensemble_plugin.wire.overview import overview
+from tests.curves.answers import analysis_of, column, curves_in, rows
+from tests.curves.notation import write
+
+
+def epochs(scores, first=0, batches=10, tags=("loss", "val_loss"), indexed=False):
+    """A loop with these validation scores, from the epoch `first` on."""
+    turns = ((n, n * batches, (n + 1) * batches - 1, score) for n, score in enumerate(scores, first))
+    return " ".join(
+        f"{tags[0]} {low}-{high} {tags[1]} {n if indexed else high} ={score}" for n, low, high, score in turns
+    )
+
+
+def described(folder, **settings):
+    return overview(analysis_of(folder, **settings), "", {"version": 0, "loading": None})
+
+
+@pytest.mark.parametrize("between", ["", "|"])
+@pytest.mark.parametrize("indexed", [False, True])
+def test_each_fold_of_a_loop_is_a_run_and_they_are_one_group(tmp_path, between, indexed):
+    folds = ([5, 3, 4], [6, 1], [7, 6, 5, 2], [9, 8, 7], [6, 4, 5])
+    write(tmp_path / "cv", f" {between} ".join(epochs(scores, indexed=indexed) for scores in folds))
+    board = tbe.load(tmp_path).compare()
+    assert [(row.experiment, row.best, row.epochs) for row in board.rows] == [
+        ("cv#2", 1, 2),
+        ("cv#3", 2, 4),
+        ("cv#1", 3, 3),
+        ("cv", 4, 3),
+        ("cv#4", 7, 3),
+    ]
+    assert ([len(group.experiments) for group in board.groups], board.problems) == ([5], ())
+    assert rows(tmp_path, "epochs", restarts="append") == [("cv", 15)]
+
+
+def test_a_script_that_was_run_again_gives_runs_that_are_no_group(tmp_path):
+    write(tmp_path / "x", f"{epochs([3, 1, 2])} || {epochs([5, 4, 6])}")
+    assert rows(tmp_path, "best", "group") == [("x#1", 1, None), ("x", 4, None)]
+    assert {one.run for one in tbe.load(tmp_path).epochs(run="x")} == {"x", "x#1"}
+
+
+def test_attempts_that_were_cut_short_are_replaced_and_a_whole_one_before_them_is_not(tmp_path):
+    write(
+        tmp_path / "x",
+        " || ".join([epochs([9, 8, 7, 6]), "loss 0-3", f"{epochs([1, 1])} loss 20-24", epochs([5, 4, 3, 2])]),
+    )
+    board = tbe.load(tmp_path).compare()
+    assert [(row.experiment, row.best) for row in board.rows] == [("x", 2), ("x#1", 6)]
+    assert board.notes == ["x: replaces 2 attempts that were cut short (31 points)"]
+
+
+@pytest.mark.parametrize(
+    ("train", "score", "names"),
+    [
+        ("fold_{}/train_loss", "fold_{}/val_loss", "fold_{}"),
+        ("Loss/train_fold{}", "Loss/val_fold{}", "fold{}"),
+        ("model_{}/loss", "model_{}/val_loss", "model_{}"),
+        ("Fold␣{}/Training␣loss", "Fold␣{}/Validation␣loss", "Fold_{}"),
+    ],
+)
+def test_folds_in_tags_share_a_metric_under_any_of_its_spellings(tmp_path, train, score, names):
+    write(
+        tmp_path / "cv",
+        " ".join(
+            epochs([9, best], tags=(f"lr+{train.format(n)}", score.format(n))) for n, best in enumerate([3, 1, 2])
+        ),
+    )
+    expected = [(f"cv#{names.format(n)}", best, 2) for n, best in ((1, 1), (2, 2), (0, 3))]
+    assert rows(tmp_path, "best", "epochs") == expected
+    assert rows(tmp_path, "best", "epochs", metric=score.format(0).replace("␣", " ")) == expected
+    assert tbe.load(tmp_path).compare(run="cv").folded[0].n == 3
+
+
+def test_a_metric_as_it_was_spelled_with_its_fold_still_ranks(tmp_path):
+    write(tmp_path, "fold_0/val_loss 0-2 =3  fold_1/val_loss 0-2 =2")
+    assert rows(tmp_path, "best", metric="fold_0/loss") == [(".#fold_1", 2), (".#fold_0", 3)]
+
+
+def test_the_ensemble_stands_among_its_members_with_their_epochs(tmp_path):
+    turn = (
+        "model_0/loss+model_1/loss {0}0-{0}9  model_0/val_acc {0} =1  model_1/val_acc {0} =2  ensemble/val_acc {0} =3"
+    )
+    write(tmp_path / "deep", " ".join(turn.format(epoch) for epoch in range(3)))
+    assert rows(tmp_path, "best", "epochs", "group") == [
+        ("deep#ensemble", 3, 3, None),
+        ("deep#model_1", 2, 3, "deep#model_*"),
+        ("deep#model_0", 1, 3, "deep#model_*"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "tag", ["class_{}/val_iou", "layer{}/loss", "grad/model.{}.weight", "val_top{}", "run_{}/seconds"]
+)
+def test_classes_and_layers_are_not_runs(tmp_path, tag):
+    write(tmp_path, f"loss+val_loss+{tag.format(1)}+{tag.format(5)} 0-3")
+    assert rows(tmp_path) == [(".",)]
+
+
+def test_each_training_has_the_model_and_the_results_that_were_logged_with_it(tmp_path):
+    for width, steps in ((2, 12), (3, 2), (4, 12)):
+        with SummaryWriter(tmp_path / "x") as writer:
+            writer.add_graph(torch.nn.Linear(1, width), torch.zeros(1, 1))
+            for step in range(steps):
+                writer.add_scalar("loss", 1, step)
+                if step % 4 == 3:
+                    writer.add_scalar("val_loss", width, step)
+            if steps > 2:
+                writer.add_hparams({"width": width}, {"hparam/score": 10 * width}, run_name=f"h{width}")
+    assert rows(tmp_path, "params", "hparams", "final") == [
+        ("x#1", 4, {"width": 2}, {"hparam/score": 20}),
+        ("x", 8, {"width": 4}, {"hparam/score": 40}),
+    ]
+
+
+def test_a_group_of_repeats_is_drawn_as_an_ensemble(tmp_path):
+    for seed in range(3):
+        with SummaryWriter(tmp_path / f"seed{seed}") as writer:
+            writer.add_graph(torch.nn.Linear(1, 2), torch.zeros(1, 1))
+            writer.add_scalar("loss", 1, 0)
+    group = analysis_of(tmp_path).ensemble("seed*")
+    assert (group.params, [member.run for member in group.members]) == (12, ["seed0", "seed1", "seed2"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "resumed_at"),
+    [("version_0", "version_1", 2), ("2025-06-01/18-02-11", "2025-06-02/09-15-40", 2), ("first try", "onwards", 3)],
+)
+def test_a_resume_in_a_new_folder_is_the_same_run_until_it_is_parted(tmp_path, first, second, resumed_at):
+    first, second = first.replace(" ", "_"), second.replace(" ", "_")
+    write(tmp_path, f"@{first} {epochs([5, 4, 3])} || @{second} {epochs([2, 1, 2], resumed_at)}")
+    board = tbe.load(tmp_path).compare()
+    assert [(row.experiment, row.best_epoch, row.epochs) for row in board.rows] == [
+        (first, resumed_at + 1, resumed_at + 3)
+    ]
+    assert f"joined with {second}" in board.notes[0]
+    assert len(tbe.load(tmp_path).epochs("val_loss", run=second)) == 1
+    assert rows(tmp_path, apart=second) == [(second,), (first,)]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f"@base {epochs([5, 4])} || @a {epochs([3, 2], 2)} || @b {epochs([3, 2], 2)}",
+        f"@seed0 {epochs([5, 4])} || @seed1 {epochs([3, 2], 2)}",
+        f"@mlp {epochs([5, 4, 3, 2])} || @cnn {epochs([3, 2], 2)}",
+        f"@v1 {epochs([5, 4])} || @v2 {epochs([3, 2], 2, tags=('error', 'val_loss'))}",
+        f"@v1 {epochs([5, 4])} || @v2 {epochs([5, 4])} || @v3 {epochs([3, 2], 2)}",
+    ],
+    ids=["branches", "other seeds", "other names that overlap", "other tags", "two that fit"],
+)
+def test_a_folder_that_does_not_clearly_continue_another_stays_apart(tmp_path, log):
+    assert len(rows(write(tmp_path, log))) == log.count("@")
+
+
+@pytest.mark.parametrize(("later", "count"), [({"lr": 0.1, "max_epochs": 9, "ckpt_path": "a"}, 1), ({"lr": 0.2}, 2)])
+def test_a_resume_may_change_its_paths_and_length_but_no_other_setting(tmp_path, later, count):
+    for version, (settings, steps) in enumerate(
+        [({"lr": 0.1, "max_epochs": 2, "ckpt_path": ""}, range(20)), (later, range(20, 40))]
+    ):
+        with SummaryWriter(tmp_path / f"version_{version}") as writer:
+            writer.add_hparams(settings, {}, run_name=".")
+            for step in steps:
+                writer.add_scalar("loss", 1, step)
+    assert len(rows(tmp_path)) == count
+
+
+@pytest.mark.parametrize("after", ["val_loss 29", "val_loss 30", "|| val_loss 0", "| val_loss 29"])
+def test_an_evaluation_after_training_is_a_final_result(tmp_path, after):
+    write(tmp_path, f"{epochs([3, 1, 2])} {after} =0.5")
+    assert rows(tmp_path, "best", "last", "epochs", "final") == [(".", 1, 2, 3, {"val_loss": 0.5})]
+    assert described(tmp_path)["experiments"][0]["restarts"] == []
+
+
+def test_one_tag_on_two_counters_gives_the_epochs_figures_and_their_batches(tmp_path):
+    write(tmp_path, "loss 0-9 =4 loss 0 =3  loss 10-19 =2 loss 1 =1  loss 20-29 =1 loss 2 =0.5")
+    table = curves_in(tmp_path)["train"].table
+    assert (table.mean.tolist(), table.max.tolist(), table.count.tolist()) == ([3, 1, 0.5], [4, 2, 1], [10] * 3)
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_epochs_keep_their_numbers_across_what_a_kill_lost(tmp_path, indexed):
+    write(tmp_path, f"{epochs([9, 8, 7, 6], indexed=indexed)} loss 40-42 || {epochs([3, 1, 2], 6, indexed=indexed)}")
+    assert column(tmp_path, "loss") == {0: 10, 1: 10, 2: 10, 3: 10, 4: 3, 6: 10, 7: 10, 8: 10}
+    assert [epoch for epoch, partial in column(tmp_path, "loss", "partial").items() if partial] == [4]
+    board = tbe.load(tmp_path).compare()
+    assert (board.rows[0].best_epoch, board.problems) == (7, ())
+    assert "between steps 42 and 60 were lost" in board.notes[0]
+
+
+def test_a_gap_keeps_the_numbers_where_only_some_batches_are_logged(tmp_path):
+    turns = [f"loss {n * 40 + 5}-{n * 40 + 40}/5 val_loss {n * 40 + 40} ={abs(7 - n)}" for n in range(9)]
+    write(tmp_path, " ".join([*turns[:4], "||", *turns[6:]]))
+    assert rows(tmp_path, "best_epoch", "epochs") == [(".", 7, 9)]
+
+
+def test_many_resumes_are_one_note_and_no_problem(tmp_path):
+    write(tmp_path, " || ".join(f"{epochs([1], n)} loss {10 * n + 10}-{10 * n + 12}" for n in range(30)))
+    board = tbe.load(tmp_path).compare()
+    assert (board.notes, board.problems, board.rows[0].epochs) == ([".: resumed 29 times, replacing 87 points"], (), 31)
+
+
+def test_marks_stand_at_their_own_time_and_at_the_join_of_the_steps(tmp_path):
+    write(tmp_path, f"{epochs([3, 2], indexed=True)} || {epochs([1, 1], indexed=True)}")
+    [restart] = described(tmp_path, restarts="append")["experiments"][0]["restarts"]
+    assert (restart["x"], restart["step"], restart["seconds"]) == (2, 20, pytest.approx(3600, abs=1))
+    assert curves_in(tmp_path, restarts="append")["validation"].steps.tolist() == [9, 19, 29, 39]
