@@ -18,6 +18,7 @@ from tb_ensemble_plugin.curves.names import Goal, Split, goal_of, parse_tag
 from tb_ensemble_plugin.curves.pipeline import find_experiments
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.settings_file import FILE_NAME, read_settings
+from tb_ensemble_plugin.curves.trainings.tables import with_tables_as_runs
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.payload.documents import from_newer_writers
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 class Analysis:
     def __init__(self, snapshot: Snapshot, flags: Settings, cache: Cache, finder: FileFinder) -> None:
-        self.snapshot, self.cache, self._finder = snapshot, cache, finder
+        self._as_read, self.cache, self._finder = snapshot, cache, finder
         root = snapshot.folders.get(".")
         file = root.files.get(FILE_NAME) if root else None
         stored, self._settings_problems = (
@@ -46,6 +47,11 @@ class Analysis:
         self.settings = flags.over(stored)
         self._lock = threading.RLock()
         self._widths: dict[str, dict[str, int]] = {}
+
+    @lazy
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            return with_tables_as_runs(self._as_read, self.settings, all_producers(), self.cache)
 
     @lazy
     def _curves(self) -> tuple[dict[str, Experiment], list[Problem]]:

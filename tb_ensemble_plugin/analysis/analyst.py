@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.architecture.sources import is_watched as is_model_file
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.curves.producer import Producer
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.settings_file import FILE_NAME
+from tb_ensemble_plugin.curves.trainings.tables import reader_of
 from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.reader import Location, Reader
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
@@ -24,10 +24,10 @@ class Analyst:
 
     def __init__(self, paths: Location | Sequence[tuple[str, str]], predictions: PredictionFiles | None = None) -> None:
         self._finder = finder = FileFinder(paths, predictions)
-        watchers = [one.watches for one in all_producers() if type(one).watches is not Producer.watches]
         self.reader = Reader(
             paths,
-            lambda name: name == FILE_NAME or any(asks(name) for asks in (is_model_file, finder.is_watched, *watchers)),
+            lambda name: name == FILE_NAME or any(asks(name) for asks in (is_model_file, finder.is_watched)),
+            lambda table: reader_of(table, all_producers()) is not None,
         )
         self._cache = Cache()
         self._lock = threading.Lock()

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import leaderboard
@@ -74,17 +77,13 @@ def explain(analysis: Analysis, run: str | None = None) -> Results[ExplanationRe
 
 
 def scalars(analysis: Analysis, tag: str | None = None, run: str | None = None) -> Scalars:
-    # Only an experiment has the logs that are no event files.
-    folders = {folder.name: folder for one in analysis.experiments.values() for folder in one.folders}
-    folders |= {
-        name: folder for name, folder in analysis.snapshot.folders.items() if any(log.scalars for log in folder.logs)
-    }
     logged = []
-    for name, folder in sorted(folders.items()):
+    for name, folder in sorted(analysis.snapshot.folders.items()):
         by_tag: dict[str, list[Points]] = {}
         for log in folder.logs if _is_named(analysis, run, name) else ():
             for own, points in log.scalars.items():
-                by_tag.setdefault(own, []).append(points)
+                undated = None if log.has_dates else replace(points, wall_times=np.full(len(points.steps), np.nan))
+                by_tag.setdefault(own, []).append(undated or points)
         logged += [Logged(name, own, files) for own, files in by_tag.items() if tag is None or matches(tag, own)]
     return Scalars(logged, analysis.file_problems)
 

@@ -28,7 +28,7 @@ from tb_ensemble_plugin.curves.trainings.finals import WITH_HPARAMS, holds_only_
 from tb_ensemble_plugin.curves.trainings.habits import without_habits
 from tb_ensemble_plugin.curves.trainings.members import members_of
 from tb_ensemble_plugin.curves.trainings.merging import timeline_of
-from tb_ensemble_plugin.curves.trainings.ranks import Rank, ScalarFile, files_by_rank
+from tb_ensemble_plugin.curves.trainings.ranks import Rank, ScalarFile, files_by_rank, scalar_files
 from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT, Tags
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
@@ -40,17 +40,15 @@ def find_experiments(
     schedules = Schedules()
     with collector_paused():
         # 1. Folders that belong together make a plan, which also says what wrote them and which settings apply.
-        plans, problems = plans_for(snapshot, settings, producers, cache)
+        plans = plans_for(snapshot, settings, producers, cache)
         built = [cache.get(("experiments", plan), partial(_build_or_report, plan, schedules)) for plan in plans]
     experiments = {one.name: one for one in sorted((one for own in built for one in own), key=lambda one: one.name)}
-    problems += [problem for experiment in experiments.values() for problem in experiment.problems]
+    problems = [problem for experiment in experiments.values() for problem in experiment.problems]
     return experiments, problems + list(_unused(settings, experiments, snapshot))
 
 
 def _build(plan: Plan, schedules: Schedules) -> list[Experiment]:
-    files = [
-        file for role in plan.roles for log in role.folder.logs if (file := ScalarFile(role, log, plan.producer)).points
-    ]
+    files = scalar_files(plan.roles, plan.producer)
     tags = Tags(plan.name, files, plan.producer, plan.splits)
 
     # 2. Files that were written side by side are ranks. Those that hold only a final result are set aside.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.boundaries.history import Options
@@ -16,7 +16,7 @@ from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.trainings.folders import Role, group_runs
 from tb_ensemble_plugin.curves.trainings.ranks import Rank
 from tb_ensemble_plugin.curves.trainings.resumes import with_resumes_joined
-from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
+from tb_ensemble_plugin.logs.model import Folder, Snapshot
 
 _DIGITS = re.compile(r"\d+")
 
@@ -41,17 +41,8 @@ class Plan:
         return next(options for number, options in self.options if number == rank.folder)
 
 
-def plans_for(
-    snapshot: Snapshot, settings: Settings, producers: Sequence[Producer], cache: Cache
-) -> tuple[list[Plan], list[Problem]]:
-    folders, problems = dict(snapshot.folders), []
-    for name, folder in snapshot.folders.items():
-        # Beside event files with curves of their own, another log would only say the same again.
-        if folder.files and not any(log.scalars for log in folder.logs):
-            key = ("other logs", folder, snapshot.named_file, settings.loss_components)
-            folders[name] = cache.get(key, functools.partial(_with_other_logs, folder, snapshot, settings, producers))
-            problems += [problem for log in folders[name].logs[len(folder.logs) :] for problem in log.problems]
-    apart = group_runs(folders, producers)
+def plans_for(snapshot: Snapshot, settings: Settings, producers: Sequence[Producer], cache: Cache) -> list[Plan]:
+    apart = group_runs(snapshot.folders, producers)
     known = tuple(producers)
 
     def producer_of(name: str) -> Producer:
@@ -67,12 +58,7 @@ def plans_for(
         parent = parents.get(name)
         options = _options(settings, name, roles, parent, apart[parent] if parent else ())
         plans.append(Plan(name, roles, producer_of(name), options, settings.splits, parent, *joins.get(name, ())))
-    return plans, problems
-
-
-def _with_other_logs(folder: Folder, snapshot: Snapshot, settings: Settings, producers: Sequence[Producer]) -> Folder:
-    logs = [log for producer in producers for log in producer.other_log(folder, snapshot, settings)]
-    return replace(folder, logs=(*folder.logs, *logs)) if logs else folder
+    return plans
 
 
 def _clues(name: str, roles: tuple[Role, ...]) -> Clues:
@@ -82,12 +68,14 @@ def _clues(name: str, roles: tuple[Role, ...]) -> Clues:
         frozenset([role.place for role in roles]),
         _DIGITS.sub("", name),
         any(log.starts and any(blob.kind == "meta_graph" for blob in log.blobs) for log in logs),
+        next((log.written_by for log in logs if log.written_by), None),
     )
 
 
 @functools.lru_cache(maxsize=64)
 def _producer_by(clues: Clues, producers: tuple[Producer, ...]) -> Producer:
-    return next((producer for producer in producers if producer.wrote(clues)), HAND_WRITTEN)
+    named = next((producer for producer in producers if producer.name == clues.table_by), None)
+    return named or next((producer for producer in producers if producer.wrote(clues)), HAND_WRITTEN)
 
 
 def _options(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from tb_ensemble_plugin.curves.names import TagName, parse_tag
+from tb_ensemble_plugin.logs.model import EventLog
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.curves.aggregate.part import Caveat, Kind, Part
@@ -17,7 +18,11 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.curves.settings import Settings
     from tb_ensemble_plugin.curves.timeline import Timeline
     from tb_ensemble_plugin.curves.trainings.folders import Role
-    from tb_ensemble_plugin.logs.model import EventLog, Folder, Points, Snapshot
+    from tb_ensemble_plugin.logs.model import Folder, Points
+    from tb_ensemble_plugin.logs.tables.table_file import TableFile
+
+TableRuns = Mapping[str, tuple[EventLog, ...]]
+"""Each run's logs, oldest first, by what its name adds to the table's. That is nothing if the table holds one run."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Clues:
     """The experiment's name without its digits, such as `logs/version_`."""
     has_sessions: bool
     """Whether a file holds a meta graph and a SessionLog.START."""
+    table_by: str | None = None
+    """The name of the producer that wrote its table."""
 
 
 class Producer:
@@ -51,13 +58,28 @@ class Producer:
         """The search that an experiment of this name would be a part of."""
         return None
 
-    def watches(self, basename: str) -> bool:
-        """Whether `other_log` reads files of this name."""
+    # Tables. Every producer is asked whether it wrote one, and the first that did is asked the rest.
+
+    def wrote_table(self, file: TableFile) -> bool:
+        """Judged by its name and its first few kilobytes."""
         return False
 
-    def other_log(self, folder: Folder, snapshot: Snapshot, settings: Settings) -> tuple[EventLog, ...]:
-        """What it logged in a file that is no event file."""
-        return ()
+    def lacking_in(self, file: TableFile) -> str | None:
+        """Why it is no log, completing "It ..."."""
+        return None
+
+    def folder_of_table(self, file: TableFile) -> str:
+        return file.file.name.rpartition("/")[0] or "."
+
+    saves_its_table_again: ClassVar[bool] = False
+    """Whether one run leaves several tables, among which `current_tables` chooses."""
+
+    def current_tables(self, files: Sequence[TableFile]) -> Sequence[TableFile]:
+        return files
+
+    def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
+        """Raises Unreadable."""
+        return {}
 
     # Tags.
 

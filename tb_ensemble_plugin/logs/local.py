@@ -7,7 +7,7 @@ import stat
 from collections import deque
 
 from tb_ensemble_plugin.logs.data_sets import without_data_set
-from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, Listing, Wanted, cause
+from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, IsLog, Listing, Wanted, cause
 
 # Not blocking, so that a file swapped for a named pipe cannot hang the reader.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -30,7 +30,7 @@ class LocalStore:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.parallel_reads = min(cores or 1, 4)
 
-    def scan(self, wanted: Wanted) -> Listing:
+    def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
         listing = Listing()
         status = os.stat(self._root)
         if not stat.S_ISDIR(status.st_mode):
@@ -46,15 +46,23 @@ class LocalStore:
                 if (status.st_dev, status.st_ino) in seen:
                     continue
                 seen.add((status.st_dev, status.st_ino))
-                self._visit(path, prefix, wanted, listing, folders)
+                self._visit(path, prefix, wanted, is_log, listing, folders)
             except OSError as error:
                 if not prefix:
                     raise
                 if not isinstance(error, FileNotFoundError):
-                    listing.unreadable.append((prefix[:-1], f"cannot be listed: {cause(error)}"))
+                    listing.unlisted.append((prefix[:-1], f"cannot be listed: {cause(error)}"))
         return listing
 
-    def _visit(self, path: str, prefix: str, wanted: Wanted, listing: Listing, folders: deque[tuple[str, str]]) -> None:
+    def _visit(
+        self,
+        path: str,
+        prefix: str,
+        wanted: Wanted,
+        is_log: IsLog | None,
+        listing: Listing,
+        folders: deque[tuple[str, str]],
+    ) -> None:
         inner, files = [], []
         with os.scandir(path) as entries:
             for entry in entries:
@@ -67,13 +75,21 @@ class LocalStore:
                 # Links wait until the end, so a folder that has two names is known by its real one.
                 add = folders.append if entry.is_symlink() else folders.appendleft
                 add((f"{prefix}{_readable_name(entry.name)}/", entry.path))
-        for basename in sorted(without_data_set(os.path.basename(path), files)):
+
+        def add_file(target: Listing, basename: str) -> None:
             name, location = prefix + _readable_name(basename), os.path.join(path, basename)
             try:
-                self._add(listing, name, location, os.stat(location))
+                self._add(target, name, location, os.stat(location))
             except OSError as error:
                 if os.path.lexists(location):
-                    listing.unreadable.append((name, f"cannot be read: {cause(error)}"))
+                    target.unreadable.append((name, f"cannot be read: {cause(error)}"))
+
+        def holds_a_log(basename: str) -> bool:
+            add_file(sample := Listing(), basename)
+            return is_log is not None and any(map(is_log, sample.files))
+
+        for basename in sorted(without_data_set(os.path.basename(path), files, holds_a_log)):
+            add_file(listing, basename)
 
     def _add(self, listing: Listing, name: str, path: str, status: os.stat_result) -> None:
         if stat.S_ISREG(status.st_mode):

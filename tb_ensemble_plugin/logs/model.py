@@ -1,7 +1,7 @@
 """What reading a logdir yields: frozen data that is safe to share between threads.
 
-A *run* is a folder with event files, named by its path below the logdir (`.` for the root). An *event log* is what one
-event file held when it was last read. A *point* is one scalar of one tag; its *place* is its record's ordinal in the
+A *run* is a folder with logs, named by its path below the logdir (`.` for the root). An *event log* is what one event
+file or table held when it was last read. A *point* is one scalar of one tag; its *place* is its record's ordinal in the
 file.
 """
 
@@ -18,6 +18,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER, is_intact
 from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,10 @@ class EventLog:
     starts: tuple[SessionStart, ...]
     damaged: bool
     problems: tuple[Problem, ...]
+    has_dates: bool = True
+    """False for most tables. Their wall times are then all 0, or count from an unknown start."""
+    written_by: str | None = None
+    """The name of the producer, where a table's columns gave it away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,3 +132,5 @@ class Snapshot:
     problems: tuple[Problem, ...] = ()
     named_file: File | None = None
     """The file, when the path names one and not a folder. It is also in folder `.`, whatever it is called."""
+    tables: tuple[TableFile, ...] = ()
+    """The files that begin like the table of a training, and the named file if it holds no events."""

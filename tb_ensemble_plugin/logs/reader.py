@@ -11,31 +11,44 @@ from multiprocessing.pool import ThreadPool
 from tb_ensemble_plugin.logs.batches import batches_of, read_batch
 from tb_ensemble_plugin.logs.checksum import HEADER, header
 from tb_ensemble_plugin.logs.event_file import EventFile
-from tb_ensemble_plugin.logs.local import LocalStore
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.remote import RemoteStore
-from tb_ensemble_plugin.logs.storage import File, Listing, Store, Wanted, cause, is_event_file
+from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, Listing, Store, Wanted, cause, is_event_file
+from tb_ensemble_plugin.logs.stores import store_at
+from tb_ensemble_plugin.logs.tables.finder import TableFinder
+from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
 
-ABANDONED_AFTER_SECONDS = 600
 _PARTIAL_EVERY_SECONDS = 0.25
 _LOCAL_FILES_PER_BUFFER = 256
 
 Location = str | os.PathLike[str]
 
 
+def _with_what_did_not_answer(fresh: Listing, earlier: Listing | None, store: Store) -> Listing:
+    """One request that timed out must not take a run off the screen."""
+    if earlier and isinstance(store, RemoteStore) and (failed := fresh.unlisted + fresh.unreadable):
+        prefixes = tuple(name + "/" for name, _ in failed)
+        fresh.files += [file for file in earlier.files if (file.name + "/").startswith(prefixes)]
+    return fresh
+
+
 class Reader:
     """`paths` is one logdir, or several with the name that each one's runs go under.
 
-    Besides event files, it lists the files whose base names `watch` accepts. One thread refreshes; any may ask for
-    the progress.
+    Besides event files, it lists the files whose base names `watch` accepts, and the tables whose beginnings
+    `is_log` accepts. One thread refreshes; any may ask for the progress.
     """
 
-    def __init__(self, paths: Location | Sequence[tuple[str, str]], watch: Wanted = lambda _: False) -> None:
+    def __init__(
+        self,
+        paths: Location | Sequence[tuple[str, str]],
+        watch: Wanted = lambda _: False,
+        is_log: Callable[[TableFile], bool] | None = None,
+    ) -> None:
         named = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
-        self._roots: list[tuple[str, str, Store]] = [
-            (name, path, RemoteStore(path) if "://" in path else LocalStore(path)) for name, path in named
-        ]
+        self._roots: list[tuple[str, str, Store]] = [(name, path, store_at(path)) for name, path in named]
         self._watch = watch
+        self._tables = TableFinder(is_log)
         self._listings: dict[int, Listing] = {}
         self._event_files: dict[str, EventFile] = {}
         self._logs: dict[str, EventLog] = {}
@@ -52,6 +65,9 @@ class Reader:
         """Reads what is new; with nothing new, returns the same snapshot. A long read reports the runs done so far."""
         files, named_file, problems = self._scan()
         events = {name: file for name, file in files.items() if self._holds_events(file, file is named_file)}
+        others = [file for name, file in files.items() if name not in events]
+        problems += self._tables.look_at(others, named_file, 16 if self._is_remote else 1)
+        files = {name: file for name, file in files.items() if file is named_file or self._is_kept(name)}
         self._event_files = {name: self._event_files.get(name) or EventFile(file) for name, file in events.items()}
         self._logs = {name: log for name, log in self._logs.items() if name in events}
         changed = []
@@ -72,13 +88,22 @@ class Reader:
         self._reading = []
         return self._assemble(files, named_file, problems)
 
+    @property
+    def _is_remote(self) -> bool:
+        return any(isinstance(store, RemoteStore) for _, _, store in self._roots)
+
+    def _is_kept(self, name: str) -> bool:
+        basename = name.rpartition("/")[2]
+        return is_event_file(basename) or self._watch(basename)
+
     def _scan(self) -> tuple[dict[str, File], File | None, list[Problem]]:
         files: dict[str, File] = {}
         named_file = None
         problems = []
         for index, (prefix, path, store) in enumerate(self._roots):
             try:
-                self._listings[index] = store.scan(lambda name: is_event_file(name) or self._watch(name))
+                fresh = store.scan(lambda name: self._is_kept(name) or self._tables.wants(name), self._tables.is_log)
+                self._listings[index] = _with_what_did_not_answer(fresh, self._listings.get(index), store)
             except OSError as error:
                 problems.append(Problem(path, f"cannot be read: {cause(error)}"))
                 if isinstance(error, FileNotFoundError):  # Otherwise what was read stands until the store is back.
@@ -91,7 +116,14 @@ class Reader:
                 files.setdefault(file.name, file)
                 if listing.root_is_file and len(self._roots) == 1:
                     named_file = file
-            problems += [Problem(f"{prefix}/{name}" if prefix else name, why) for name, why in listing.unreadable]
+            failed = [
+                (name, why)
+                for name, why in listing.unreadable
+                if listing.root_is_file or self._is_kept(name) or is_named_as_a_table(name)
+            ]
+            problems += [
+                Problem(f"{prefix}/{name}" if prefix else name, why) for name, why in listing.unlisted + failed
+            ]
         return dict(sorted(files.items())), named_file, problems
 
     @staticmethod
@@ -110,8 +142,7 @@ class Reader:
             return [file.log() for file in batch]
 
         # Over a network the wait is for each request, so there every file gets a thread's turn of its own.
-        remote = any(isinstance(store, RemoteStore) for _, _, store in self._roots)
-        batches = list(batches_of(files, 1 if remote else _LOCAL_FILES_PER_BUFFER))
+        batches = list(batches_of(files, 1 if self._is_remote else _LOCAL_FILES_PER_BUFFER))
         if len(batches) < 2:
             yield from map(read, batches)
             return
@@ -140,8 +171,10 @@ class Reader:
             old = before.folders.get(name)
             same = old is not None and old.logs == tuple(logs) and old.files == others
             folders[name] = old if old is not None and same else Folder(name, tuple(logs), others)
-        if (folders, tuple(problems)) != (before.folders, before.problems):
-            self._snapshot = Snapshot(folders, tuple(problems), named_file)
+        # Until all event files are read, a table that only repeats one would show as a run of its own.
+        tables = () if unfinished else self._tables.found
+        if (folders, tuple(problems), tables) != (before.folders, before.problems, before.tables):
+            self._snapshot = Snapshot(folders, tuple(problems), named_file, tables)
         return self._snapshot
 
     @staticmethod

@@ -2,33 +2,54 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
+import os
 import time
 from collections.abc import Callable
 from datetime import datetime
+from email.utils import parsedate_to_datetime
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from tb_ensemble_plugin.logs.data_sets import without_data_set
-from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, Listing, Wanted, cause
+from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, IsLog, Listing, Wanted, cause
 
 T = TypeVar("T")
+Info = dict[str, Any]
 
 RETRY_PAUSES = (0.2, 1.0)
-_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
-# Left alone, botocore and s3fs multiply their own retries into minutes of silence.
-_S3_OPTIONS = {"config_kwargs": {"connect_timeout": 5, "retries": {"total_max_attempts": 1}}}
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "http": "http", "https": "http"}
+_DEEPEST = 32
 
 
-def _modified(info: dict[str, Any]) -> int:
+def _s3_options() -> dict[str, Any]:
+    # Left alone, botocore and s3fs multiply their own retries into minutes of silence.
+    options: dict[str, Any] = {"config_kwargs": {"connect_timeout": 5, "retries": {"total_max_attempts": 1}}}
+    if endpoint := os.environ.get("S3_ENDPOINT"):  # TensorBoard's own tabs go there, and s3fs does not know of it.
+        scheme = "http" if os.environ.get("S3_USE_HTTPS") == "0" else "https"
+        options["endpoint_url"] = endpoint if "://" in endpoint else f"{scheme}://{endpoint}"
+    return options
+
+
+def _modified(info: Info) -> int:
     stamp = next((info[key] for key in ("LastModified", "mtime", "last_modified", "created") if info.get(key)), 0)
+    with contextlib.suppress(KeyError, ValueError):
+        stamp = parsedate_to_datetime(info["Last-Modified"])
     seconds = stamp.timestamp() if isinstance(stamp, datetime) else stamp
     return int(seconds * 1e9) if isinstance(seconds, int | float) else 0
+
+
+def _status(error: Exception) -> object:
+    return getattr(error, "status", None) or getattr(error, "code", None)
 
 
 def _is_refusal(error: Exception) -> bool:
     """s3fs raises PermissionError or botocore's errors; gcsfs raises an OSError that says so, or an HTTP error."""
     by_type = isinstance(error, PermissionError) or "Credentials" in type(error).__name__
-    return by_type or str(error).startswith("Forbidden") or getattr(error, "code", None) in (401, 403)
+    return by_type or str(error).startswith("Forbidden") or _status(error) in (401, 403)
 
 
 def _with_retries(operation: Callable[[], T]) -> T:
@@ -56,57 +77,130 @@ class RemoteStore:
         self._url = url
         self._system: Any = None
         self._root = ""
+        self._extra = _EXTRAS.get(url.partition("://")[0])
 
     def _connect(self) -> None:
         import fsspec
 
-        protocol = self._url.partition("://")[0]
-        extra = _EXTRAS.get(protocol)
+        protocol, extra = self._url.partition("://")[0], self._extra
         try:
-            options = _S3_OPTIONS if extra == "s3" else {}
+            options = _s3_options() if extra == "s3" else {}
             self._system, root = fsspec.core.url_to_fs(self._url, skip_instance_cache=True, **options)
         except ImportError as error:
             remedy = f"install this package with its [{extra}] extra" if extra else cause(error)
             raise OSError(f"{protocol}:// needs a package that is missing: {remedy}") from error
         except Exception as error:
             raise OSError(cause(error)) from error
-        if extra:
+        if extra in ("s3", "gcs"):
             self._system.retries = 1
             # We report each failure ourselves; gcsfs would also print its traceback.
             logging.getLogger("gcsfs").addHandler(logging.NullHandler())
         self._root = root.rstrip("/")
 
-    def _list(self) -> dict[str, dict[str, Any]]:
-        self._system.invalidate_cache()
-        found: dict[str, dict[str, Any]] = self._system.find(self._root, detail=True)
+    def _list_bucket(self) -> dict[str, Info]:
+        """A bucket lists all its objects in one go, and fails as a whole."""
+        found: dict[str, Info] = self._system.find(self._root, detail=True)
         if not found:
             self._system.ls(self._root)  # `find` is silent about a missing or forbidden root.
         return found
 
-    def scan(self, wanted: Wanted) -> Listing:
+    def _entries(self, folder: str) -> dict[str, Info]:
+        listed = _with_retries(lambda: self._system.ls(folder + "/" * (self._extra == "http"), detail=True))
+        entries = {info["name"].rstrip("/"): info for info in listed}
+        # A web page also links to its parent, to other sites and to itself in another order.
+        inner = {location: location.removeprefix(folder + "/") for location in entries}
+        odd = "/?#" if self._extra == "http" else "/"
+        return {
+            at: entries[at]
+            for at, name in inner.items()
+            if at != folder and name.strip(".") and set(odd).isdisjoint(name)
+        }
+
+    def _walk(self, listing: Listing) -> dict[str, Info]:
+        """Folder by folder, since fsspec's own walk leaves out in silence one whose listing fails."""
+        with contextlib.suppress(OSError):
+            root = {} if self._url.endswith("/") else _with_retries(lambda: self._system.info(self._root))
+            if root.get("type") == "file" and root.get("mimetype") != "text/html":
+                return {self._root: root}
+        found: dict[str, Info] = {}
+        folders = [self._root]
+        while folders:
+            folder = folders.pop()
+            try:
+                if self._name(folder).count("/") >= _DEEPEST:
+                    raise OSError(f"it lies more than {_DEEPEST} folders deep")
+                entries = self._entries(folder)
+            except OSError as error:
+                if folder == self._root:
+                    raise
+                listing.unlisted.append((self._name(folder), f"cannot be listed: {cause(error)}"))
+                continue
+            for location, info in entries.items():
+                if info["type"] != "directory":
+                    found[location] = info
+                elif location.rpartition("/")[2] not in SKIPPED_FOLDERS:
+                    folders.append(location)
+        return found
+
+    def _name(self, location: str) -> str:
+        name = location.rpartition("/")[2] if location == self._root else location.removeprefix(self._root + "/")
+        return unquote(name) if self._extra == "http" else name
+
+    def _file(self, location: str, info: Info) -> File | tuple[str, str]:
+        """The file, or its name with what is wrong. A web server's listing gives no sizes, so each is asked for."""
+        try:
+            if info.get("size") is None:
+                info = _with_retries(lambda: self._system.info(location))
+            if info.get("size") is None:
+                raise OSError("the server does not tell its size")
+        except OSError as error:
+            return self._name(location), f"cannot be read: {cause(error)}"
+        identity = str(info.get("ETag") or info.get("etag") or "")
+        return File(self._name(location), int(info["size"]), _modified(info), identity, location, self)
+
+    def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
         if self._system is None:
             self._connect()
-        found = _with_retries(self._list)
-        listing = Listing(root_is_file=list(found) == [self._root])
+        self._system.invalidate_cache()
+        listing = Listing()
+        found = _with_retries(self._list_bucket) if self._extra in ("s3", "gcs") else self._walk(listing)
+        listing.root_is_file = list(found) == [self._root]
         by_folder: dict[str, list[str]] = {}
         for location in found:
             *folders, basename = location.removeprefix(self._root + "/").split("/")
-            if listing.root_is_file or (wanted(basename) and SKIPPED_FOLDERS.isdisjoint(folders)):
+            if listing.root_is_file or (basename and wanted(basename) and SKIPPED_FOLDERS.isdisjoint(folders)):
                 by_folder.setdefault(location.removesuffix(basename), []).append(basename)
-        for folder, basenames in by_folder.items():
-            for basename in without_data_set(folder[:-1].rpartition("/")[2], basenames):
-                location = folder + basename
-                info = found[location]
-                name = basename if listing.root_is_file else location.removeprefix(self._root + "/")
-                identity = str(info.get("ETag") or info.get("etag") or "")
-                listing.files.append(File(name, int(info.get("size") or 0), _modified(info), identity, location, self))
+
+        def holds_a_log(folder: str, basename: str) -> bool:
+            file = self._file(folder + basename, found[folder + basename])
+            return is_log is not None and isinstance(file, File) and is_log(file)
+
+        chosen = [
+            (folder + basename, found[folder + basename])
+            for folder, basenames in by_folder.items()
+            for basename in without_data_set(folder[:-1].rpartition("/")[2], basenames, partial(holds_a_log, folder))
+        ]
+        with ThreadPool(self.parallel_reads if self._extra == "http" else 1) as pool:
+            files = pool.starmap(self._file, chosen)
+        listing.files = [file for file in files if isinstance(file, File)]
+        listing.unreadable = [file for file in files if not isinstance(file, File)]
         return listing
 
     def read_into(self, location: str, offset: int, target: memoryview) -> int:
         if not len(target):
             return 0
-        data = _with_retries(lambda: self._system.cat_file(location, start=offset, end=offset + len(target)))
-        if len(data) > len(target):
-            raise OSError("the server does not serve ranges of a file")
+        data = _with_retries(partial(self._fetch, location, offset, len(target)))
         target[: len(data)] = data
         return len(data)
+
+    def _fetch(self, location: str, offset: int, length: int) -> bytes:
+        """A plain web server ignores the range, and sends the whole file."""
+        if self._extra == "http" and not offset:
+            pieces = []
+            with self._system.open(location, block_size=0) as stream:
+                while length and (piece := stream.read(length)):
+                    pieces.append(piece)
+                    length -= len(piece)
+            return b"".join(pieces)
+        data: bytes = self._system.cat_file(location, start=offset, end=offset + length)
+        return data[offset : offset + length] if len(data) > length else data

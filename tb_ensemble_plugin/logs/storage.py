@@ -8,13 +8,19 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 Wanted = Callable[[str], bool]
+IsLog = Callable[["File"], bool]
 
+ABANDONED_AFTER_SECONDS = 600
 SKIPPED_FOLDERS = frozenset({".git", ".~tmp~", ".rsync-partial", ".ipynb_checkpoints", "__MACOSX"})
 _COPY_IN_PROGRESS = re.compile(r"^\.|(~|\.(tmp|temp|part|partial|gstmp|crdownload|sagemaker-upload(ed|ing)))$")
 
 
+def is_copy_in_progress(basename: str) -> bool:
+    return bool(_COPY_IN_PROGRESS.search(basename))
+
+
 def is_event_file(basename: str) -> bool:
-    return "tfevents" in basename and not _COPY_IN_PROGRESS.search(basename)
+    return "tfevents" in basename and not is_copy_in_progress(basename)
 
 
 def cause(error: BaseException) -> str:
@@ -25,8 +31,11 @@ def cause(error: BaseException) -> str:
 class Store(Protocol):
     parallel_reads: int
 
-    def scan(self, wanted: Wanted) -> Listing:
-        """The files whose base names are wanted. Raises OSError if the root cannot be listed."""
+    def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
+        """The files whose base names are wanted. `is_log` is asked about one file of a crowd that may be a data set.
+
+        Raises OSError if the root cannot be listed.
+        """
 
     def read_into(self, location: str, offset: int, target: memoryview) -> int:
         """Fills `target` from `offset`, as far as the file goes, and returns the number of bytes read."""
@@ -57,4 +66,6 @@ class Listing:
     files: list[File] = field(default_factory=list)
     unreadable: list[tuple[str, str]] = field(default_factory=list)
     """Names, each with what is wrong."""
+    unlisted: list[tuple[str, str]] = field(default_factory=list)
+    """The same for folders."""
     root_is_file: bool = False

@@ -54,7 +54,7 @@ def number_in(value: Any) -> float | None:
     if is_foreign(value) and value.metadata.plugin_data.content:
         return None  # The number only stands in for the plugin's message.
     dims = [dim.size for dim in tensor.tensor_shape.dim]
-    if dims and (math.prod(dims) != 1 or plugin_of(value) != "scalars"):
+    if dims and (math.prod(dims) != 1 or is_foreign(value)):  # A tag's later values may name no plugin.
         return None
     packed, field = _NUMERIC[tensor.dtype]
     if content := tensor.tensor_content:

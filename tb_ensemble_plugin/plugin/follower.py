@@ -59,7 +59,7 @@ class Follower:
     def catch_up(self, patience: float) -> bool:
         """Asks for a fresh look at the files, and says whether it ended within `patience` seconds."""
         with self._passes:
-            wanted = self._begun + 1
+            wanted = self._begun + 1 if self._interval else 1
             self._wake.set()
             return self._passes.wait_for(lambda: self._done >= wanted, patience)
 
@@ -80,6 +80,8 @@ class Follower:
             with self._passes:
                 self._done = self._begun
                 self._passes.notify_all()
+            if self._interval is None:  # As for TensorBoard, a --reload_interval of 0 means to load once.
+                return
             # However many pages ask, reading gets at most half of the time.
             time.sleep(min(time.monotonic() - began, 1.0))
             self._wake.wait(self._interval if time.monotonic() - self._asked < _IDLE_AFTER_SECONDS else None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import threading
 from collections.abc import Callable, Iterable
@@ -37,6 +38,7 @@ _ROUTES = (
     "internal/member_worth",
     "internal/member_subset",
 )
+_DRIVE = re.compile(r"[a-zA-Z]:[\\/]")
 _URL = re.compile(r"[a-zA-Z][\w.+-]*://")
 
 
@@ -99,9 +101,18 @@ def named_logdirs(spec: str) -> list[tuple[str, str]]:
     found = []
     for item in filter(None, spec.split(",")):
         name, colon, path = item.partition(":")
-        bare = not colon or _URL.match(item) or item.startswith("/") or re.match(r"[a-zA-Z]:\\", item)
+        # Away from Windows, `a:/logs` is the folder /logs under the name `a`, if there is such a folder.
+        is_drive = _DRIVE.match(item) and (os.name == "nt" or not os.path.exists(path))
+        bare = not colon or _URL.match(item) or item.startswith("/") or is_drive
         found.append(("", item) if bare else (name, path))
     return found
+
+
+def _anchored(path: str) -> str:
+    try:
+        return path if "://" in path else os.path.abspath(os.path.expanduser(path))
+    except OSError:  # The working folder is gone. Reading will say so.
+        return path
 
 
 class EnsemblePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
@@ -111,6 +122,9 @@ class EnsemblePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         self._flags = context.flags
         self._logdir = context.logdir or ""
         self._spec = getattr(context.flags, "logdir_spec", "") or ""
+        # Reading begins later, when the program that launched TensorBoard may have changed its folder.
+        named = [("", self._logdir)] if self._logdir else named_logdirs(self._spec)
+        self._paths = [(name, _anchored(path)) for name, path in named]
         self._routes: Routes | None = None
         self._lock = threading.Lock()
 
@@ -134,8 +148,7 @@ class EnsemblePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
                 from tb_ensemble_plugin.plugin.follower import Follower
                 from tb_ensemble_plugin.plugin.routes import Routes
 
-                paths = [("", self._logdir)] if self._logdir else named_logdirs(self._spec)
                 interval = getattr(self._flags, "reload_interval", 5.0)
-                follower = Follower(paths, _settings(self._flags), interval, _prediction_files(self._flags))
+                follower = Follower(self._paths, _settings(self._flags), interval, _prediction_files(self._flags))
                 self._routes = Routes(follower, self._logdir or self._spec)
             return self._routes

@@ -7,7 +7,7 @@ version 4.40 that was rounded to two decimals. `train/loss` is the mean of the b
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -17,9 +17,14 @@ from tb_ensemble_plugin.curves.boundaries import fractional_scalar
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.names import Split, TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.timeline import Timeline, numbers_in
+from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
 
+_CHECKPOINT = re.compile(r"(^|/)((tmp-)?checkpoint-[^/]+|last-checkpoint)$")
+_COPIED_WITHIN_NANOSECONDS = 2 * 10**9
 _TELLTALES = ("args/text_summary", "train/total_flos", "eval/samples_per_second")
 
 
@@ -32,6 +37,37 @@ class HuggingFace(Producer):
 
     def wrote(self, clues: Clues) -> bool:
         return not clues.tags.isdisjoint(_TELLTALES)
+
+    saves_its_table_again = True
+
+    def wrote_table(self, file: TableFile) -> bool:
+        return '"log_history"' in file.beginning and "step" in file.head.numbers
+
+    def folder_of_table(self, file: TableFile) -> str:
+        return _CHECKPOINT.sub("", super().folder_of_table(file)) or "."
+
+    def current_tables(self, files: Sequence[TableFile]) -> Sequence[TableFile]:
+        """Each checkpoint's trainer_state.json holds the whole history so far. The one that got furthest is the newest,
+        unless a shorter training has since used the folder: then a later file begins with other losses."""
+        newest: dict[str, TableFile] = {}
+        for file in sorted(files, key=lambda file: (_step_of(file), file.file.size), reverse=True):
+            known = newest.setdefault(file.basename, file)
+            if file.file.modified > known.file.modified + _COPIED_WITHIN_NANOSECONDS and not _begin_alike(file, known):
+                newest[file.basename] = file
+        return list(newest.values())
+
+    def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
+        table = file.table()
+        # What follows the last row of training is from calls of `evaluate`, each of which would open an event file.
+        ends = table.numbers["train_runtime"].rows if "train_runtime" in table.numbers else [table.length]
+        is_resumed = "loss" in table.numbers and table.numbers["loss"].rows[-1] > ends[-1]
+        cuts = [] if is_resumed else list(range(ends[-1] + 1, table.length))
+        logs = []
+        for part in [table.take(rows) for rows in np.split(np.arange(table.length), cuts)] if cuts else [table]:
+            names = sorted((name for name in part.numbers if name != "step"), key=lambda name: name == "epoch")
+            tags = {re.sub(r"^(?:(eval|test)_)?", lambda m: f"{m[1] or 'train'}/", n): part.numbers[n] for n in names}
+            logs.append(as_log(file.file, part, steps_in(part, "step"), tags, written_by=self.name))
+        return {"": tuple(logs)}
 
     def name_of(self, tag: str, tags: Collection[str]) -> TagName:
         name = parse_tag(tag)
@@ -67,3 +103,13 @@ class HuggingFace(Producer):
 
 
 PRODUCERS = (HuggingFace(),)
+
+
+def _step_of(file: TableFile) -> int:
+    found = re.search(r'"global_step":\s*(\d{1,18})', file.beginning)
+    return int(found.group(1)) if found else 0
+
+
+def _begin_alike(one: TableFile, other: TableFile) -> bool:
+    columns = [(own.values, other.head.numbers.get(name, own).values) for name, own in one.head.numbers.items()]
+    return all(np.array_equal(mine[: len(theirs)], theirs[: len(mine)], equal_nan=True) for mine, theirs in columns)

@@ -18,18 +18,23 @@ from tb_ensemble_plugin.curves.boundaries.labels import Verdict
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.boundaries.rows import by_rows
 from tb_ensemble_plugin.curves.names import TagName, goal_of, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
 from tb_ensemble_plugin.curves.readings import Readings
 from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.timeline import Timeline
 from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT
 from tb_ensemble_plugin.logs.model import Points
+from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
+from tb_ensemble_plugin.logs.tables.model import Table
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
 
 _IN_ITS_ROW = Reason("lightning_row", "Lightning logged it in the rows of this split.")
 _SINGLE_BATCHES = Reason("lightning_samples", "Lightning logged it every few batches, and not at the epochs' ends.")
 _LOADER = re.compile(r"(.+)/dataloader_idx_\d+")
 _DEFAULT_INTERVAL = 50
 _ROWS_CHECKED = 64
+_MOST_CALLS = 100
 
 
 class Lightning(Producer):
@@ -42,6 +47,21 @@ class Lightning(Producer):
         tags = clues.tags
         has_its_names = any(t.startswith("lr-") or (t.endswith("_step") and t[:-4] + "epoch" in tags) for t in tags)
         return "hp_metric" in tags or ("epoch" in tags and (has_its_names or "/version_" in "/" + clues.path))
+
+    def wrote_table(self, file: TableFile) -> bool:
+        folder = file.file.location.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
+        clues = Clues(frozenset(file.head.names), frozenset(), folder, False)
+        return file.basename == "metrics.csv" and "step" in file.head.numbers and self.wrote(clues)
+
+    def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
+        table = file.table()
+        cuts = _later_calls(table)
+        logs = []
+        for part in [table.take(rows) for rows in np.split(np.arange(table.length), cuts)] if cuts else [table]:
+            names = sorted((name for name in part.numbers if name != "step"), key=lambda name: name == "epoch")
+            tags = {name: part.numbers[name] for name in names}
+            logs.append(as_log(file.file, part, steps_in(part, "step"), tags, written_by=self.name))
+        return {"": tuple(logs)}
 
     def is_placeholder(self, tag: str, points: Points) -> bool:
         return tag == "hp_metric" and bool((points.values == -1).all())
@@ -115,3 +135,29 @@ class Lightning(Producer):
 
 
 PRODUCERS = (Lightning(),)
+
+
+def _later_calls(table: Table) -> list[int]:
+    """The rows of metrics.csv at which the calls of `validate` and `test` after the last `fit` begin.
+
+    Each would open an event file of its own. `validate` logs at most one step after the last validation of `fit`.
+    """
+    steps, is_later = steps_in(table, "step"), np.zeros(table.length, bool)
+    is_of_fit = np.zeros(table.length, bool)
+    for tag, (rows, _) in table.numbers.items():
+        name = parse_tag(tag)
+        if tag in ("epoch", "step") or name.pace == "batch":
+            continue
+        if name.split == "validation":
+            gains = np.diff(steps[rows], prepend=-1)
+            again = (gains <= 1) & (gains[0] > 1)
+            is_later[rows[again]], is_of_fit[rows[~again]] = True, True
+        elif len(rows) > 1 and (np.diff(steps[rows]) > 0).all():
+            is_of_fit[rows] = True
+        elif name.split == "test":
+            is_later[rows] = True
+    if "epoch" not in table.numbers or not is_later.any():
+        return []
+    ends = table.numbers["epoch"].rows
+    others = ends[(is_of_fit | ~is_later)[ends]]
+    return (ends[ends >= others[-1]][:-1] + 1).tolist()[:_MOST_CALLS] if len(others) else []

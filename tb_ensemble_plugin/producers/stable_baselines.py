@@ -10,9 +10,14 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues
+from tb_ensemble_plugin.curves.producer import Clues, TableRuns
+from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
 
+_STEPS = ("time/total_timesteps", "time/total timesteps")
+_NOT_IN_EVENT_FILES = (*_STEPS, "time/time_elapsed", "time/iterations", "time/episodes", "train/n_updates")
 _METRICS = {
     "rollout/ep_rew_mean": "reward",
     "eval/mean_reward": "reward",
@@ -31,6 +36,16 @@ class StableBaselines(Reinforcement):
 
     def wrote(self, clues: Clues) -> bool:
         return "rollout/ep_rew_mean" in clues.tags or {"time/fps", "train/learning_rate"} <= clues.tags
+
+    def wrote_table(self, file: TableFile) -> bool:
+        return any(name in file.head.names for name in _STEPS)
+
+    def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
+        table = file.table()
+        steps = steps_in(table, next((name for name in _STEPS if name in table.numbers), _STEPS[0]))
+        # Its columns are in no order. An evaluation has a row of its own.
+        tags = {name: table.numbers[name] for name in sorted(table.numbers) if name not in _NOT_IN_EVENT_FILES}
+        return {"": (as_log(file.file, table, steps, tags, clock_in(table, "time/time_elapsed"), self.name),)}
 
     def name_of(self, tag: str, tags: Collection[str]) -> TagName:
         return replace(parse_tag(tag), metric=_METRICS[tag]) if tag in _METRICS else parse_tag(tag)

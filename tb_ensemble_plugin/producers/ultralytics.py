@@ -14,9 +14,12 @@ from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
 from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
 
 _OF_VALIDATION = Reason("ultralytics_metrics", "Its `metrics/` are of the validation set.")
 _MEAN_SO_FAR = Reason("ultralytics_running_mean", "Early versions log the epoch's mean so far with every batch.")
@@ -32,6 +35,18 @@ class Ultralytics(Producer):
     def wrote(self, clues: Clues) -> bool:
         has_metrics = any(tag.startswith(("metrics/mAP50", "metrics/accuracy_top1")) for tag in clues.tags)
         return has_metrics and not clues.tags.isdisjoint(("lr/pg0", "train/box_loss"))
+
+    def wrote_table(self, file: TableFile) -> bool:
+        return "epoch" in file.head.numbers and self.wrote(Clues(frozenset(file.head.names), frozenset(), "", False))
+
+    def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
+        """results.csv has the tags of the event file. Newer versions add `time`, in seconds since the start."""
+        table = file.table()
+        steps = steps_in(table, "epoch")
+        if steps[0] == 0:  # Early versions count from 0 here, and from 1 in their event files.
+            steps = steps + self.first_epoch
+        tags = {name: column for name, column in table.numbers.items() if name not in ("epoch", "time")}
+        return {"": (as_log(file.file, table, steps, tags, clock_in(table, "time"), self.name),)}
 
     def name_of(self, tag: str, tags: Collection[str]) -> TagName:
         name = parse_tag(tag)

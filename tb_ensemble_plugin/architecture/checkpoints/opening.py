@@ -16,8 +16,7 @@ from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint, checkpo
 from tb_ensemble_plugin.architecture.context import Context
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, Unreadable
 from tb_ensemble_plugin.architecture.model import Ensemble
-from tb_ensemble_plugin.logs.reader import ABANDONED_AFTER_SECONDS
-from tb_ensemble_plugin.logs.storage import File, cause
+from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, cause
 
 T = TypeVar("T")
 

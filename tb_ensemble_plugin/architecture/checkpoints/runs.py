@@ -166,7 +166,7 @@ class _Runs:
         return name
 
     def _holds_a_training(self, name: str) -> bool:
-        """Whether it has event files, or a log such as `metrics.csv`."""
+        """Whether it has logs, or a file of settings."""
         folder = self._snapshot.folders.get(name)
         return folder is not None and (bool(folder.logs) or not all(map(is_watched, folder.files)))
 

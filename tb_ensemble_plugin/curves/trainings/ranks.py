@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,19 @@ class ScalarFile:
             and np.array_equal(mine.values, theirs.values[: len(mine.steps)], equal_nan=True)
             for tag, mine in self.points.items()
         )
+
+
+def scalar_files(roles: Sequence[Role], producer: Producer) -> list[ScalarFile]:
+    """Tables with no dates follow each other in the order in which they are given, and their clocks do not compare."""
+    files = [file for role in roles for log in role.folder.logs if (file := ScalarFile(role, log, producer)).points]
+    turns: Counter[tuple[int | None, str]] = Counter()
+    has_one_clock = len({file.log.file.name for file in files}) == 1
+    for file in (file for file in files if not file.log.has_dates):
+        turns[file.role.rank, file.role.place] += 1
+        file.span = (float(turns[file.role.rank, file.role.place]),) * 2
+        if not has_one_clock:
+            file.points = {tag: replace(p, wall_times=np.zeros(len(p.steps))) for tag, p in file.points.items()}
+    return files
 
 
 def files_by_rank(files: Sequence[ScalarFile]) -> dict[Rank, list[ScalarFile]]:

@@ -65,6 +65,10 @@ class _Run:
         return min(file.wall_times[0] for file in files), max(file.wall_times[-1] for file in files)
 
     @lazy
+    def has_dates(self) -> bool:
+        return all(log.has_dates for role in self.roles for log in role.folder.logs if log.scalars)
+
+    @lazy
     def hparams(self) -> dict[str, Setting]:
         found, _ = hparams_in([role.folder for role in self.roles], self._producer_of(self.name))
         return {
@@ -107,7 +111,11 @@ def with_resumes_joined(
     chains: list[tuple[list[_Run], Reason]] = []
     for globs in settings.join:
         named = [runs.pop(name) for name in list(runs) if any(matches(g, name) for g in globs) and runs[name].curves]
-        chains.append((sorted(named, key=lambda run: run.span), JOINED_BY_SETTING))
+        if all(run.has_dates for run in named):
+            named.sort(key=lambda run: run.span)
+        else:
+            named.sort(key=lambda run: (min(map(run.first_step, run.curves)), _numbers_in(run.name)))
+        chains.append((named, JOINED_BY_SETTING))
     free = [
         run for run in runs.values() if run.name not in never and not any(matches(g, run.name) for g in settings.apart)
     ]
@@ -158,12 +166,20 @@ def _fit(earlier: _Run, later: _Run, key: tuple[str, str]) -> tuple[bool, bool, 
         return None
     began = min(file.wall_times[0] for file in later.points[key])
     seeds = [[found.group() for found in REPEAT.finditer(run.name)] for run in (earlier, later)]
-    if earlier.span[1] > began or seeds[0] != seeds[1] or not _have_the_same_tags(earlier, later):
+    if earlier.has_dates and later.has_dates:
+        is_in_order = earlier.span[1] <= began
+    else:  # Only a counter in their names can tell, as in version_9 and version_10.
+        is_in_order = is_named_alike and _numbers_in(earlier.name) < _numbers_in(later.name)
+    if not is_in_order or seeds[0] != seeds[1] or not _have_the_same_tags(earlier, later):
         return None
     shared = earlier.hparams.keys() & later.hparams.keys()
     if any(earlier.hparams[name] != later.hparams[name] for name in shared):
         return None
     return is_named_alike, is_seamless, earlier.first_step(key)
+
+
+def _numbers_in(name: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d{1,18}", name)]
 
 
 def _have_the_same_tags(earlier: _Run, later: _Run) -> bool:

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from tb_ensemble_plugin.logs.local import LocalStore
-from tb_ensemble_plugin.logs.remote import RemoteStore
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.stores import store_at
 
 Path = str | os.PathLike[str]
 
@@ -117,7 +116,7 @@ def _matching(roots: Sequence[tuple[str, str]], pattern: str) -> list[Chosen]:
         folder = root if is_remote or not os.path.isfile(root) else os.path.dirname(root)
         path = posixpath.join(folder, start) if is_remote else os.path.join(folder, os.path.expanduser(start))
         try:
-            listing = (RemoteStore if is_remote else LocalStore)(path).scan(
+            listing = store_at(path).scan(
                 lambda name: name.lower().endswith(SUFFIXES) and (not rest or _fits(name, rest[-1]))
             )
         except (FileNotFoundError, NotADirectoryError):

@@ -1,0 +1,107 @@
+"""Makes runs of the tables in a snapshot. From here on, nothing needs to know that a log was one.
+
+A folder's only table is the folder's run. Of several, each is a run named after its file, so that `train.csv` and
+`val.csv` then join as the folders `train` and `val` would.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from tb_ensemble_plugin.cache import Cache
+from tb_ensemble_plugin.curves.producer import Producer, TableRuns
+from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.curves.trainings.copies import Scores
+from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
+from tb_ensemble_plugin.logs.tables.model import Unreadable
+from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
+
+Claims = Mapping[Producer, Sequence[TableFile]]
+
+
+def reader_of(table: TableFile, producers: Sequence[Producer]) -> Producer | None:
+    return next((producer for producer in producers if producer.wrote_table(table)), None)
+
+
+def with_tables_as_runs(
+    snapshot: Snapshot, settings: Settings, producers: Sequence[Producer], cache: Cache
+) -> Snapshot:
+    if not snapshot.tables:
+        return snapshot
+    folders, problems = dict(snapshot.folders), list(snapshot.problems)
+    homes: defaultdict[str, defaultdict[Producer, list[TableFile]]] = defaultdict(lambda: defaultdict(list))
+    for table in snapshot.tables:
+        if producer := cache.get(("table's producer", table), partial(reader_of, table, producers)):
+            homes[producer.folder_of_table(table)][producer].append(table)
+        elif is_named_as_a_table(table.basename) or len(table.head.numbers) > 1:  # The user gave it as the path.
+            why = next(filter(None, (producer.lacking_in(table) for producer in producers)), "")
+            problems.append(Problem(table.file.name, f"is no training log: it {why}"))
+    in_events = Scores((name, log) for name, folder in snapshot.folders.items() for log in folder.logs)
+    for home, claims in homes.items():
+        if _has_curves(folders.get(home), producers):
+            continue
+        for name, logs in _runs_in(home, claims, in_events, settings, cache):
+            problems += [problem for log in logs for problem in log.problems]
+            if _has_curves(folders.get(name), producers):
+                name = logs[0].file.name
+            if any(log.scalars for log in logs):
+                key = ("table's folder", name, folders.get(name), logs)
+                folders[name] = cache.get(key, partial(_with_logs, name, folders.get(name), logs))
+    return Snapshot(dict(sorted(folders.items())), tuple(dict.fromkeys(problems)), snapshot.named_file)
+
+
+def _has_curves(folder: Folder | None, producers: Sequence[Producer]) -> bool:
+    logged = (item for log in (folder.logs if folder else ()) for item in log.scalars.items())
+    return any(not any(producer.is_placeholder(*item) for producer in producers) for item in logged)
+
+
+def _with_logs(name: str, folder: Folder | None, logs: tuple[EventLog, ...]) -> Folder:
+    return replace(folder, logs=(*folder.logs, *logs)) if folder else Folder(name, logs, {})
+
+
+def _read(producer: Producer, tables: Sequence[TableFile], settings: Settings) -> list[tuple[TableFile, TableRuns]]:
+    found: list[tuple[TableFile, TableRuns]] = []
+    for table in producer.current_tables(tables):
+        try:
+            found.append((table, producer.runs_in_table(table, settings)))
+        except Unreadable as error:
+            found.append(
+                (table, {"": (EventLog(table.file, {}, {}, (), (), False, (Problem(table.file.name, str(error)),)),)})
+            )
+    return found
+
+
+def _runs_in(
+    home: str, claims: Claims, in_events: Scores, settings: Settings, cache: Cache
+) -> Iterator[tuple[str, tuple[EventLog, ...]]]:
+    read = []
+    for producer, tables in claims.items():
+        for together in [tables] if producer.saves_its_table_again else [[table] for table in tables]:
+            key = ("tables", tuple(together), settings.loss_components)
+            read += [(producer.is_guess, *one) for one in cache.get(key, partial(_read, producer, together, settings))]
+    # Of two that say the same, a framework's own is kept, and else the fuller.
+    read.sort(
+        key=lambda one: (one[0], -sum(len(p.steps) for logs in one[2].values() for p in logs[0].scalars.values()))
+    )
+    kept, in_tables = [], Scores(())
+    for is_guess, table, runs in read:
+        new = {
+            part: logs
+            for part, logs in runs.items()
+            if not (in_events.hold_some_of(logs[0], home) or in_tables.hold_all_of(logs[0]))
+        }
+        if any(logs[0].scalars for logs in new.values()):
+            kept.append((is_guess, table, new))
+            for logs in new.values() if len(read) > 1 else ():
+                in_tables.add(home, logs[0])
+        else:
+            yield from ((home, logs) for logs in new.values())  # For the sake of their problems.
+    for index, (is_guess, table, runs) in enumerate(kept):
+        is_the_folders = len(kept) == 1 or (index == 0 and not is_guess and kept[1][0])
+        stem = "" if is_the_folders else posixpath.splitext(table.basename)[0]
+        for part, logs in runs.items():
+            yield "/".join(filter(None, (home * (home != "."), stem, part))) or ".", logs
