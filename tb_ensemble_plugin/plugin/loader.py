@@ -38,7 +38,6 @@ _ROUTES = (
     "internal/member_worth",
     "internal/member_subset",
 )
-_DRIVE = re.compile(r"[a-zA-Z]:[\\/]")
 _URL = re.compile(r"[a-zA-Z][\w.+-]*://")
 
 
@@ -101,8 +100,8 @@ def named_logdirs(spec: str) -> list[tuple[str, str]]:
     found = []
     for item in filter(None, spec.split(",")):
         name, colon, path = item.partition(":")
-        # Away from Windows, `a:/logs` is the folder /logs under the name `a`, if there is such a folder.
-        is_drive = _DRIVE.match(item) and (os.name == "nt" or not os.path.exists(path))
+        # On Windows `D:/logs` is on a drive. Elsewhere it is the folder /logs under the name `D`.
+        is_drive = os.path.splitdrive(item)[0] or re.match(r"[a-zA-Z]:\\", item)
         bare = not colon or _URL.match(item) or item.startswith("/") or is_drive
         found.append(("", item) if bare else (name, path))
     return found
