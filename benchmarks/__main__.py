@@ -9,6 +9,7 @@ import sys
 PARTS = {
     "reading": ("reading", "measure"),
     "shapes": ("reading", "measure_other_shapes"),
+    "tables": ("tables", "measure"),
     "graph": ("graph_parsing", "measure"),
     "checkpoints": ("checkpoints", "measure"),
     "writing": ("writing", "measure"),

@@ -85,6 +85,8 @@ class OwnTable(Producer):
         head = file.head
         if not head.names:
             return next(iter(head.messages), "has no rows")
+        if head.length == 1 and file.basename.endswith(".json"):
+            return "holds one object, which is a summary and no history"
         listed = f"its columns are {', '.join(name[:40] for name in head.names[:8])}{', …' * (len(head.names) > 8)}"
         epoch, step = _counter(head, _EPOCH), _counter(head, _STEPS)
         if not (epoch or step):

@@ -1,4 +1,3 @@
-from tb_ensemble_plugin.api.record import with_attributes
 import math
 
 import numpy as np
@@ -6,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tb_ensemble_plugin.api.record import with_attributes
 from tb_ensemble_plugin.curves.aggregate.batches import Batches
-from tb_ensemble_plugin.wire.curves import View, curves
 from tb_ensemble_plugin.curves.findings.spikes import spike_indices
+from tb_ensemble_plugin.wire.curves import View, curves
 from tests.curves.answers import analysis_of, curves_in
 from tests.events import Log, train
 

@@ -1,6 +1,5 @@
 """Runs are worked out together, and none may take anything from its neighbours."""
 
-from tests.curves.notation import write
 import math
 import random
 
@@ -10,6 +9,7 @@ import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.curves import pipeline
 from tb_ensemble_plugin.curves.boundaries import schedules
 from tests.curves.answers import column
+from tests.curves.notation import write
 from tests.curves.simulation import Loop
 from tests.events import Log, train
 

@@ -261,6 +261,38 @@ def safetensors_header(folder, data):
     return as_file(f"{prefix}model.safetensors")(folder, len(header).to_bytes(8, "little") + header + content[end:])
 
 
+HEADERS = (
+    ("log.csv", "epoch,step,loss,val_loss"),
+    ("log.csv", "fold,epoch,phase,loss,timestamp"),
+    ("training.log", "epoch,accuracy,loss,val_loss"),
+    ("version_0/metrics.csv", "epoch,step,train_loss,val_loss,test_loss"),
+    ("results.csv", "epoch,time,train/box_loss,metrics/mAP50(B)"),
+    ("progress.csv", "time/total_timesteps,time/time_elapsed,rollout/ep_rew_mean"),
+    ("progress.csv", "training_iteration,time_this_iter_s,timesteps_total,timestamp,loss"),
+    ("trainer_state.json", "step,epoch,loss,eval_loss,train_runtime"),
+)
+CELLS = (*NUMBERS, "", "", "", "train", "val", "NA", '"', "1,5", "\n", "epoch", 1e308, -1e308, 2**63)
+TRAINER_STATE = (
+    b'{"global_step": 2,\n"log_history": [{"epoch": 1.0, "loss": 2, "step": 1}, {"eval_loss": 1, "step": 1}]}'
+)
+
+
+def table(folder, data):
+    """A framework's header, over rows in which most cells count up."""
+    name, header = pick(HEADERS, *data[:1])
+    names = header.split(",")
+    rows = [
+        [pick(CELLS, cell) if cell > 127 else index // (1 + cell % 3) for cell in row]
+        for index, row in enumerate(groups(data[1:400], len(names)))
+    ]
+    text = "".join(",".join(map(str, row)) + "\n" for row in (names, *rows))
+    if name.endswith(".json"):
+        text = json.dumps({"log_history": [dict(zip(names, row, strict=True)) for row in rows]})
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(text)
+    return folder
+
+
 PRINTOUT = (
     b"Variables: name (type shape) [size]\n"
     b"adanet/iteration_1/ensemble_t1_dnn/weighted_subnetwork_1/subnetwork/dense/kernel:0"
@@ -276,6 +308,16 @@ TARGETS = {
         [bytes([12, 0, 0, 1, 4, 1, 0, 1] * 4), bytes([44, 9, 0, 1, 36, 10, 0, 1, 52, 11, 6, 1] * 3)],
     ),
     "loss_dat": (as_file("loss.dat"), [b"# step, loss_train, loss_test, metrics_test\n0 1e-01 2 3 2 5\n1 2 3 4 3 6\n"]),
+    "csv": (
+        as_file("log.csv", named=True),
+        [b"epoch,phase,fold,loss,time\n0,train,0,0.5,1\n0,val,0,,2\n1,train,1,nan,3\n"],
+    ),
+    "table": (table, [bytes([index, 1, 2, 3, 4, 5, 6, 7] * 6) for index in range(len(HEADERS))]),
+    "json_lines": (
+        as_file("log.jsonl"),
+        [b'{"step": 1, "loss": NaN}\n{"step": 2, "epoch": 0.5, "val": {"loss": 1}}\n'],
+    ),
+    "trainer_state": (as_file("trainer_state.json"), [TRAINER_STATE]),
     "printout": (as_file("printout.txt", named=True), [PRINTOUT]),
     "payload": (payload, [bytes([index, 1, 0, 1, 0]) for index in range(4)]),
     "keras": (keras_file, [bytes(9)]),

@@ -25,8 +25,9 @@ def s3(monkeypatch):
     """A function that starts the server, and a client for it."""
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
-    for name in ("AWS_ENDPOINT_URL", "FSSPEC_S3_ENDPOINT_URL", "S3_ENDPOINT"):
-        monkeypatch.setenv(name, endpoint)
+    monkeypatch.setenv("S3_ENDPOINT", endpoint)
+    # Nothing listens here. So only TensorBoard's variable leads to the server, and no fault can lead to AWS.
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.setenv(name, "testing")
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
@@ -82,6 +83,18 @@ def test_the_command_and_the_tab_read_a_bucket(s3, capsys):
             assert [epoch["mean"] for epoch in ask("epochs")[1]["series"][0]["epochs"]] == [0.5, 2.5]
         assert main(["epochs", "s3://absent/job"]) == 1
         assert "no such bucket" in capsys.readouterr().err
+
+
+def test_a_report_is_made_from_a_bucket_of_tables(s3, tmp_path):
+    server, client = s3
+    with server():
+        fill(
+            client, {"job/wide_net/log.csv": b"epoch,val_loss\n0,0.5\n1,0.4375\n", "job/houses.csv": b"id,price\n1,2\n"}
+        )
+        [row] = tbe.load("s3://logs/job").compare().to_dict()["rows"]
+        assert main(["report", "s3://logs/job", "-o", str(tmp_path / "report.html")]) == 0
+    assert (row["experiment"], row["best"]) == ("wide_net", 0.4375)
+    assert (tmp_path / "report.html").stat().st_size > 10_000
 
 
 def test_a_refused_access_is_named(s3, monkeypatch):

@@ -71,6 +71,8 @@ def _find_header(lines: Sequence[str]) -> tuple[int, _Header]:
                 named = [cell for cell in cells if cell]
                 if len(named) <= (found[0] if found else 1) or _count_numbers(named) > (len(named) - 1) // 4:
                     continue
+                if found and len(set(named) & set(found[2].names)) > 1:  # A resume wrote it again, with more columns.
+                    continue
                 below = _cells(filled[position + 1][1], separator) if position + 1 < len(filled) else []
                 fits = len(below) == len(cells) if separator == " " else len(below) > 1
                 if fits and _count_numbers(below):
