@@ -19,6 +19,8 @@ def checkpoint_at(
     if experiment.member:
         number = re.findall(r"\d+", experiment.member)
         saved = [one for one in saved if one.member and re.findall(r"\d+", one.member) == number]
+    if experiment.belongings and experiment.span:  # Those of an earlier attempt may still lie there.
+        saved = [one for one in saved if one.modified >= experiment.span[0] - 1]
     if not saved or curve.basis not in ("evaluation", "epoch"):
         return None
     is_last = row == len(curve.table) - 1
@@ -33,7 +35,18 @@ def checkpoint_at(
         by_name = (one.mark == "best" and is_default_metric) or (one.mark == "last" and is_last)
         if by_name if was_saved_then is None else was_saved_then and (one.mark or not is_last):
             found.append(one)
-    return min(found, key=lambda one: (one.mark != "best", one.step or 0)).path if found else None
+    return max(found, key=_likelihood).path if found else None
+
+
+def _likelihood(checkpoint: Checkpoint) -> tuple[bool, int, int, float]:
+    """A name that is taken gets `-v1`, `-v2`, so of several trainings in one folder the last has the highest."""
+    version = re.search(r"-v(\d{1,6})\.\w+$", checkpoint.path)
+    return (
+        checkpoint.mark == "best",
+        -(checkpoint.step or 0),
+        int(version.group(1)) if version else 0,
+        checkpoint.modified,
+    )
 
 
 def _was_saved_after(row: int, curve: Curve, checkpoint: Checkpoint) -> bool | None:

@@ -26,7 +26,11 @@ _CUSTOMARY = ("^accuracy$", r"(^|[/_])map(_?50|$|_)", REWARD.pattern, r"(^|[/_])
 def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split]:
     """A held-out metric that most runs have. Training values would beat any of those, so they come last."""
     curves = Counter(pair for experiment in experiments for pair in experiment.splits_with_curves)
-    scores = {pair: n for pair, n in curves.items() if goal_of(pair[0]) and not is_about_the_job(pair[0])}
+    scores = {
+        pair: n
+        for pair, n in curves.items()
+        if goal_of(pair[0]) and not (pair[1] == "train" and is_about_the_job(pair[0]))
+    }
     finals = Counter(
         pair
         for one in experiments

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from tb_ensemble_plugin.curves.aggregate.curves import Curve, curve_of, final_curve
 from tb_ensemble_plugin.curves.aggregate.evaluations import pass_bounds
 from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.names import SPLITS, Split
+from tb_ensemble_plugin.curves.names import SPLITS, Split, is_about_the_job, metric_rank
 from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Producer
 from tb_ensemble_plugin.curves.rules import Reason
 from tb_ensemble_plugin.curves.trainings.hparams import Setting, hparams_in
@@ -76,9 +76,10 @@ class Experiment:
 
     @lazy
     def final_results(self) -> Mapping[str, Curve]:
-        """By tag, the latest."""
+        """By tag, the latest of each, and the most telling first. How long an evaluation took is no result."""
         once = [one for one in self.series if (one.metric, one.split) not in self.splits_with_curves]
-        return {one.tag: final_curve(one) for one in (*once, *self.finals)}
+        results = sorted((*once, *self.finals), key=lambda one: metric_rank(one.metric))
+        return {one.tag: final_curve(one) for one in results if not is_about_the_job(one.metric)}
 
     def curves(self, metric: str, width: Callable[[], int], finest: bool = False) -> dict[Split, Curve]:
         return curves_of(self.by_metric.get(metric, ()), width, finest)

@@ -49,10 +49,12 @@ _HIGHER_IS_BETTER = frozenset(
     | {"top1", "top5", "acc1", "acc5", "map50", "mcc", "correlation", "pearson", "spearman", "likelihood", "match"}
     | {"rew", "rewards", "returns", "fitness", "success", "ap50", "ap75", "pq", "aucpr", "jaccard", "kappa", "elo"}
 )
-_ABOUT_THE_JOB = re.compile(r"^overall_|runtime|per_second|/sec$|total_flos")
+_ABOUT_THE_JOB = re.compile(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
 _NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time", "std"})
 _LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
-_WHOLE_WORDS = frozenset({"total", "all", "sum", "overall", "combined", "mean", "avg", "average", "metrics", "data"})
+_WHOLE_WORDS = frozenset(
+    {"total", "all", "sum", "overall", "combined", "mean", "avg", "average", "metrics", "data", "on", "set"}
+)
 REWARD = re.compile(r"(^|[/_])(rew|rewards?|returns?)($|[/_])")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tb_ensemble_plugin.curves.boundaries.attempts import FAR_SHORTER, STOPPED_IN_AN_EPOCH
 from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.trainings.stretches import Restart
 
 _GAPS_NAMED = 3
 
@@ -19,12 +20,16 @@ def notes_on(experiment: Experiment) -> list[str]:
     resumes = [one for one in experiment.restarts if one not in begun_again]
     if begun_again:
         attempts = "an attempt that was" if len(begun_again) == 1 else f"{len(begun_again):,} attempts that were"
-        notes.append(f"replaces {attempts} cut short ({sum(one.replaced for one in begun_again):,} points)")
+        notes.append(f"replaces {attempts} cut short ({_points(begun_again)})")
     if resumes:
         when = f"at step {resumes[0].step:,}" if len(resumes) == 1 else f"{len(resumes):,} times"
-        replaced = sum(one.replaced for one in resumes)
-        notes.append(f"resumed {when}" + f", replacing {replaced:,} point{'s' * (replaced > 1)}" * bool(replaced))
+        notes.append(f"resumed {when}" + f", replacing {_points(resumes)}" * any(one.replaced for one in resumes))
     if gaps := [f"{one.lost_after:,} and {one.step:,}" for one in resumes if one.lost_after is not None]:
         more = f", and {len(gaps) - _GAPS_NAMED:,} more gaps" * (len(gaps) > _GAPS_NAMED)
         notes.append(f"the points between steps {'; '.join(gaps[:_GAPS_NAMED])} were lost{more}")
     return notes
+
+
+def _points(restarts: list[Restart]) -> str:
+    count = sum(one.replaced for one in restarts)
+    return f"{count:,} point{'s' * (count != 1)}"

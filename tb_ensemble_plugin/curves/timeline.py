@@ -142,6 +142,16 @@ class Timeline:
     damaged: bool = False
     lost_steps: bool = False
     """Whether a job was killed before it wrote all that it had logged."""
+    only_evaluates: bool = False
+    """Whether the run logs nothing of its training, so that its evaluations must show where it begins again."""
+
+    def shows_progress(self, trace: Trace) -> bool:
+        return self.only_evaluates or trace.split == "train"
+
+    @property
+    def lead(self) -> Trace | None:
+        """The trace that shows how far the training has got."""
+        return self.validation if self.only_evaluates else self.train
 
     @lazy
     def counter(self) -> Trace | None:

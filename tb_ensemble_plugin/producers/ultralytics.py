@@ -71,7 +71,7 @@ class YOLOv5(Ultralytics):
     first_epoch = 0
 
     def wrote(self, clues: Clues) -> bool:
-        return "metrics/mAP_0.5" in clues.tags
+        return any(tag.startswith("metrics/mAP_0.5") for tag in clues.tags)
 
 
 PRODUCERS = (Ultralytics(), YOLOv5())

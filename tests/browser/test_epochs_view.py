@@ -5,8 +5,10 @@ import pytest
 from playwright.sync_api import expect
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import tb_ensemble_plugin as tbe
 from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Chart, only
+from tests.curves.notation import write
 from tests.events import Clock, Log
 from tests.servers import tensorboard_address
 
@@ -170,3 +172,47 @@ def test_of_200_metrics_only_those_on_screen_are_drawn(open_tab, awkward):
     expect(first.locator("canvas")).to_have_count(0)
     tab.field("Filter metrics").fill("_12[34]")
     expect(tab.root.locator(".card h2")).to_have_text(["metric_123", "metric_124"])
+
+
+def test_one_epoch_runs_have_a_real_curve_and_the_right_winner(open_tab, tmp_path):
+    # By the mean of their evaluations, the slow starter would come last.
+    for name, scores in {"slow_start": (9, 6, 3, 1), "fast_start": (3, 2.5, 2, 2)}.items():
+        turns = (
+            f"train/loss {n * 100 + 1}-{n * 100 + 100}  eval/loss {n * 100 + 100} ={score} "
+            f"train/epoch {n * 100 + 100} ={(n + 1) / 4}"
+            for n, score in enumerate(scores)
+        )
+        write(tmp_path / name, " ".join(turns) + " train/total_flos 400")
+    with tensorboard_address("--logdir", tmp_path) as address:
+        tab = open_tab(address)
+        expect(tab.card("loss")).to_contain_text(re.compile("by step.*slow_start.*best 1.000 at step 400"))
+        drawn = [row for row in tab.rows(tab.card("loss")) if row["experiment"] == "slow_start"]
+        assert [float(row["value"]) for row in drawn if row["split"] == "validation"] == [9, 6, 3, 1]
+        assert sum(row["split"] == "train" for row in drawn) == 100
+        Chart(tab.card("loss")).click(300, 3)
+        expect(tab.batches).to_contain_text(re.compile("Batches in steps 201 to 300.*All 100 points"))
+        tab.open_view("Compare")
+        expect(tab.headline).to_have_text("slow_start leads with a validation loss of 1.000")
+
+
+def test_a_run_is_explained_and_overruled_and_the_settings_can_be_pasted(open_tab, tmp_path):
+    write(tmp_path, "@v1 loss+score 0-9 || @v2 loss+score 10-19")
+    with tensorboard_address("--logdir", tmp_path) as address:
+        tab = open_tab(address)
+        expect(tab.card("loss")).to_contain_text("joined with v2")
+        tab.button("How v1 was read").click()
+        expect(tab.card("How v1 was read")).to_contain_text("its steps go on from the earlier one's")
+        tab.field("Split of score").select_option("validation")
+        tab.button("Keep them apart").click()
+        expect(tab.headline).to_have_text("2 metrics in 2 runs")
+        (tmp_path / "tb-ensemble.toml").write_text(tab.root.locator(".toml").inner_text())
+    board = tbe.load(tmp_path).compare()
+    assert (board.metric, board.split, len(board.rows), board.problems) == ("score", "validation", 2, ())
+
+
+def test_the_folds_of_the_demo_are_an_ensemble_whose_members_lead_to_their_curves(open_tab, demo):
+    tab = open_tab(demo, view="architecture", model="five_folds#*")
+    expect(tab.headline).to_have_text("5 members, 9,050 parameters")
+    tab.card("Members").get_by_role("row").filter(has_text="five_folds#3").get_by_text("Curves").click()
+    expect(tab.headline).to_have_text("2 metrics in five_folds#3")
+    expect(tab.card("accuracy")).to_contain_text("final test")

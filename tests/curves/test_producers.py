@@ -28,7 +28,8 @@ SHAPES = {
     ),
     "RLlib": (
         each(
-            "ray/tune/env_runners/episode_return_max+ray/tune/learners/total_loss {n}000  ray/tune/env_runners/episode_return_mean {n}000 ={reward}",
+            "ray/tune/env_runners/episode_return_max+ray/tune/learners/total_loss {n}000 "
+            "ray/tune/env_runners/episode_return_mean {n}000 ={reward}",
             range(1, 5),
         ),
         ("ray/tune/env_runners/episode_return_mean", "train", 9, None),
@@ -52,14 +53,16 @@ SHAPES = {
     ),
     "Catalyst": (
         each(
-            "train/:loss/batch {n}0-{n}9  valid/:loss/batch {n}0-{n}2  train/:loss/epoch {n}  valid/:loss/epoch {n} ={score}  _epoch_/:lr/epoch {n}",
+            "train/:loss/batch {n}0-{n}9  valid/:loss/batch {n}0-{n}2 "
+            "train/:loss/epoch {n}  valid/:loss/epoch {n} ={score}  _epoch_/:lr/epoch {n}",
             range(1, 5),
         ),
         ("loss", "validation", 1, 4),
     ),
     "Ludwig": (
         each(
-            "training/:combined/step_training_loss {n}0-{n}9  training/:combined/epoch_loss {n}9,{n}9 =5  validation/:label/epoch_loss {n}9  validation/:combined/epoch_loss {n}9 ={score}",
+            "training/:combined/step_training_loss {n}0-{n}9  training/:combined/epoch_loss {n}9,{n}9 =5 "
+            "validation/:label/epoch_loss {n}9  validation/:combined/epoch_loss {n}9 ={score}",
             range(4),
         ),
         ("combined/loss", "validation", 1, 4),
@@ -86,14 +89,16 @@ def test_a_framework_is_recognised_and_ranked_by_its_own_metric(tmp_path, produc
     [
         (
             each(
-                "train_loss {n}9  epoch {n}9 ={n}  val_loss/dataloader_idx_0+val_loss/dataloader_idx_1 {n}9  epoch {n}9 ={n}",
+                "train_loss {n}9  epoch {n}9 ={n} "
+                "val_loss/dataloader_idx_0+val_loss/dataloader_idx_1 {n}9  epoch {n}9 ={n}",
                 range(3),
             ),
             ("loss/dataloader_idx_0", "loss/dataloader_idx_1"),
         ),
         (
             each(
-                "train/loss+eval/wiki_loss+eval/wiki_runtime+eval/code_loss+eval/code_runtime {n}0  train/epoch {n}0 ={n}",
+                "train/loss+eval/wiki_loss+eval/wiki_runtime+eval/code_loss+eval/code_runtime {n}0 "
+                "train/epoch {n}0 ={n}",
                 range(1, 4),
             )
             + " train/total_flos 30",
@@ -139,3 +144,8 @@ def test_a_scalar_with_many_values_is_reported(tmp_path):
     value = {"tag": "each_loss", "tensor": tensor, "metadata": {"plugin_data": {"plugin_name": "scalars"}}}
     Log(tmp_path).add(Event(summary={"value": [value]}))
     assert "`each_loss` is logged as a scalar but holds 3 values" in tbe.load(tmp_path).problems[0].message
+
+
+def test_lightning_1_6_numbers_the_row_that_ends_an_epoch_one_too_high(tmp_path):
+    turns = (f"val_loss+epoch {n}9 ={n}  train_loss {n}9 ={n}  epoch {n}9 ={n + 1}" for n in range(3))
+    assert column(write(tmp_path / "version_0", " ".join(turns)).parent, "train_loss", "mean") == {0: 0, 1: 1, 2: 2}

@@ -210,3 +210,30 @@ def test_marks_stand_at_their_own_time_and_at_the_join_of_the_steps(tmp_path):
     [restart] = described(tmp_path, restarts="append")["experiments"][0]["restarts"]
     assert (restart["x"], restart["step"], restart["seconds"]) == (2, 20, pytest.approx(3600, abs=1))
     assert curves_in(tmp_path, restarts="append")["validation"].steps.tolist() == [9, 19, 29, 39]
+
+
+def test_attempts_of_a_step_or_two_are_no_trainings_although_none_after_them_is_longer(tmp_path):
+    write(tmp_path / "x", "loss 0-20 || loss 0 || loss 0-1 || loss 0")
+    assert [name for (name,) in rows(tmp_path)] in (["x", "x#1"], ["x#1", "x"])
+
+
+def test_an_attempt_that_tests_before_it_trains_takes_that_test_with_it(tmp_path):
+    whole = "test/:loss 0 =9  train/:loss 0-50/10  test/:loss 50 =4  train/:loss 60-100/10  test/:loss 100 =5"
+    write(tmp_path / "x", f"{whole} || test/:loss 0 =1  train/:loss 0 || {whole}")
+    assert rows(tmp_path, "best", "final") == [("x", 4, {}), ("x#1", 4, {})]
+
+
+def test_a_folder_of_training_with_no_scalars_still_pairs_with_its_sibling(tmp_path):
+    write(tmp_path, "x/test/:loss 0-3  y/train/:epoch_loss 0-3  y/val/:epoch_loss 0-3")
+    SummaryWriter(tmp_path / "x/train").close()
+    assert {one.run: one.split for one in tbe.load(tmp_path).epochs()} == {
+        "x/test": "test",
+        "y/train": "train",
+        "y/val": "validation",
+    }
+
+
+@pytest.mark.parametrize("between", ["", "|", "||"])
+def test_trainings_that_log_only_their_evaluations_are_each_a_run(tmp_path, between):
+    write(tmp_path / "x", f"val_loss 0-3 =4..1 {between} val_loss 0-2 =5..3")
+    assert rows(tmp_path, "best") == [("x#1", 1), ("x", 3)]

@@ -48,7 +48,7 @@ export function EpochSettings({ selected }: { selected: Experiment[] }) {
       <Smoothing />
       <div>
         <Checkbox label="Ignore outliers in the y axis" {...bind(state.ignoreOutliers)} />
-        <Checkbox label="Shade the batches' min to max" {...bind(state.showBands)} />
+        <Checkbox label="Shade min to max" {...bind(state.showBands)} />
         {selected.some(({ ranks }) => ranks > 1) && <Checkbox label="Show each rank" {...bind(state.showRanks)} />}
         {restarted && restarts.value !== "append" && (
           <Checkbox label="Show replaced attempts" {...bind(state.showReplaced)} />

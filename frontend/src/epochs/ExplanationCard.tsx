@@ -32,7 +32,7 @@ function Facts({ explanation, experiment }: { explanation: Explanation; experime
   ];
   const part = () => bind(apart).onChange(unique([...apart.value, ...experiment.joined]));
   return (
-    <dl class="facts">
+    <dl class="explained-facts">
       <dt>Folders</dt>
       <dd>
         <code>{formatList(runs, 8)}</code>{" "}

@@ -31,10 +31,12 @@ function Row({ experiment, experiments, selected, nested }: Props & { experiment
         />
         <span>{nested && name.startsWith(`${parent}/`) ? name.slice(`${parent}/`.length) : name}</span>
       </label>
-      <IconButton icon="info" label={`How ${name} was read`} onClick={() => bind(explained).onChange(name)} />
-      <Button label={`Show only ${name}`} onClick={() => selectOnly([name])}>
-        only
-      </Button>
+      <span class="run-actions">
+        <IconButton icon="info" label={`How ${name} was read`} onClick={() => bind(explained).onChange(name)} />
+        <Button label={`Show only ${name}`} onClick={() => selectOnly([name])}>
+          only
+        </Button>
+      </span>
     </div>
   );
 }

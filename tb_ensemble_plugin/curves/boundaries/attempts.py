@@ -29,21 +29,21 @@ COUNTS_AFRESH = Rule(
 )
 STOPPED_IN_AN_EPOCH = Rule(
     "stopped_in_an_epoch",
-    "The attempt before it stopped in the middle of an epoch, short of where a later one got, and is replaced.",
+    "The attempt before it stopped in the middle of an epoch, short of where another got, and is replaced.",
     """loss 0-9  val_loss 9  loss 10-19  val_loss 19  loss 20-23
        || loss 0-9  val_loss 9  loss 10-19  val_loss 19
        loss 20-29  val_loss 29""",
 )
 FAR_SHORTER = Rule(
-    "far_shorter_than_later",
-    "The attempt before it was far shorter than a later one by another process, and is replaced.",
+    "far_shorter_than_another",
+    "The attempt before it was far shorter than another, in a process of its own, and is replaced.",
     """loss+val_loss 0-1
        || loss+val_loss 0-4
        loss+val_loss 5-9""",
 )
 
 _FEW_EPOCHS = 3
-# The share of a later attempt's length below which one was cut short: with few or unknown epochs, and with many.
+# The share of the longest attempt's length below which one was cut short: with few or unknown epochs, and with many.
 _SHORT, _FAR_SHORT = 0.5, 0.2
 
 
@@ -153,7 +153,7 @@ def _followed_by(old: Entry | None, new: Entry, shift: int) -> Entry:
 
 
 def _without_those_cut_short(attempts: list[History]) -> list[History]:
-    kept, longest = [attempts[-1]], attempts[-1]
+    kept, longest = [attempts[-1]], max(reversed(attempts), key=_points)
     for attempt in reversed(attempts[:-1]):
         successor = kept[-1]
         if rule := _cut_short(attempt, successor, longest):
@@ -163,15 +163,17 @@ def _without_those_cut_short(attempts: list[History]) -> list[History]:
             successor.superseded = superseded[-REPLACED_ATTEMPTS_KEPT:]
         else:
             kept.append(attempt)
-            longest = max(longest, attempt, key=_points)
     return kept[::-1]
 
 
 def _cut_short(attempt: History, successor: History, longest: History) -> Rule | None:
     """One process that trains again and again may stop each time early, but it does so at the end of an epoch."""
-    train, later = attempt.train, longest.train
-    was_tested = attempt.finals or any(e.trace.split == "test" and len(e.trace) == 1 for e in attempt.entries.values())
-    if train is None or later is None or (was_tested and _next_epoch(attempt) != 1):
+    train, later = attempt.lead, longest.lead
+    tests = (entry.trace for entry in attempt.entries.values() if entry.trace.split == "test")
+    was_tested = len(train.trace) > 1 and (
+        attempt.finals or any(len(test) == 1 and test.order[0] > train.trace.order[-1] for test in tests)
+    )
+    if was_tested and _next_epoch(attempt) != 1:
         return None
     share, epochs = len(train.trace) / len(later.trace), train.labelled
     if train.trace.name.metric != later.trace.name.metric:

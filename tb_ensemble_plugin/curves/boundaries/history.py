@@ -75,7 +75,11 @@ class History:
     @property
     def lead(self) -> Entry:
         """The training, or whatever there is."""
-        return self.train or next(iter(self.entries.values()))
+        return (
+            self.train
+            or (self.validation_key and self.entries.get(self.validation_key))
+            or next(iter(self.entries.values()))
+        )
 
     def labelled(self) -> list[Labelled]:
         return [entry.labelled for entry in self.entries.values() if entry.labelled is not None]
@@ -123,7 +127,7 @@ def history_of(stretch: Stretch, past: Past, options: Options, leaders: Sequence
         {trace.key: Entry(trace, verdict) for trace in timeline.traces},
         train.key if train else None,
         validation.key if validation else None,
-        timeline.process_at(int(train.order[0])) if train else None,
+        timeline.process_at(int(timeline.lead.order[0])) if timeline.lead else None,
         stretch.began_by,
         finals,
         superseded=[_later(attempts, past, options) for attempts in stretch.superseded],

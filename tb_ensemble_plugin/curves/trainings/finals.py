@@ -43,7 +43,7 @@ def later_evaluations(files: Sequence[ScalarFile], tags: Tags, producer: Produce
     found: dict[ScalarFile, Reason] = {}
     last_logged: dict[tuple[str, str], tuple[int, float]] = {}
     training: tuple[float, float] | None = None
-    for file in files if len(files) > 1 else ():
+    for file, following in zip(files, [*files[1:], None], strict=True) if len(files) > 1 else ():
         traces = [trace for tag in file.points if (trace := tags.trace_of(file, tag)).name.is_measure]
         if any(_is_training(trace, producer) for trace in traces):
             training = file.span if training is None else (file.span[0], max(training[1], file.span[1]))
@@ -53,6 +53,13 @@ def later_evaluations(files: Sequence[ScalarFile], tags: Tags, producer: Produce
             ]
             # If training began again since the tag's last point, it is that which went back.
             goes_back = any(trace.steps[0] <= step and time >= training[0] for trace, (step, time) in earlier)
+            # A new attempt may evaluate the untrained model just before it trains, into a folder of its own.
+            if (
+                following
+                and following.role is not file.role
+                and following.span[0] - file.span[1] < file.span[0] - training[1]
+            ):
+                goes_back = False
             if producer.opens_a_file_for_each_call or (goes_back and not producer.repeats_steps):
                 found[file] = OWN_CALL if producer.opens_a_file_for_each_call else LATER_FILE
                 continue

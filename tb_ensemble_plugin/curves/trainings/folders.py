@@ -39,7 +39,8 @@ def group_runs(folders: Mapping[str, Folder], producers: Sequence[Producer]) -> 
         if role := next(filter(None, (producer.role_of(folder, runs) for producer in makers)), None):
             made[name] = role
     roles = {name: made.get(name) or Role(folder, name) for name, folder in runs.items()}
-    roles |= _by_split({name: role for name, role in roles.items() if name not in made})
+    # A folder that a producer has given its split still shows what its siblings' names mean.
+    roles |= _by_split({name: role for name, role in roles.items() if name not in made or role.split}) | made
     # In x/train/eval, `eval` joins `train`, which joins x. A parent's name sorts first, so it has moved by then.
     for name, role in sorted(roles.items()):
         home = roles.get(role.experiment, role)

@@ -6,13 +6,14 @@ counter while adding to it), and a step that is the batch's index and so returns
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import Floats, Ints, Timeline, Trace, Values, changes_in, numbers_in
+from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Floats, Ints, Timeline, Trace, Values, changes_in, numbers_in
 
 DECLARED = Reason("purge_step", "The writer declared that it goes on from an earlier step.")
 NEW_FILE_GOES_BACK = Rule(
@@ -71,6 +72,13 @@ VALIDATED_BETWEEN = Rule(
        loss+val_loss 0-7
        loss+val_loss 0-7""",
 )
+EVALUATIONS_BEGIN_AGAIN = Rule(
+    "evaluations_begin_again",
+    "Only evaluations are logged, and their step returns to its beginning.",
+    """val_accuracy 0-7
+       val_accuracy 0-5
+       val_accuracy 0-7""",
+)
 
 _MOST_FALLS = 200
 """More than this in one file are points written out of order, not restarts."""
@@ -81,24 +89,41 @@ _FALL_OVER_NOISE = 6
 
 def attempt_begins(timeline: Timeline) -> dict[int, Reason]:
     """The orders at which the second and later attempts begin, ascending. A new file that simply goes on is not one."""
-    train = timeline.train
-    begins: dict[int, Reason] = dict.fromkeys(_other_scripts(timeline), OTHER_SCRIPT)
-    for trace in timeline.measures if timeline.file_starts else ():
-        indices = trace.before(timeline.file_starts.get((trace.place, trace.tag), ()))
-        for index in _beginning_again(timeline, trace, indices[(indices > 0) & (indices < len(trace))]).tolist():
-            previous, order = trace.order[index - 1 : index + 1].tolist()
-            files = (file.first for file in timeline.files if previous < file.first <= order <= file.last)
-            begins.setdefault(min(files, default=order), NEW_FILE_GOES_BACK)
+    train = timeline.lead
+    begins: dict[int, Reason] = dict.fromkeys(_new_files_going_back(timeline), NEW_FILE_GOES_BACK)
+    begins |= dict.fromkeys(_other_scripts(timeline), OTHER_SCRIPT)
     if train is not None and not train.ascends:
         for index, reason in _falls_within_files(timeline, train).items():
             begins.setdefault(_first_order_of_attempt(timeline, train, index), reason)
     return dict(sorted(begins.items()))
 
 
+def _new_files_going_back(timeline: Timeline) -> Iterator[int]:
+    going_back = {}
+    for trace in timeline.measures if timeline.file_starts else ():
+        indices = trace.before(timeline.file_starts.get((trace.place, trace.tag), ()))
+        going_back[trace] = _going_back(timeline, trace, indices[(indices > 0) & (indices < len(trace))])
+    anywhere = np.sort(np.concatenate([[LAST_ORDER], *(trace.order[own] for trace, own in going_back.items())]))
+    for trace, indices in going_back.items():
+        for index in _telling_of_a_restart(timeline, trace, indices).tolist():
+            previous, order = trace.order[index - 1 : index + 1].tolist()
+            # The attempt may have opened other files first, and a new training may have evaluated its model in one.
+            is_new = trace.steps[index] <= trace.steps[0]
+            opened = (file for file in timeline.files if previous < file.first <= order)
+            own = (
+                f.first
+                for f in opened
+                if f.last >= order or (is_new and anywhere[anywhere.searchsorted(f.first)] <= f.last)
+            )
+            yield min(own, default=order)
+
+
 def _other_scripts(timeline: Timeline) -> list[int]:
     """Where a file trains under tags of its own, after all earlier files have ended."""
     found, ended = [], -1
-    training = [trace for trace in timeline.measures if trace.split == "train"] if len(timeline.files) > 1 else []
+    training = (
+        [trace for trace in timeline.measures if timeline.shows_progress(trace)] if len(timeline.files) > 1 else []
+    )
     for first, last, _ in sorted(timeline.files):
         if 0 <= ended < first:
             earlier = [trace for trace in training if trace.order[0] < first]
@@ -113,9 +138,9 @@ def _going_back(timeline: Timeline, trace: Trace, indices: Ints) -> Ints:
     return indices[steps < previous if timeline.producer.repeats_steps else steps <= previous]
 
 
-def _beginning_again(timeline: Timeline, trace: Trace, indices: Ints) -> Ints:
-    """Of the points with which files begin, those that go back on the trace's steps."""
-    indices, train = _going_back(timeline, trace, indices), timeline.train
+def _telling_of_a_restart(timeline: Timeline, trace: Trace, indices: Ints) -> Ints:
+    """Of the points with which a new file goes back on the trace's steps, those at which an attempt begins."""
+    train = timeline.lead
     if trace is train or train is None:
         return indices
     # Another trace tells of a restart only before or after all training; otherwise its counter is its own affair.
@@ -129,7 +154,7 @@ def _first_order_of_attempt(timeline: Timeline, train: Trace, index: int) -> int
     found = [order, *(start for start, _ in timeline.sessions if previous < start < order)]
     for trace in timeline.traces:
         begin, end = trace.before([previous, order]).tolist()
-        if trace.split == "train":
+        if timeline.shows_progress(trace):
             found += [int(trace.order[i]) for i in range(max(begin, 1), end) if trace.steps[i] < trace.steps[i - 1]]
     return min(found)
 
@@ -175,6 +200,8 @@ def _new_trainings(timeline: Timeline, train: Trace, resets: Ints) -> dict[int, 
 
 
 def _rule_for_all(timeline: Timeline, train: Trace, edges: Ints) -> Rule | None:
+    if timeline.only_evaluates:
+        return None if train.name.pace == "batch" else EVALUATIONS_BEGIN_AGAIN
     lengths = np.diff(edges)
     may_show = goal_of(train.name.metric) == "min" and lengths[0] >= _FEWEST_POINTS_TO_SEE_A_FALL and lengths[1] >= 3
     if may_show and timeline.ask(partial(_is_untrained_at, int(edges[1])), train.take(slice(edges[2]))):

@@ -66,6 +66,8 @@ class Stretch:
 
 
 def stretches_of(timeline: Timeline, append: bool) -> list[Stretch]:
+    if timeline.train is None:
+        timeline = replace(timeline, only_evaluates=True)
     begins = attempt_begins(timeline)
     attempts = [timeline.between(*span) for span in pairwise([0, *begins, LAST_ORDER])] if begins else [timeline]
     stretches = [Stretch([attempts[0]], restarts=_resumes_within(attempts[0]))]
@@ -80,7 +82,7 @@ def stretches_of(timeline: Timeline, append: bool) -> list[Stretch]:
 
 def _resumes_within(attempt: Timeline) -> list[Restart]:
     """Where a new process took over and replaced nothing."""
-    train = attempt.train if attempt.file_starts else None
+    train = attempt.lead if attempt.file_starts else None
     found = []
     for index in train.before(attempt.file_starts.get((train.place, train.tag), ())).tolist() if train else ():
         assert train is not None
@@ -101,7 +103,7 @@ def _opens_a_stretch(stretch: Stretch, attempt: Timeline, append: bool) -> bool:
     pairs = (_same_training_trace(earlier, attempt) for earlier in stretch.attempts)
     first = next(filter(None, pairs), None)
     if first is None:
-        return bool(attempt.train and len(attempt.train) > 1 and any(earlier.train for earlier in stretch.attempts))
+        return bool(attempt.lead and len(attempt.lead) > 1 and any(earlier.lead for earlier in stretch.attempts))
     old, new = first
     latest = next(trace for earlier in reversed(stretch.attempts) for trace in earlier.traces if trace.key == old.key)
     return bool(new.steps[0] <= latest.steps[-1] and (append or new.steps[0] <= old.steps[0]))
@@ -109,8 +111,8 @@ def _opens_a_stretch(stretch: Stretch, attempt: Timeline, append: bool) -> bool:
 
 def _same_training_trace(old: Timeline, new: Timeline) -> tuple[Trace, Trace] | None:
     later = {trace.key: trace for trace in new.measures}
-    shared = [(trace, later[trace.key]) for trace in old.measures if trace.split == "train" and trace.key in later]
-    return max(shared, key=lambda pair: (pair[0] is old.train, len(pair[0])), default=None)
+    shared = [(trace, later[trace.key]) for trace in old.measures if old.shows_progress(trace) and trace.key in later]
+    return max(shared, key=lambda pair: (pair[0] is old.lead, len(pair[0])), default=None)
 
 
 def _resume(stretch: Stretch, attempt: Timeline, begin: int, reason: Reason) -> None:
@@ -163,7 +165,7 @@ class _Cut:
 
 def _cut(old: Timeline, attempt: Timeline, pair: tuple[Trace, Trace] | None, begin: int) -> _Cut:
     if pair is None:
-        return _Cut(None, int(old.train.order[-1]) if old.train else 0)
+        return _Cut(None, int(old.lead.order[-1]) if old.lead else 0)
     earlier, later = pair
     step = int(later.steps[0])
     # A purge_step far from the first new step is on another counter, such as the epoch's.
