@@ -99,7 +99,7 @@ class OwnTable(Producer):
         if not any(is_named_as_a_log or _EVERYDAY_WORDS.isdisjoint(re.split("[_/]", score)) for score in scores):
             return f"has no column that is named as a metric, such as `loss` or `val_accuracy`; {listed}"
         # With one row for each of several trainings, no run would have a curve.
-        parts = _parts(head)
+        parts = _parts(head.take(np.arange(min(head.length, _MOST_RUNS))))
         counts = head.numbers[epoch or step or ""].values
         if (len(parts) > 1 or head.length == 1) and max(map(len, parts.values())) == 1 and counts.min() > 1 and epoch:
             return "has a row for each training, and not for each epoch or step"
@@ -190,7 +190,7 @@ def _parts(table: Table) -> dict[str, Rows]:
     if not labels:
         return {"": np.arange(table.length)}
     keys, owners = np.unique(np.stack([codes for _, codes in labels], axis=1), axis=0, return_inverse=True)
-    if len(keys) > _MOST_RUNS and table.length > 10 * _MOST_RUNS:
+    if len(keys) > _MOST_RUNS:
         raise Unreadable(f"holds more than the limit of {_MOST_RUNS:,} runs in one table")
     names = ["/".join(spelled[code] for (spelled, _), code in zip(labels, key, strict=True)) for key in keys]
     return {name: np.flatnonzero(owners.ravel() == index) for index, name in enumerate(names)}

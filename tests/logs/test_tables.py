@@ -90,6 +90,11 @@ def test_what_is_left_out_is_named_with_its_line(tmp_path, line, message):
     assert len(series["val_loss"]) == 3 and found.startswith(message)
 
 
+@pytest.mark.parametrize("row", ["1.500;0,25", "1 500;0,25", "1,500;0.25", '"1,500";"0.25"'])
+def test_thousands_are_told_from_decimals_by_the_other_cells(tmp_path, row):
+    assert points(write(tmp_path, {"log.csv": f"step;loss\n{row}\n"})) == ({"loss": [(1500, 0.25)]}, [])
+
+
 def test_a_table_beyond_the_limit_is_refused_and_the_rest_loads(tmp_path, monkeypatch):
     monkeypatch.setattr(table_file, "MAX_BYTES", len(CLEAN))
     series, [message] = points(write(tmp_path, {"a/log.csv": CLEAN, "b/log.csv": CLEAN + "3,1,1\n"}))

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.producer import Producer, TableRuns
 from tb_ensemble_plugin.curves.settings import Settings
@@ -63,15 +65,23 @@ def _with_logs(name: str, folder: Folder | None, logs: tuple[EventLog, ...]) -> 
     return replace(folder, logs=(*folder.logs, *logs)) if folder else Folder(name, logs, {})
 
 
+def _refused(table: TableFile, message: str) -> TableRuns:
+    return {"": (EventLog(table.file, {}, {}, (), (), False, (Problem(table.file.name, message),)),)}
+
+
 def _read(producer: Producer, tables: Sequence[TableFile], settings: Settings) -> list[tuple[TableFile, TableRuns]]:
     found: list[tuple[TableFile, TableRuns]] = []
     for table in producer.current_tables(tables):
         try:
-            found.append((table, producer.runs_in_table(table, settings)))
+            with np.errstate(all="ignore"):
+                runs = producer.runs_in_table(table, settings)
         except Unreadable as error:
-            found.append(
-                (table, {"": (EventLog(table.file, {}, {}, (), (), False, (Problem(table.file.name, str(error)),)),)})
+            runs = _refused(table, str(error))
+        except Exception as error:  # One table that we cannot make sense of must not take the others with it.
+            runs = _refused(
+                table, f"could not be read, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
             )
+        found.append((table, runs))
     return found
 
 

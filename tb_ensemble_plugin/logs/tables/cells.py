@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 EMPTY = frozenset({"", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "--"})
 """In lower case. `nan` is not among them: it is a value, and tells of a training that diverged."""
 
 # What `str` makes of a tensor or an array of one number, and a percentage.
 _WRAPPED = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(\[?([^,\])]+).*\)|\[([^,\]]+)\]|(.+?) ?%")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?")
+_GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}([. ']\d{3})+(,\d+)?")
 _LONGEST = 200
 
 
 def number_in(cell: str, decimal_comma: bool = False) -> float | None:
+    """`decimal_comma` settles what the cell alone cannot: whether 1,250 and 1.250 are above a thousand."""
     if len(cell) > _LONGEST:
         return None
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
     if wrapped := _WRAPPED.fullmatch(cell):
         cell = wrapped.group(wrapped.lastindex or 0)
-    if "," in cell and (decimal_comma or _GROUPED.fullmatch(cell)):
-        cell = cell.replace(",", "." if decimal_comma else "")
+    if (_GROUPED_BY_POINTS if decimal_comma else _GROUPED).fullmatch(cell):
+        cell = re.sub("[. ']" if decimal_comma else "[, ']", "", cell)
     try:
-        return None if "_" in cell else float(cell.replace("\N{MINUS SIGN}", "-"))
+        return None if "_" in cell else float(cell.replace(",", "."))
     except ValueError:
         return None

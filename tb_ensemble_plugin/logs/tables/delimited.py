@@ -89,7 +89,7 @@ def _with_kinds(header: _Header, lines: Sequence[str]) -> _Header:
         "." in cell and "," not in cell and _count_numbers([cell[:-1] + "0"]) for row in rows for cell in row
     )
     has_commas = any(re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})([eE].*)?|-?0,\d+", cell) for row in rows for cell in row)
-    decimal_comma = has_commas or not has_points
+    decimal_comma = has_commas or (not has_points and any(re.fullmatch(r"-?\d+,\d+", c) for row in rows for c in row))
     texts = set()
     for name, cells in zip(header.names, zip(*rows, strict=True), strict=False):
         filled = [cell for cell in cells if cell.lower() not in EMPTY]
@@ -109,7 +109,9 @@ class _Reading:
         header, mark = self.header, self.header.separator
         if mark == " " or block.count('"') % 2 or not block.strip():
             return False
-        if header.decimal_comma and mark != ",":
+        if header.decimal_comma:
+            if mark == "," or "." in block:  # Its numbers are quoted, or a point may part their thousands.
+                return False
             block = block.replace(",", ".")
         block = f"\n{block}\n".replace(_ABSENT, "nan").replace(f"{mark}NA{mark}", mark * 2)
         for before, after in ((mark, mark), (mark, mark), ("\n", mark), (mark, "\n")):
