@@ -56,6 +56,10 @@ def _step_is(series: Series) -> str:
 
 def _tag(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> wire.ExplainedTag:
     curve = analysis.curves(experiment, series.metric)[series.split]
+    is_final = series.final_by or (series.metric, series.split) not in experiment.splits_with_curves
+    reasons = (
+        [series.lead.trace.split_by, series.final_by] if is_final else _reasons(analysis, experiment, series, lead)
+    )
     return {
         "run": series.run,
         "tag": series.tag,
@@ -63,18 +67,15 @@ def _tag(analysis: Analysis, experiment: Experiment, series: Series, lead: Serie
         "split": series.split,
         "goal": analysis.goal_of(series.metric),
         "kind": series.kind,
-        "basis": "final" if series.final_by else curve.basis,
+        "basis": "final" if is_final else curve.basis,
         "points": sum(len(part.trace) for part in series.parts),
-        "reasons": [_json(reason) for reason in dict.fromkeys(_reasons(analysis, experiment, series, lead)) if reason],
+        "reasons": [_json(reason) for reason in dict.fromkeys(reasons) if reason],
     }
 
 
 def _reasons(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> Iterator[Reason | None]:
     part = series.lead
     yield part.trace.split_by
-    yield series.final_by
-    if series.final_by:
-        return
     if series.evidence != lead.evidence:
         yield Reason(series.boundaries, series.evidence)
     yield part.labelled.placed_by if part.labelled else None

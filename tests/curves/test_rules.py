@@ -43,3 +43,9 @@ def test_the_general_code_names_no_framework():
     root = Path(curves.__file__).parent
     lines = [(path, line) for path in root.rglob("*.py") for line in path.read_text(encoding="utf-8").splitlines()]
     assert [(path.name, line) for path, line in lines if FRAMEWORKS.search(line)] == []
+
+
+def test_a_test_that_ran_once_is_not_said_to_end_an_epoch(tmp_path):
+    [explained] = tbe.load(write(tmp_path, "loss 0-9  val_loss 9  loss 10-19  val_loss+test_loss 19")).explain()
+    [tag] = [tag for tag in explained.tags if tag.split == "test"]
+    assert (tag.basis, [reason.rule for reason in tag.reasons]) == ("final", ["split_in_tag"])
