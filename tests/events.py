@@ -64,3 +64,12 @@ def train(folder, val_losses, batches=4, clock=None, offset=0.0):
             log.scalar("train/loss", offset + 1 / (epoch + 1), epoch * batches + batch)
         log.scalar("val/loss", val_loss, (epoch + 1) * batches)
     return log
+
+
+def log_hparams(log, **values):
+    """As one call of Lightning's `log_hyperparams` does."""
+    from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+
+    event = Event(wall_time=log.clock())
+    event.summary.ParseFromString(hparams_pb(values).SerializeToString())
+    log.add(event)

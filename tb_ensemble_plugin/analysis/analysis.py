@@ -5,12 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles, model_of
+from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles, likeness_of, model_of
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.compare.groups import groups_of
+from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
 from tb_ensemble_plugin.curves.aggregate.curves import Curve
 from tb_ensemble_plugin.curves.aggregate.windows import widths_for
 from tb_ensemble_plugin.curves.model import Experiment
@@ -90,7 +90,15 @@ class Analysis:
     @lazy
     def groups(self) -> Mapping[str, str]:
         """For each experiment, the name that it shares with its repeats."""
-        return groups_of(self.experiments.values())
+
+        @cache
+        def likeness(name: str) -> int | None:
+            return likeness_of(self.model_of_experiment.get(name))
+
+        return groups_of(list(map(self.candidate, self.experiments.values())), likeness)
+
+    def candidate(self, experiment: Experiment) -> Candidate:
+        return self.cache.get(("candidate", experiment), partial(Candidate, experiment))
 
     @lazy
     def _snapshot_by_training(self) -> Snapshot:

@@ -24,9 +24,10 @@ class Analyst:
 
     def __init__(self, paths: Location | Sequence[tuple[str, str]], predictions: PredictionFiles | None = None) -> None:
         self._finder = finder = FileFinder(paths, predictions)
+        settings_names = {FILE_NAME, *(name for producer in all_producers() for name in producer.settings_names)}
         self.reader = Reader(
             paths,
-            lambda name: name == FILE_NAME or any(asks(name) for asks in (is_model_file, finder.is_watched)),
+            lambda name: name in settings_names or any(asks(name) for asks in (is_model_file, finder.is_watched)),
             lambda table: reader_of(table, all_producers()) is not None,
         )
         self._cache = Cache()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tb_ensemble_plugin.architecture.model import Ensemble, Member
+from tb_ensemble_plugin.architecture.model import Ensemble, Member, walk
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.trainings.tags import ENSEMBLE, is_repeat
 from tb_ensemble_plugin.logs.model import Snapshot
@@ -27,6 +27,14 @@ def model_of(experiment: Experiment, by_run: Mapping[str, Ensemble]) -> Ensemble
     folders = experiment.folders if experiment.member else experiment.belongings or experiment.folders
     found = [by_run[name] for name in (experiment.name, *(folder.name for folder in folders)) if name in by_run]
     return min(found, key=lambda model: (model.source != "writer", model.params is None), default=None)
+
+
+def likeness_of(model: Ensemble | None) -> int | None:
+    """Equal for models in which nothing that was logged differs. A lower bound may differ from seed to seed."""
+    if model is None or model.params is None:
+        return None
+    layers = tuple((layer.type, layer.activation, layer.settings) for layer in walk(model.all_layers()))
+    return hash((None, None) if model.at_least and model.source == "pytorch" else (model.params, layers)) or 1
 
 
 def groups_as_ensembles(groups: Mapping[str, str], models: Mapping[str, Ensemble]) -> dict[str, Ensemble]:

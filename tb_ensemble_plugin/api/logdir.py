@@ -18,6 +18,7 @@ from tb_ensemble_plugin.api.results import (
     Scalars,
     SeriesResult,
 )
+from tb_ensemble_plugin.compare.where import Where, conditions_of
 from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.curves.settings import Globs, Settings, Splits, StepsPerEpoch, matches
 from tb_ensemble_plugin.errors import NotFound
@@ -56,11 +57,22 @@ class Logdir:
             return queries.epochs(self._analysis, tag, run)
 
     def compare(
-        self, metric: str | None = None, *, run: str | None = None, goal: Goal | None = None, fold: bool = False
+        self,
+        metric: str | None = None,
+        *,
+        run: str | None = None,
+        goal: Goal | None = None,
+        fold: bool = False,
+        group_by: str | Iterable[str] | None = None,
+        where: Where = None,
     ) -> Comparison:
-        """The leaderboard, by a validation metric that most runs have. `fold` gives its table a row for each group."""
+        """The leaderboard, by a validation metric that most runs have. `fold` gives its table a row for each group.
+
+        `group_by` names the hyperparameters that make a group, in place of repeats. `where` keeps some of the runs, as
+        in `"lr<=0.01"`, a list of such conditions, or `{"units": 32}`.
+        """
         with collector_paused():
-            return queries.compare(self._analysis, metric, run, goal, fold)
+            return queries.compare(self._analysis, metric, run, goal, fold, group_by, conditions_of(where))
 
     def explain(self, run: str | None = None) -> Results[ExplanationResult]:
         """How each training was read, and by which rules."""
@@ -110,6 +122,8 @@ class Logdir:
         whole = self._analysis
         chosen = {name for name, e in whole.experiments.items() if matches(run, e.parent or name, *queries.names_of(e))}
         own = {folder.name for name in chosen for folder in whole.experiments[name].folders}
+        saved = (one.file.name for name in chosen for one in whole.experiments[name].settings_files)
+        own |= {path.rpartition("/")[0] or "." for path in saved}
         folders = {name: folder for name, folder in whole.snapshot.folders.items() if name in own or matches(run, name)}
         problems = tuple(p for p in whole.snapshot.problems if (p.path.rpartition("/")[0] or ".") in folders)
         return self._analyst.analyse(replace(whole.snapshot, folders=folders, problems=problems), whole.settings)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,12 +19,15 @@ from tb_ensemble_plugin.api.results import (
     Scalars,
     SeriesResult,
 )
+from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
+from tb_ensemble_plugin.compare.where import Condition, satisfies
 from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.curves.settings import matches
 from tb_ensemble_plugin.curves.trainings.folders import without_split_word
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.scalars import Logged
 from tb_ensemble_plugin.logs.model import Points, Problem
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
@@ -52,13 +55,27 @@ def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -
 
 
 def compare(
-    analysis: Analysis, metric: str | None = None, run: str | None = None, goal: Goal | None = None, fold: bool = False
+    analysis: Analysis,
+    metric: str | None = None,
+    run: str | None = None,
+    goal: Goal | None = None,
+    fold: bool = False,
+    group_by: str | Iterable[str] | None = None,
+    where: Sequence[Condition] = (),
 ) -> Comparison:
-    """Raises NotFound for a metric that no run has, and ValueError for a goal that is neither min nor max."""
+    """Raises NotFound for a metric or hyperparameter that no run has, and ValueError for an unknown goal."""
     if goal not in (None, "min", "max"):
         raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
     chosen = [experiment for experiment in analysis.experiments.values() if _is_chosen(experiment, run)]
+    logged = {name for experiment in chosen for name in experiment.hparams} if group_by or where else set()
+    given = [group_by] if isinstance(group_by, str) else group_by or ()
+    names = [name.strip() for text in given for name in ([text] if text in logged else text.split(","))]
+    if chosen and (unknown := [name for name in (*names, *(one.name for one in where)) if name not in logged]):
+        listed = ", ".join((varying([one.hparams for one in chosen]) or sorted(logged))[:30]) or "none"
+        raise NotFound(f"no run has the hyperparameter {unknown[0]!r}; there are: {listed}")
     board = leaderboard(analysis, chosen, metric, goal)
+    # The metric is chosen before the conditions apply, as in the tab.
+    board = replace(board, rows=tuple(row for row in board.rows if not where or satisfies(row[0].hparams, where)))
     problems = [*_curve_problems(analysis, run), *board.problems]
     if board.goal_is_guess:
         guess = "the name does not say whether lower or higher is better; lower is assumed (see --goal)"
@@ -67,7 +84,7 @@ def compare(
         problems += experiment.hparams_problems
         if why := why_unranked(standing, board.metric, board.split):
             problems.append(Problem(experiment.name, f"is not ranked: {why}"))
-    return Comparison(comparison(analysis, board), fold, problems)
+    return Comparison(comparison(analysis, board, names), fold, problems)
 
 
 def explain(analysis: Analysis, run: str | None = None) -> Results[ExplanationResult]:

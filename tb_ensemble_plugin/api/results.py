@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 else:
     _Comparison = _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
+_MOST_DIAGRAMS = 3
+
 
 class Result(abc.ABC):
     """The keys of its JSON are its attributes."""
@@ -51,6 +53,22 @@ class Result(abc.ABC):
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        from tb_ensemble_plugin.export import notebook
+
+        problems = (f"{one.path}: {one.message}" for one in vars(self).get("problems", ()))
+        return notebook.framed(self._html() + notebook.paragraphs(problems))
+
+    def _html(self) -> str:
+        from tb_ensemble_plugin.export.notebook import records_table
+
+        return self._pictures([self]) + records_table(self._columns, self._rows())
+
+    @classmethod
+    def _pictures(cls, results: Sequence[Any]) -> str:
+        """Of several results of this kind."""
+        return ""
 
     @cached_property
     def _record(self) -> Any:
@@ -102,6 +120,9 @@ class Results(Result, Sequence[Item], Generic[Item]):
     def __str__(self) -> str:
         return "\n\n".join(map(str, self._items))
 
+    def _html(self) -> str:
+        return (self._items[0]._pictures(self._items) if self._items else "") + super()._html()
+
 
 class EnsembleResult(Result, _Ensemble):
     _columns = ("run", "member", "layer", "type", "units", "filters", "activation", "output_shape", "params")
@@ -139,6 +160,10 @@ class EnsembleResult(Result, _Ensemble):
 
     _repr_svg_ = to_svg
 
+    @classmethod
+    def _pictures(cls, results: Sequence[EnsembleResult]) -> str:
+        return "".join(f"<div>{one.to_svg()}</div>" for one in results[:_MOST_DIAGRAMS])
+
 
 class SeriesResult(Result, _Series):
     _columns = (*series.SERIES_FIELDS, *series.EPOCH_FIELDS)
@@ -154,6 +179,12 @@ class SeriesResult(Result, _Series):
 
     def __str__(self) -> str:
         return series.series_table(self._series)
+
+    @classmethod
+    def _pictures(cls, results: Sequence[SeriesResult]) -> str:
+        from tb_ensemble_plugin.export.notebook import series_pictures
+
+        return series_pictures([one._series for one in results])
 
 
 class MembersResult(Result, _Worth):
@@ -211,7 +242,7 @@ class PhasesResult(Result, _RunPhases):
 class Comparison(Result, _Comparison):
     def __init__(self, board: wire_comparison.Comparison, folded: bool, problems: Iterable[Problem]) -> None:
         self._board, self._folded = board, folded
-        self._columns = leaderboard.FOLDED_FIELDS if folded else leaderboard.row_fields(board)
+        self._columns = leaderboard.folded_fields(board) if folded else leaderboard.row_fields(board)
         self.problems = tuple(dict.fromkeys(problems))
 
     def __len__(self) -> int:
@@ -221,10 +252,15 @@ class Comparison(Result, _Comparison):
         return {**_copied(self._board), "problems": [asdict(each) for each in self.problems]}
 
     def _rows(self) -> list[Json]:
-        return [dict(row) for row in self._board["folded"]] if self._folded else leaderboard.flat_rows(self._board)
+        return leaderboard.flat_rows(self._board["folded"] if self._folded else self._board["rows"])
 
     def __str__(self) -> str:
-        return (leaderboard.folded_table if self._folded else leaderboard.leaderboard_table)(self._board)
+        return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._board)
+
+    def _html(self) -> str:
+        from tb_ensemble_plugin.export.notebook import comparison_html
+
+        return comparison_html(self._board, self._folded)
 
 
 class ExplanationResult(Result, _Explanation):

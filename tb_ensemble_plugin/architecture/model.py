@@ -12,6 +12,8 @@ from typing import TypeAlias
 
 Shape = tuple[int | None, ...]
 Numbers: TypeAlias = "float | tuple[Numbers, ...]"
+Settings = tuple[tuple[str, str], ...]
+"""Names, each with its value as text."""
 
 OUTSIDE = -1
 """In `Layer.inputs`: whatever feeds the list that the layer is in."""
@@ -56,6 +58,8 @@ class Layer:
     """False if nothing says what feeds it, as in a checkpoint."""
     factor: float | None = None
     """The constant that it multiplies its input by, if that is all that it does."""
+    settings: Settings = ()
+    """What else was logged of how it is set up, such as a rate of dropout."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,8 @@ class Ensemble:
     """False if nothing says what feeds the members, or whether they are combined."""
     trainable_params: int | None = None
     frozen_params: int | None = None
+    compiled: Settings = ()
+    """The optimizer, its settings and the loss, where they were logged with the model."""
 
     def all_layers(self) -> list[Layer]:
         """Its own and its members', without those inside them."""

@@ -3,7 +3,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from tb_ensemble_plugin.cli.common import emit, open_logdir, subcommand
+from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand
 
 
 def add_parser(subparsers: Any) -> None:
@@ -15,8 +15,25 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument("--goal", choices=("min", "max"), help="which is better (default: by the metric's name)")
     parser.add_argument("--fold", action="store_true", help="one row for each group of seeds or folds")
+    parser.add_argument(
+        "--group-by", metavar="NAME[,NAME]", action="append", help="group by these hyperparameters, and not by repeats"
+    )
+    parser.add_argument(
+        "--where",
+        metavar="NAME=VALUE",
+        action="append",
+        help="only the runs with such a hyperparameter; also != < <= > >=; repeatable",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
-    comparison = open_logdir(options).compare(options.metric, run=options.run, goal=options.goal, fold=options.fold)
-    emit(options, comparison, "no run matches --run" if options.run else "no scalars were found")
+    from tb_ensemble_plugin.compare.where import conditions_of
+
+    try:
+        conditions_of(options.where)
+    except ValueError as error:
+        raise UsageError(f"--where: {error}") from None
+    given = {name: getattr(options, name) for name in ("run", "goal", "fold", "group_by", "where")}
+    comparison = open_logdir(options).compare(options.metric, **given)
+    filters = " and ".join(f"--{name}" for name in ("run", "where") if given[name])
+    emit(options, comparison, f"no run matches {filters}" if filters else "no scalars were found")

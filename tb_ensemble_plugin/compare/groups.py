@@ -1,17 +1,17 @@
-"""Trainings that are repeats of each other, and their mean curve."""
+"""The mean and the spread of a group. frontend/src/compare/meanCurve.ts is the twin of its mean curve."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from tb_ensemble_plugin.compare.standings import finite
 from tb_ensemble_plugin.curves.aggregate.curves import Curve
 from tb_ensemble_plugin.curves.aggregate.windows import window_numbers
-from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.timeline import Floats, Ints
-from tb_ensemble_plugin.curves.trainings.run_names import REPEAT
 
 
 class Spread(NamedTuple):
@@ -22,13 +22,13 @@ class Spread(NamedTuple):
     std: float | None
 
 
-def group_name(experiment: str) -> str:
-    return REPEAT.sub(r"\1*", experiment)
-
-
-def groups_of(experiments: Iterable[Experiment]) -> dict[str, str]:
-    """For each experiment, the name that it shares with its repeats."""
-    return {one.name: group_name(one.family or one.name) for one in experiments}
+def mean_and_std(maybe: Sequence[float | None]) -> tuple[float | None, float | None]:
+    """Of the values that are there. The deviation is the sample's."""
+    values = [value for value in maybe if value is not None]
+    if len(set(values)) < 2:  # Equal values have no spread at all, whatever their sum rounds to.
+        return values[0] if values else None, 0.0 if len(values) > 1 else None
+    mean = math.fsum(value / len(values) for value in values)
+    return mean, finite(math.hypot(*(value - mean for value in values)) / math.sqrt(len(values) - 1))
 
 
 def by_epoch(curves: Sequence[Curve]) -> list[Spread]:

@@ -22,6 +22,16 @@ class Standing:
     last: float | None = None
     gap: float | None = None
 
+    @property
+    def diverged(self) -> bool:
+        """Whether it ends in NaN or infinity."""
+        return self.curve is not None and self.last is None
+
+    @property
+    def failed(self) -> bool:
+        """Whether it never had a finite value to be ranked by."""
+        return self.diverged and self.best is None
+
 
 def standing_by(curves: Mapping[Split, Curve], split: Split, goal: Goal) -> Standing:
     curve, train = curves.get(split), curves.get("train") if split != "train" else None

@@ -8,7 +8,7 @@ from tb_ensemble_plugin.curves.aggregate.curves import Curve, curve_of, final_cu
 from tb_ensemble_plugin.curves.aggregate.evaluations import pass_bounds
 from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.names import SPLITS, Split, is_about_the_job, metric_rank
-from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Producer
+from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Producer, SettingsFile
 from tb_ensemble_plugin.curves.rules import Reason
 from tb_ensemble_plugin.curves.trainings.hparams import Setting, hparams_in
 from tb_ensemble_plugin.curves.trainings.stretches import Restart
@@ -42,6 +42,7 @@ class Experiment:
     find_replaced: Callable[[], Accounts] = dict
     belongings: tuple[Folder, ...] = ()
     """Its folders without the graphs, hyperparameters and checkpoints of other trainings, where they hold such."""
+    settings_files: tuple[SettingsFile, ...] = ()
     family: str | None = None
     """The name of the group that it is in for having been trained in one loop with the others."""
     member: str | None = None
@@ -102,7 +103,7 @@ class Experiment:
 
     @lazy
     def _hparams(self) -> tuple[dict[str, Setting], list[str]]:
-        return hparams_in(self.belongings or self.folders, self.producer)
+        return hparams_in(self.belongings or self.folders, self.producer, self.settings_files)
 
     @property
     def hparams(self) -> Mapping[str, Setting]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.boundaries.history import Options
 from tb_ensemble_plugin.curves.names import Split
-from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Clues, Producer
+from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Clues, Producer, SettingsFile
 from tb_ensemble_plugin.curves.rules import Reason
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.curves.trainings.folders import Role, group_runs
@@ -30,6 +30,7 @@ class Plan:
     """By the rank that a folder's name gives."""
     splits: tuple[tuple[str, Split], ...]
     parent: str | None
+    settings_files: tuple[SettingsFile, ...] = ()
     joined: tuple[str, ...] = ()
     joined_by: Reason | None = None
 
@@ -53,12 +54,26 @@ def plans_for(snapshot: Snapshot, settings: Settings, producers: Sequence[Produc
         name: parent for one in producers for name in apart if (parent := one.parent_of(name)) in apart and parent
     }
     groups, joins = with_resumes_joined(apart, parents, settings, producer_of)
+    savers = [producer for producer in producers if producer.settings_names]
     plans = []
     for name, roles in groups.items():
         parent = parents.get(name)
         options = _options(settings, name, roles, parent, apart[parent] if parent else ())
-        plans.append(Plan(name, roles, producer_of(name), options, settings.splits, parent, *joins.get(name, ())))
+        # After a resume in a new folder, the latest settings are in force.
+        homes = [role.folder for role in roles][:: -1 if name in joins else 1]
+        files = _settings_files([*homes, *filter(None, [snapshot.folders.get(name)])], snapshot, savers)
+        plans.append(
+            Plan(name, roles, producer_of(name), options, settings.splits, parent, files, *joins.get(name, ()))
+        )
     return plans
+
+
+def _settings_files(homes: list[Folder], snapshot: Snapshot, savers: list[Producer]) -> tuple[SettingsFile, ...]:
+    """A file beside the logs is the run's own, and so comes before one that is found elsewhere."""
+    homes = list(dict.fromkeys(homes))
+    found = [(home, one) for home in homes for saver in savers for one in saver.settings_files(home, snapshot.folders)]
+    found.sort(key=lambda pair: pair[1].file not in pair[0].files.values())
+    return tuple(dict.fromkeys([one for _, one in found]))
 
 
 def _clues(name: str, roles: tuple[Role, ...]) -> Clues:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.curves.timeline import Timeline
     from tb_ensemble_plugin.curves.trainings.folders import Role
     from tb_ensemble_plugin.logs.model import Folder, Points
+    from tb_ensemble_plugin.logs.storage import File
     from tb_ensemble_plugin.logs.tables.table_file import TableFile
 
 TableRuns = Mapping[str, tuple[EventLog, ...]]
@@ -41,6 +42,15 @@ class Clues:
     """The name of the producer that wrote its table."""
 
 
+@dataclass(frozen=True)
+class SettingsFile:
+    """A YAML file of hyperparameters."""
+
+    file: File
+    separator: str = "."
+    """Between the names of nested settings."""
+
+
 class Producer:
     """A framework overrides what it does in its own way. This class itself stands for a hand-written loop."""
 
@@ -57,6 +67,14 @@ class Producer:
     def parent_of(self, experiment: str) -> str | None:
         """The search that an experiment of this name would be a part of."""
         return None
+
+    settings_names: ClassVar[Mapping[str, str]] = {}
+    """The YAML files in which it saves a run's settings, each with its `SettingsFile.separator`."""
+
+    def settings_files(self, folder: Folder, folders: Mapping[str, Folder]) -> list[SettingsFile]:
+        """Those that belong to the logs in `folder`."""
+        names = self.settings_names.items()
+        return [SettingsFile(folder.files[name], separator) for name, separator in names if name in folder.files]
 
     # Tables. Every producer is asked whether it wrote one, and the first that did is asked the rest.
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from tb_ensemble_plugin.compare.hparams import setting_text
 from tb_ensemble_plugin.curves.names import metric_rank, parse_tag
 from tb_ensemble_plugin.export.rows import number, text_table
+from tb_ensemble_plugin.export.sweeps import findings
 from tb_ensemble_plugin.export.text import printable
 from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.types.common import Setting
 from tb_ensemble_plugin.wire.types.comparison import Comparison, FoldedRow, Row
 
 _FIRST_FIELDS = (
@@ -24,7 +27,8 @@ _FIRST_FIELDS = (
     "at_least",
 )
 ROW_FIELDS = (*_FIRST_FIELDS, "group", "best_step", "basis", "checkpoint")
-FOLDED_FIELDS = tuple(FoldedRow.__annotations__)
+_FOLDED_FIELDS = tuple(name for name in FoldedRow.__annotations__ if name != "hparams")
+_MOST_HPARAMS_SHOWN, _LONGEST_VALUE = 8, 40
 _MOST_FINALS_SHOWN = 3
 _BASES = {"window": "; the best is the mean of a window of steps", "final": "; the best is a final result"}
 
@@ -34,11 +38,37 @@ def _final_tags(rows: Sequence[Row]) -> list[str]:
 
 
 def row_fields(board: Comparison) -> list[str]:
-    return [*ROW_FIELDS, *(f"final.{tag}" for tag in _final_tags(board["rows"]))]
+    return [*ROW_FIELDS, *(f"final.{tag}" for tag in _final_tags(board["rows"])), *_hparam_fields(board)]
 
 
-def flat_rows(board: Comparison) -> list[Json]:
-    return [{**row, **{f"final.{tag}": value for tag, value in row["final"].items()}} for row in board["rows"]]
+def folded_fields(board: Comparison) -> list[str]:
+    shared = {f"hparams.{name}" for row in board["folded"] for name in row["hparams"]}
+    return [*_FOLDED_FIELDS, *(field for field in _hparam_fields(board) if field in shared)]
+
+
+def _hparam_fields(board: Comparison) -> list[str]:
+    return [f"hparams.{name}" for name in board["varying"]]
+
+
+def flat_rows(rows: Sequence[Mapping[str, Any]]) -> list[Json]:
+    return [
+        {**row, **{f"{key}.{name}": value for key in ("final", "hparams") for name, value in row.get(key, {}).items()}}
+        for row in rows
+    ]
+
+
+def _hparam_columns(
+    board: Comparison, rows: Sequence[Row] | Sequence[FoldedRow], taken: Collection[str]
+) -> dict[str, list[Any]]:
+    def cell(value: Setting) -> str:
+        text = f"{value:.6g}" if isinstance(value, float) else setting_text(value)
+        return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE // 2]}…{text[-_LONGEST_VALUE // 2 :]}"
+
+    names = [name for name in board["varying"] if any(name in row["hparams"] for row in rows)]
+    return {
+        "hparams." * (name in taken) + name: [cell(r["hparams"][name]) if name in r["hparams"] else None for r in rows]
+        for name in names[:_MOST_HPARAMS_SHOWN]
+    }
 
 
 def _duration(seconds: float | None) -> str | None:
@@ -63,35 +93,52 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
 }
 
 
-def leaderboard_table(board: Comparison) -> str:
-    rows, bases = board["rows"], {row["basis"] for row in board["rows"]} - {None}
+def heading_of(board: Comparison) -> str:
+    bases = {row["basis"] for row in board["rows"]} - {None}
     better = f"{'lower' if board['goal'] == 'min' else 'higher'} is {'assumed to be ' * board['goal_is_guess']}better"
-    heading = f"By {board['split']} {board['metric']}; {better}" + "".join(
-        _BASES.get(str(b), "") for b in bases if len(bases) == 1
-    )
+    basis = _BASES.get(str(bases.pop()), "") if len(bases) == 1 else ""
+    return f"By {board['split']} {board['metric']}; {better}{basis}"
+
+
+def row_columns(board: Comparison) -> dict[str, list[Any]]:
+    """Those that would be empty are left out."""
+    rows = board["rows"]
     columns = {name: list(map(cell, rows)) for name, cell in _COLUMNS.items()}
     tags = sorted(_final_tags(rows), key=lambda tag: metric_rank(parse_tag(tag).metric))[:_MOST_FINALS_SHOWN]
     columns |= {f"final {tag}": [row["final"].get(tag) for row in rows] for tag in tags}
+    columns |= _hparam_columns(board, rows, [*columns, "checkpoint"])
     columns["checkpoint"] = [row["checkpoint"] for row in rows]
-    shown = {name: cells for name, cells in columns.items() if name == "best" or any(c is not None for c in cells)}
+    return {name: cells for name, cells in columns.items() if name == "best" or any(c is not None for c in cells)}
+
+
+def leaderboard_table(board: Comparison) -> str:
+    shown = row_columns(board)
     left = (0, len(shown) - 1) if "checkpoint" in shown else (0,)
-    parts = [f"{printable(heading)}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
-    parts += ["\n".join(map(printable, board["notes"]))] * bool(board["notes"])
-    return "\n\n".join(parts + [folded_table(board)] * bool(board["groups"]))
+    parts = [f"{printable(heading_of(board))}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
+    hidden = len(board["varying"]) - _MOST_HPARAMS_SHOWN
+    notes = board["notes"] + [f"{hidden:,} more hyperparameters vary; CSV and JSON have them all."] * (hidden > 0)
+    parts += ["\n".join(map(printable, notes))] * bool(notes)
+    return "\n\n".join(parts + [folded_table(board)] * bool(board["groups"]) + findings(board))
 
 
-def folded_table(board: Comparison) -> str:
+def folded_columns(board: Comparison) -> dict[str, list[Any]]:
     def spread(mean: float | None, std: float | None) -> str:
         return number(mean) + ("" if std is None else f" ± {std:.2g}")
 
-    rows = [
-        (
-            row["group"],
-            row["n"],
-            spread(row["best_mean"], row["best_std"]),
-            spread(row["last_mean"], row["last_std"]),
-            row["params"],
-        )
-        for row in board["folded"]
-    ]
-    return text_table(("group", "n", "best (mean ± std)", "last (mean ± std)", "parameters"), rows)
+    rows = board["folded"]
+    columns: dict[str, list[Any]] = {"group": [row["group"] for row in rows], "n": [row["n"] for row in rows]}
+    if any(row["diverged"] for row in rows):
+        columns["diverged"] = [row["diverged"] for row in rows]
+    columns["best (mean ± std)"] = [spread(row["best_mean"], row["best_std"]) for row in rows]
+    columns["last (mean ± std)"] = [spread(row["last_mean"], row["last_std"]) for row in rows]
+    columns["parameters"] = [row["params"] for row in rows]
+    return columns | _hparam_columns(board, rows, columns)
+
+
+def folded_table(board: Comparison) -> str:
+    columns = folded_columns(board)
+    return text_table(list(columns), zip(*columns.values(), strict=True))
+
+
+def groups_text(board: Comparison) -> str:
+    return "\n\n".join([folded_table(board), *findings(board)])

@@ -30,6 +30,7 @@ _ROUTES = (
     "internal/overview",
     "internal/curves",
     "internal/standings",
+    "internal/sweeps",
     "internal/explanation",
     "internal/batches",
     "internal/ensemble",

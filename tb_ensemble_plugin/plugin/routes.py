@@ -11,6 +11,7 @@ from werkzeug.wrappers import Request, Response
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.compare.where import Condition, conditions_of
 from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
@@ -24,7 +25,7 @@ from tb_ensemble_plugin.wire.batches import batches
 from tb_ensemble_plugin.wire.columns import Json
 from tb_ensemble_plugin.wire.curves import Role, View, curves
 from tb_ensemble_plugin.wire.explanation import explanation
-from tb_ensemble_plugin.wire.standings import standings
+from tb_ensemble_plugin.wire.standings import standings, sweeps
 from tb_ensemble_plugin.wire.types.curves import Batches, Curves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
 from tb_ensemble_plugin.wire.types.overview import Status
@@ -57,8 +58,16 @@ def _goal(given: Parameters) -> Goal | None:
     return given.choice("goal", ("min", "max"))
 
 
+def _where(given: Parameters) -> list[Condition]:
+    try:
+        return conditions_of(given.each("where"))
+    except ValueError as error:
+        raise BadRequest(str(error)) from None
+
+
 def _compare(analysis: Analysis, given: Parameters) -> Json:
-    return queries.compare(analysis, given.text("metric"), given.glob("run"), _goal(given)).to_dict()
+    asked = given.text("metric"), given.glob("run"), _goal(given)
+    return queries.compare(analysis, *asked, group_by=given.each("group_by"), where=_where(given)).to_dict()
 
 
 def _curves(analysis: Analysis, given: Parameters) -> Curves:
@@ -102,6 +111,7 @@ _INTERNAL: dict[str, Answer] = {
     "internal/standings": lambda analysis, given: standings(
         analysis, given.text("metric"), _goal(given), given.each("also")
     ),
+    "internal/sweeps": lambda analysis, given: sweeps(analysis, given.text("metric"), _goal(given), _where(given)),
     "internal/explanation": _explanation,
     "internal/batches": _batches,
     "internal/ensemble": lambda analysis, given: ensemble_detail(

@@ -13,7 +13,7 @@ import numpy as np
 
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.compare.groups import group_name
+from tb_ensemble_plugin.compare.repeats import group_name
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.logs.model import Blob, EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.payload.documents import parse, unreadable

@@ -7,8 +7,9 @@ batches, with the values of that batch alone. Callbacks such as LearningRateMoni
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class Lightning(Producer):
     step_is = "one update of the weights"
     first_step = checkpoints_count_from = 0
     opens_a_file_for_each_call = True
+    settings_names: ClassVar[Mapping[str, str]] = {"hparams.yaml": "/"}
 
     def wrote(self, clues: Clues) -> bool:
         tags = clues.tags

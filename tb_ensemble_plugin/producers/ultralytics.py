@@ -6,7 +6,7 @@ After the last epoch both validate the best weights once more, which `curves/tra
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
@@ -30,6 +30,7 @@ class Ultralytics(Producer):
     step_is = "one epoch"
     first_epoch: ClassVar[int] = 1
     checkpoints_count_from = 0
+    settings_names: ClassVar[Mapping[str, str]] = {"args.yaml": "."}
     own_metrics = (r"map50_95_[mp]$", r"map50_95|map_0_5_0_95", "accuracy_top1", r"map50|map_0_5")
 
     def wrote(self, clues: Clues) -> bool:
@@ -69,6 +70,7 @@ class Ultralytics(Producer):
 class YOLOv5(Ultralytics):
     name = "YOLOv5"
     first_epoch = 0
+    settings_names: ClassVar[Mapping[str, str]] = {"opt.yaml": "."}
 
     def wrote(self, clues: Clues) -> bool:
         return any(tag.startswith("metrics/mAP_0.5") for tag in clues.tags)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
-from tb_ensemble_plugin.compare.groups import by_epoch, by_step
+from tb_ensemble_plugin.analysis.sweeps import Rows, sweeps_in, varying_hparams
+from tb_ensemble_plugin.compare.groups import by_epoch, by_step, mean_and_std
+from tb_ensemble_plugin.compare.noise import difference_of
+from tb_ensemble_plugin.compare.repeats import fold_of, groups_by
 from tb_ensemble_plugin.compare.standings import Standing, finite
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
@@ -41,14 +43,28 @@ def finals_json(experiment: Experiment) -> dict[str, float | None]:
     return {tag: finite(curve.table.mean[0]) for tag, curve in experiment.final_results.items()}
 
 
-def comparison(analysis: Analysis, board: Leaderboard) -> wire.Comparison:
-    groups = _groups(analysis, board)
+def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] = ()) -> wire.Comparison:
+    """Without `group_by`, the groups are the repeats."""
+    members = _members(board, groups_by((one for one, _ in board.rows), group_by) if group_by else analysis.groups)
+    groups = [_group(analysis, board, name, rows) for name, rows in members.items() if len(rows) > 1]
     group_of = {name: group["name"] for group in groups for name in group["experiments"]}
     rows = [_row(analysis, board, one, standing, group_of.get(one.name)) for one, standing in board.rows]
     notes = [f"{one.name}: {'; '.join(own)}" for one, _ in board.rows if (own := notes_on(one))]
     curves = (standing.curve for _, standing in board.rows if standing.curve)
     notes += dict.fromkeys(caveat.says for curve in curves if (caveat := curve.series[0].caveat))
-    return {**ranking_json(board), "rows": rows, "groups": groups, "folded": _folded(rows, board), "notes": notes}
+    varying, sign = varying_hparams(analysis, board.rows), 1 if board.goal == "min" else -1
+    folded = [_folded_row(analysis, name, own, varying) for name, own in members.items()]
+    folded.sort(key=lambda row: (row["best_mean"] is None, sign * (row["best_mean"] or 0)))
+    return {
+        **ranking_json(board),
+        "rows": rows,
+        "groups": groups,
+        "folded": folded,
+        "varying": varying,
+        "noise": _noise(folded, members),
+        "sweeps": sweeps_json(analysis, board.rows),
+        "notes": notes,
+    }
 
 
 def _row(
@@ -68,18 +84,15 @@ def _row(
     }
 
 
-def _groups(analysis: Analysis, board: Leaderboard) -> list[wire.Group]:
-    """Those of two or more."""
+def _members(board: Leaderboard, group_of: Mapping[str, str]) -> dict[str, Rows]:
+    """By group. A run that lacks the metric is in none."""
     members: defaultdict[str, list[tuple[Experiment, Standing]]] = defaultdict(list)
     for experiment, standing in sorted(board.rows, key=lambda row: row[0].name):
-        if standing.curve:
-            members[analysis.groups[experiment.name]].append((experiment, standing))
-    return [_group(analysis, board, name, rows) for name, rows in members.items() if len(rows) > 1]
+        members[group_of[experiment.name] if standing.curve else experiment.name].append((experiment, standing))
+    return dict(members)
 
 
-def _group(
-    analysis: Analysis, board: Leaderboard, name: str, rows: Sequence[tuple[Experiment, Standing]]
-) -> wire.Group:
+def _group(analysis: Analysis, board: Leaderboard, name: str, rows: Rows) -> wire.Group:
     curves = [standing.curve for _, standing in rows if standing.curve]
     steps = by_step(curves, lambda: max(analysis.window_width(one, board.metric or "") for one, _ in rows))
     return {
@@ -90,21 +103,13 @@ def _group(
     }
 
 
-def _folded(rows: Sequence[wire.Row], board: Leaderboard) -> list[wire.FoldedRow]:
-    """One for each group, and for each experiment in none; best first."""
-    members: defaultdict[str, list[wire.Row]] = defaultdict(list)
-    for row in rows:
-        members[row["group"] or row["experiment"]].append(row)
-    sign = 1 if board.goal == "min" else -1
-    folded = [_folded_row(name, own) for name, own in members.items()]
-    return sorted(folded, key=lambda row: (row["best_mean"] is None, sign * (row["best_mean"] or 0)))
-
-
-def _folded_row(name: str, rows: Sequence[wire.Row]) -> wire.FoldedRow:
-    ranked = [row for row in rows if row["best"] is not None]
-    best, epoch = _mean_and_std([r["best"] for r in ranked]), _mean_and_std([r["best_epoch"] for r in ranked])
-    last, gap = _mean_and_std([r["last"] for r in ranked]), _mean_and_std([r["gap"] for r in ranked])
-    sizes = {row["params"] for row in rows}
+def _folded_row(analysis: Analysis, name: str, rows: Rows, varying: Sequence[str]) -> wire.FoldedRow:
+    ranked = [standing for _, standing in rows if standing.best is not None]
+    best, epoch = mean_and_std([one.best for one in ranked]), mean_and_std([one.best_epoch for one in ranked])
+    last, gap = mean_and_std([one.last for one in ranked]), mean_and_std([one.gap for one in ranked])
+    sizes = {model.params if (model := analysis.model_of_experiment.get(one.name)) else None for one, _ in rows}
+    first, *others = [one.hparams for one, _ in rows if one.hparams] or [{}]
+    shared = [key for key in varying if key in first and all(other.get(key, ...) == first[key] for other in others)]
     return {
         "group": name,
         "n": len(ranked),
@@ -117,12 +122,40 @@ def _folded_row(name: str, rows: Sequence[wire.Row]) -> wire.FoldedRow:
         "gap_mean": gap[0],
         "gap_std": gap[1],
         "params": sizes.pop() if len(sizes) == 1 else None,
+        "failed": sum(standing.failed for _, standing in rows),
+        "diverged": sum(standing.diverged for _, standing in rows),
+        "hparams": {key: first[key] for key in shared},
     }
 
 
-def _mean_and_std(maybe: Sequence[float | None]) -> tuple[float | None, float | None]:
-    values = [value for value in maybe if value is not None]
-    if len(set(values)) < 2:  # Equal values have no spread at all, whatever their sum rounds to.
-        return values[0] if values else None, 0.0 if len(values) > 1 else None
-    mean = math.fsum(value / len(values) for value in values)
-    return mean, finite(math.hypot(*(value - mean for value in values)) / math.sqrt(len(values) - 1))
+def _noise(folded: Sequence[wire.FoldedRow], members: Mapping[str, Rows]) -> wire.Noise | None:
+    names = [row["group"] for row in sorted(folded, key=lambda row: row["n"] < 2) if row["n"]][:2]
+    if len(names) < 2:
+        return None
+    scores = [[(own.best, fold_of(one)) for one, own in members[name] if own.best is not None] for name in names]
+    found = difference_of(*scores)
+    difference, low, high = (None if x is None else finite(x) for x in (found.difference, found.low, found.high))
+    return {
+        "groups": names,
+        "verdict": found.verdict,
+        "difference": difference,
+        "low": low,
+        "high": high,
+        "p": found.p,
+        "paired": found.paired,
+    }
+
+
+def sweeps_json(analysis: Analysis, rows: Rows) -> list[wire.Sweep]:
+    return [
+        {
+            "experiments": list(experiments),
+            "effects": [
+                {"names": list(one.names), "share": one.share, "p": one.p, "clear": one.is_clear}
+                for one in found.effects
+            ],
+            "seed_noise": found.noise,
+            "notes": list(found.notes),
+        }
+        for experiments, found in sweeps_in(analysis, rows)
+    ]

@@ -89,6 +89,7 @@ def _layer(layer: Layer) -> wire.Layer:
         "at_least": layer.at_least,
         "shared": layer.shared,
         "frozen": layer.frozen,
+        "settings": dict(layer.settings),
         "layers": _layers(layer.layers),
     }
 

@@ -9,6 +9,7 @@ from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import usual_metric
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
+from tb_ensemble_plugin.compare.repeats import fold_of
 from tb_ensemble_plugin.curves.aggregate.axes import iteration_starts, moment_of_restart
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import metric_rank
@@ -34,7 +35,7 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
     described: list[wire.Experiment] = [
         {
             **analysis.cache.get(("described", one), partial(_describe, one)),
-            "group": analysis.groups[one.name],
+            "group": one.name if status["loading"] else analysis.groups[one.name],
             "model": models[one.name].run if one.name in models else None,
             "phases": phases.pop(one.name, []),
         }
@@ -100,6 +101,7 @@ def _describe(experiment: Experiment) -> wire.Experiment:
         "axis": _suitable_axis(experiment),
         "seconds": experiment.seconds,
         "hparams": dict(experiment.hparams),
+        "fold": fold_of(experiment),
         "finals": finals_json(experiment),
         "ranks": max((len(one.parts) for one in experiment.series), default=1),
         "restarts": [

@@ -8,15 +8,17 @@ import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
+from tb_ensemble_plugin.analysis.sweeps import varying_hparams
 from tb_ensemble_plugin.architecture.model import Iteration
 from tb_ensemble_plugin.compare.metrics import split_for
 from tb_ensemble_plugin.compare.standings import Standing, value_beside, why_unranked
+from tb_ensemble_plugin.compare.where import Condition, satisfies
 from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
 from tb_ensemble_plugin.curves.aggregate.curves import Curve
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal, Split
 from tb_ensemble_plugin.wire.columns import short_column
-from tb_ensemble_plugin.wire.comparison import ranking_json, standing_json
+from tb_ensemble_plugin.wire.comparison import ranking_json, standing_json, sweeps_json
 from tb_ensemble_plugin.wire.types import standings as wire
 
 _SPARKLINE_POINTS = 32
@@ -26,7 +28,18 @@ def standings(analysis: Analysis, metric: str | None, goal: Goal | None, also: S
     board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
     experiments = [experiment for experiment, _ in board.rows]
     splits = {name: split_for(name, experiments) for name in also if name != board.metric}
-    return {**ranking_json(board), "rows": [_row(analysis, board, *row, splits) for row in board.rows], "also": splits}
+    return {
+        **ranking_json(board),
+        "rows": [_row(analysis, board, *row, splits) for row in board.rows],
+        "also": splits,
+        "varying": varying_hparams(analysis, board.rows),
+        "sweeps": sweeps_json(analysis, board.rows),
+    }
+
+
+def sweeps(analysis: Analysis, metric: str | None, goal: Goal | None, where: Sequence[Condition]) -> wire.Sweeps:
+    board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
+    return {"sweeps": sweeps_json(analysis, [row for row in board.rows if satisfies(row[0].hparams, where)])}
 
 
 def _row(
@@ -38,7 +51,7 @@ def _row(
     return {
         **standing_json(analysis, board, experiment, standing),
         "why_unranked": why_unranked(standing, board.metric, board.split),
-        "ends_nonfinite": curve is not None and standing.last is None,
+        "ends_nonfinite": standing.diverged,
         "shape": short_column(shape, 4),
         "also": {
             name: value_beside(standing, analysis.curves(experiment, name).get(split)) for name, split in also.items()

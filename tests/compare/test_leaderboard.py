@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.compare.groups import group_name
+from tb_ensemble_plugin.compare.repeats import group_name
 from tests.events import Log, train
 
 
@@ -20,7 +20,7 @@ def test_rows_come_best_first_and_line_up_whatever_the_batch_size(tmp_path):
         ("diverged", None, None, None),
     ]
     assert board.rows[1].gap == 1
-    assert "no epoch that is finished and finite" in board.problems[0].message
+    assert "no evaluation that is finished and finite" in board.problems[0].message
     assert tbe.load(tmp_path).compare(goal="max").rows[0].best == 4
 
 

@@ -1,4 +1,15 @@
-import type { Axis, Batches, EnsembleDetail, Explanation, Goal, Overview, RunCurves, Standings, Status } from "./types";
+import type {
+  Axis,
+  Batches,
+  EnsembleDetail,
+  Explanation,
+  Goal,
+  Overview,
+  RunCurves,
+  Standings,
+  Status,
+  Sweeps,
+} from "./types";
 import type { MemberHistory, MemberProgress, Metric, Subset, Worth } from "./wire/members";
 
 /** The settings that change how the logs are read, as query parameters. */
@@ -32,6 +43,10 @@ export interface StandingsRequest {
   also: string[];
 }
 
+export interface SweepsRequest extends Omit<StandingsRequest, "also"> {
+  where: string[];
+}
+
 export interface BatchRequest {
   id: string;
   axis: Batches["axis"];
@@ -48,6 +63,7 @@ export interface Backend {
   overview(reading: Reading): Promise<Overview>;
   curves(request: CurveRequest, reading: Reading): Promise<RunCurves[]>;
   standings(request: StandingsRequest, reading: Reading): Promise<Standings>;
+  sweeps(request: SweepsRequest, reading: Reading): Promise<Sweeps>;
   explanation(run: string, reading: Reading): Promise<Explanation>;
   batches(request: BatchRequest, reading: Reading): Promise<Batches>;
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;

@@ -42,6 +42,7 @@ export function embeddedBackend(data: ReportData): Backend {
       // The metric's own direction is written first.
       return held(byGoal, goal ?? Object.keys(byGoal)[0] ?? "", `the ranking by ${metric} in that direction`);
     },
+    sweeps: async () => held({}, "", "the effects of settings under a filter"),
     explanation: async (run) => held(data.explanations, run, `how ${run} was read`),
     batches: async (request) => slice(held(data.batches, request.id, "these batches"), request),
     ensemble: async (run, iteration) =>

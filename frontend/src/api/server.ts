@@ -11,6 +11,7 @@ export const serverBackend: Backend = {
   overview: (reading) => get("overview", {}, reading),
   curves: fetchCurves,
   standings: (request, reading) => get("standings", { ...request }, reading),
+  sweeps: (request, reading) => get("sweeps", { ...request }, reading),
   explanation: (run, reading) => get("explanation", { run }, reading),
   batches: (request, reading) => get("batches", { ...request }, reading),
   ensemble: (run, iteration) => get("ensemble", { run, iteration }),

@@ -4,6 +4,7 @@ import type { Overview } from "../api/types";
 import { connectionError, isLive, loading, readOverview, retry } from "../state/data";
 import { view } from "../state/navigation";
 import { assignColors } from "../state/selection";
+import { learnRunNames } from "../text/names";
 import { Button } from "../ui/controls";
 import { ALL_RECIPES } from "../ui/recipes";
 import { Empty, Failure, Note, Recipes } from "../ui/states";
@@ -61,7 +62,10 @@ export function App() {
   const first = overview && VIEWS.find((entry) => entry.hasContent(overview));
   const current: View = VIEWS.find(({ id }) => id === view.value) ?? first ?? VIEWS[0];
   const problems = overview?.problems ?? [];
-  if (overview) assignColors(overview.experiments);
+  if (overview) {
+    assignColors(overview.experiments);
+    learnRunNames(overview.experiments);
+  }
   return (
     <div class="app">
       <TopBar

@@ -2,8 +2,10 @@ import type { Ensemble, Experiment, Weight } from "../api/types";
 import { showCurvesOf } from "../epochs/state";
 import type { Table } from "../export/csv";
 import { formatParams, MISSING } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { Card } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { Bar, Swatch } from "../ui/Swatch";
 import { INK, memberColor } from "../ui/theme";
 import { revealed } from "./state";
@@ -43,6 +45,7 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
       experiments.find(({ runs }) => run !== null && runs.includes(run)),
   );
   const linked = curves.some(Boolean);
+  const short = shortenerOf(members.map(({ name }) => name));
   return (
     <Card title="Members" download={{ title: `Members of ${ensemble.run}`, table: () => membersTable(ensemble) }}>
       <div class="scroller">
@@ -69,7 +72,7 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
                   <th scope="row">
                     <button type="button" class="name-button" title="Show its layers" onClick={reveal}>
                       <Swatch color={color} />
-                      <span class="truncate">{member.name}</span>
+                      <Name name={member.name} short={short} />
                     </button>
                   </th>
                   {grown && <td class="number">{member.iteration ?? MISSING}</td>}

@@ -1,5 +1,6 @@
 import type { Signal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { shortenerOf } from "../text/names";
 import { LineSample } from "../ui/Swatch";
 import type { Hover } from "./hover";
 import { clamp, type Readout } from "./model";
@@ -41,6 +42,7 @@ export function Tooltip({ pointing }: { pointing: Signal<Pointing | null> }) {
 
   if (!current) return <div role="status" />;
   const rows = rowsOf(current.hover);
+  const short = shortenerOf(rows.map(({ label }) => label));
   const nearest = rows.find((row) => row.nearest);
   const hidden = current.hover.points.length - MAX_ROWS;
   return (
@@ -53,7 +55,7 @@ export function Tooltip({ pointing }: { pointing: Signal<Pointing | null> }) {
             {rows.map((row) => (
               <tr key={row.label} class={row.nearest ? "nearest" : undefined}>
                 <td class="tooltip-name">
-                  <LineSample color={row.color} dash={row.dash} /> {row.label}
+                  <LineSample color={row.color} dash={row.dash} /> {short(row.label)}
                 </td>
                 <td class="number">{row.value}</td>
                 <td class="muted">
@@ -63,6 +65,7 @@ export function Tooltip({ pointing }: { pointing: Signal<Pointing | null> }) {
             ))}
           </tbody>
         </table>
+        {nearest && short(nearest.label) !== nearest.label && <p class="muted tooltip-name">{nearest.label}</p>}
         {hidden > 0 && <p class="muted">and {hidden} more, further from the pointer</p>}
         {current.hint && <p class="muted">{current.hint}</p>}
       </div>

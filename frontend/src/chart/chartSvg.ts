@@ -1,4 +1,5 @@
-import { element, label, paperColor, svgDocument, textWidth } from "../export/svg";
+import { element, escapeXml, label, paperColor, svgDocument, textWidth } from "../export/svg";
+import { shortenerOf } from "../text/names";
 import { INK } from "../ui/theme";
 import { type ChartModel, frameOf } from "./model";
 import { xRangeOf, yRangeOf } from "./ranges";
@@ -22,19 +23,25 @@ function outlineSvg({ paths, stroke, fill, width, dash, opacity }: Outline): str
   });
 }
 
-function legend(model: ChartModel, top: number): { parts: string[]; bottom: number } {
-  let [x, y] = [PLOT.left, top];
-  const parts = model.lines.flatMap(({ label: text, color, dash, scatter }) => {
+function legend(model: ChartModel, top: number): { parts: string[]; right: number; bottom: number } {
+  let [x, y, right] = [PLOT.left, top, WIDTH];
+  const short = shortenerOf(model.lines.map((line) => line.label));
+  const parts = model.lines.flatMap(({ label: whole, color, dash, scatter }) => {
+    const text = short(whole);
     const width = 42 + textWidth(text);
     if (x > PLOT.left && x + width > WIDTH) [x, y] = [PLOT.left, y + LEGEND_ROW];
     const sample = scatter
       ? { ...markerOutline({ shape: "partial", color }, x + 14, y - 4), fill: color }
       : { paths: [[x, y - 4, x + 22, y - 4]], stroke: color, width: 2, dash: DASHES[dash ?? "solid"] };
-    const entry = [outlineSvg(sample), label(text, x + 28, y)];
+    const entry = [
+      outlineSvg(sample),
+      element("g", {}, element("title", {}, escapeXml(whole)) + label(text, x + 28, y)),
+    ];
     x += width;
+    right = Math.max(right, x);
     return entry;
   });
-  return { parts, bottom: y + LEGEND_ROW };
+  return { parts, right, bottom: y + LEGEND_ROW };
 }
 
 /** The chart as it is on screen, with a title and a legend, at a size that suits a page. */
@@ -62,8 +69,8 @@ export function chartSvg(model: ChartModel): string {
       label(text, x, y, { fill: paperColor(color), "text-anchor": align, "font-size": 11 }),
     ),
   ];
-  const { parts, bottom } = legend(model, PLOT.top + height + 66);
-  return svgDocument(WIDTH, bottom, [
+  const { parts, right, bottom } = legend(model, PLOT.top + height + 66);
+  return svgDocument(Math.max(right, PLOT.left + 1.3 * textWidth(model.title)), bottom, [
     label(model.title, PLOT.left, 26, { "font-size": 15, "font-weight": 600 }),
     element("g", { transform: `translate(${PLOT.left} ${PLOT.top})` }, plot.join("\n")),
     ...parts,

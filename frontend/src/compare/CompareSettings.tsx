@@ -1,11 +1,12 @@
 import { batch } from "@preact/signals";
 import type { Goal, Overview } from "../api/types";
-import { own, toggled, unique } from "../collections";
+import { toggled } from "../collections";
 import { SharedSettings } from "../settings/SharedSettings";
-import { byName, compile } from "../text/match";
+import { compile } from "../text/match";
 import { bind, Checkbox, Segmented, Select } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
-import { HPARAM } from "./groups";
+import { ConditionField } from "./Conditions";
+import { HPARAM, hparamsIn } from "./groups";
 import { wholeExperiments } from "./ranking";
 import * as state from "./state";
 
@@ -18,14 +19,30 @@ interface Props {
   metric: string;
   goal: Goal;
   extraMetrics: string[];
+  varying: string[];
+  hparams: string[];
 }
 
-/** Only those that take more than one value can tell runs apart. */
-function varyingHparams(overview: Overview): string[] {
-  const tables = wholeExperiments(overview).map(({ hparams }) => hparams);
-  const varies = (key: string) =>
-    unique(tables.map((table) => own(table, key)).filter((value) => value !== undefined)).length > 1;
-  return unique(tables.flatMap(Object.keys)).filter(varies).sort(byName);
+/** A filter can name any other. */
+const MOST_HPARAMS_LISTED = 100;
+
+function Choices(props: { label: string; names: string[]; chosen: string[]; onChange(chosen: string[]): void }) {
+  const { label, names, chosen, onChange } = props;
+  return (
+    <fieldset class="field">
+      <legend>{label}</legend>
+      <div class="choices">
+        {names.slice(0, MOST_HPARAMS_LISTED).map((name) => (
+          <Checkbox
+            key={name}
+            label={name}
+            value={chosen.includes(name)}
+            onChange={() => onChange(toggled(chosen, name))}
+          />
+        ))}
+      </div>
+    </fieldset>
+  );
 }
 
 function PatternField() {
@@ -51,17 +68,19 @@ function PatternField() {
   );
 }
 
-export function CompareSettings({ overview, metrics, metric, goal, extraMetrics }: Props) {
+export function CompareSettings({ overview, metrics, metric, goal, extraMetrics, varying, hparams }: Props) {
   const chooseMetric = (name: string) =>
     batch(() => {
       state.metric.value = name;
-      state.goal.value = state.sort.value = null;
+      state.goal.value = state.sort.value = state.scoreRange.value = null;
     });
   const chooseGoal = (chosen: Goal) =>
     batch(() => {
       state.goal.value = chosen;
       state.sort.value = null;
     });
+  const groupedBy = hparamsIn(state.groupBy.value);
+  const groupBy = (names: string[]) => bind(state.groupBy).onChange(names.length ? HPARAM + names.join() : "seed");
   const listed = metrics.filter(({ name }, index) => index < MOST_METRICS_LISTED || name === metric);
   const others = listed.filter(({ name }) => name !== metric);
   return (
@@ -83,16 +102,31 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics 
           ]}
         />
       </SidebarSection>
+      {varying.length > 0 && (
+        <SidebarSection title="Hyperparameters">
+          <ConditionField names={varying} tables={wholeExperiments(overview).map((one) => one.hparams)} />
+          <Choices label="Columns" names={varying} chosen={hparams} onChange={bind(state.hparamColumns).onChange} />
+        </SidebarSection>
+      )}
       <SidebarSection title="Groups">
         <Select
           label="Group runs by"
-          {...bind(state.groupBy)}
+          value={groupedBy.length ? HPARAM + groupedBy[0] : state.groupBy.value}
+          onChange={bind(state.groupBy).onChange}
           options={[
-            ["seed", "Name, without seed or fold"],
+            ["seed", "Repeats: all but seed or fold"],
             ["pattern", "Regular expression"],
-            ...varyingHparams(overview).map((key) => [HPARAM + key, key] as const),
+            ...varying.map((key) => [HPARAM + key, key] as const),
           ]}
         />
+        {groupedBy.length > 0 && varying.length > 1 && (
+          <Choices
+            label="And by"
+            names={varying.filter((name) => name !== groupedBy[0])}
+            chosen={groupedBy}
+            onChange={groupBy}
+          />
+        )}
         {state.groupBy.value === "pattern" && <PatternField />}
         <Segmented
           label="Band"

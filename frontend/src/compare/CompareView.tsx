@@ -5,9 +5,11 @@ import { formatCount, formatNumber, plural } from "../text/format";
 import { matcher } from "../text/match";
 import { useLatest, usePainted } from "../ui/hooks";
 import { Headline, ViewLayout } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { CURVE_RECIPES } from "../ui/recipes";
 import { Empty, Failure, Pending, Recipes } from "../ui/states";
 import { CompareSettings } from "./CompareSettings";
+import { shownHparams } from "./columns";
 import { DifferencesCard } from "./differences/DifferencesCard";
 import { GroupsCard } from "./GroupsCard";
 import { type Group, groupEntries, groupNamer } from "./groups";
@@ -16,6 +18,8 @@ import { NoiseCard, type ScoredGroup, testedPair } from "./NoiseCard";
 import { type Entry, type Ranking, rankingOf, wholeExperiments } from "./ranking";
 import { SizeCard } from "./SizeCard";
 import * as state from "./state";
+import { SweepCards } from "./sweep/SweepCards";
+import { satisfies } from "./where";
 
 function whereBest({ basis, best_epoch: epoch, best_step: step, experiment }: Entry): string {
   if (basis === "final") return "A final result";
@@ -28,11 +32,18 @@ function whereBest({ basis, best_epoch: epoch, best_step: step, experiment }: En
 function Answer({ ranking: { entries, metric, split, goal, goal_is_guess: isGuess } }: { ranking: Ranking }) {
   const ranked = entries.filter(({ best }) => best !== null);
   const [leader] = ranked;
+  if (entries.length === 0) return <Headline title="No run matches the filters">Remove one to see more.</Headline>;
   if (!leader) return <Headline title={`No run has a best ${metric} to rank`}>The leaderboard says why.</Headline>;
   const tied = ranked.filter(({ best }) => best === leader.best).length - 1;
   const standing = ranked.length === 1 ? "reached" : tied ? `ties with ${plural(tied, "other")} at` : "leads with";
   return (
-    <Headline title={`${leader.experiment.name} ${standing} a ${split} ${metric} of ${formatNumber(leader.best)}`}>
+    <Headline
+      title={
+        <>
+          <Name name={leader.experiment.name} /> {standing} a {split} {metric} of {formatNumber(leader.best)}
+        </>
+      }
+    >
       {whereBest(leader)}. {ranked.length === entries.length ? "" : `${ranked.length} of `}
       {plural(entries.length, "run")} ranked; {goal === "min" ? "lower" : "higher"} is better
       {isGuess ? <b class="caution">, which is a guess: the name does not say</b> : null}.
@@ -46,15 +57,20 @@ function firstPicks(tested: Group[], entries: Entry[]): string[] {
   return picks.map(({ experiment }) => experiment.name);
 }
 
-function Comparison(props: { overview: Overview; standings: Standings; extraMetrics: string[] }) {
-  const { overview, standings, extraMetrics } = props;
+function Comparison(props: { overview: Overview; standings: Standings; extraMetrics: string[]; hparams: string[] }) {
+  const { overview, standings, extraMetrics, hparams } = props;
+  const [conditions, range] = [state.conditions.value, state.scoreRange.value];
   const { goal } = standings;
   const [filter, rule, pattern] = [state.filter.value, state.groupBy.value, state.pattern.value];
   const everyone = useMemo(() => rankingOf(overview, standings), [overview, standings]);
   const ranking = useMemo(() => {
     const matches = matcher(filter);
-    return { ...everyone, entries: everyone.entries.filter(({ experiment }) => matches(experiment.name)) };
-  }, [everyone, filter]);
+    const isKept = ({ experiment, best }: Entry) =>
+      matches(experiment.name) &&
+      satisfies(experiment.hparams, conditions) &&
+      (!range || (best !== null && range[0] <= best && best <= range[1]));
+    return { ...everyone, entries: everyone.entries.filter(isKept) };
+  }, [everyone, filter, conditions, range]);
   const groups = useMemo(
     () => groupEntries(ranking.entries, groupNamer(rule, pattern), goal),
     [ranking, rule, pattern],
@@ -73,8 +89,11 @@ function Comparison(props: { overview: Overview; standings: Standings; extraMetr
           ranking={ranking}
           groups={groups}
           extraMetrics={extraMetrics}
+          hparams={hparams}
+          total={everyone.entries.length}
           picked={chosen.map(({ experiment }) => experiment.name)}
         />
+        {painted && <SweepCards everyone={everyone} shown={ranking} />}
         {painted ? (
           <div class="compare-charts">
             {ranking.entries.some(({ basis }) => basis && basis !== "final") && scored.length > 0 && (
@@ -102,11 +121,21 @@ function Ranked({ overview, metrics, metric }: { overview: Overview; metrics: Me
   const { data, error } = readStandings({ metric: metric.name, goal: state.goal.value, also: extraMetrics });
   const latest = useLatest(data);
   const standings = latest?.metric === metric.name ? latest : undefined;
+  const varying = latest?.varying ?? [];
+  const hparams = latest ? shownHparams(latest, state.hparamColumns.value) : [];
   const goal = state.goal.value ?? metric.goal ?? "min";
   return (
-    <ViewLayout sidebar={<CompareSettings {...{ overview, metrics, goal, extraMetrics }} metric={metric.name} />}>
+    <ViewLayout
+      sidebar={
+        <CompareSettings {...{ overview, metrics, goal, extraMetrics, varying, hparams }} metric={metric.name} />
+      }
+    >
       {standings && <Failure error={error} />}
-      {standings ? <Comparison {...{ overview, standings, extraMetrics }} /> : <Pending error={error} height={420} />}
+      {standings ? (
+        <Comparison {...{ overview, standings, extraMetrics, hparams }} />
+      ) : (
+        <Pending error={error} height={420} />
+      )}
     </ViewLayout>
   );
 }

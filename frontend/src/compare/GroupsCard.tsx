@@ -3,14 +3,16 @@ import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks } from "../chart/model";
 import { readCurves } from "../state/data";
+import { shortenerOf } from "../text/names";
 import { Button, bind } from "../ui/controls";
 import { useLatest } from "../ui/hooks";
 import { Card } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { highlighting, LineSample } from "../ui/Swatch";
 import { Pending } from "../ui/states";
 import { groupColor } from "./colors";
 import { BAND_NAMES, dashOf, groupMarks, groupTable } from "./groupChart";
-import type { Group } from "./groups";
+import { divergedIn, type Group } from "./groups";
 import { goByEpoch, meanCurve } from "./meanCurve";
 import type { Ranking } from "./ranking";
 import * as state from "./state";
@@ -32,6 +34,7 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
   const zoom = bind(state.groupsZoom);
   const title = `Mean ${ranking.split} ${ranking.metric} of each group, with its ${BAND_NAMES[band].replace("± ", "")}`;
   const drawn = groups.filter((group, index) => index < MAX_GROUPS || tested.includes(group));
+  const short = shortenerOf(groups.map(({ name }) => name));
   const runs = drawn.flatMap(({ entries }) => entries.map(({ experiment }) => experiment.name));
   // Runs can be averaged only where their rows meet, which thinned ones need not.
   const limit = runs.length > drawn.length ? MOST_ROWS : undefined;
@@ -72,7 +75,11 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
         {drawn.map((group) => (
           <li key={group.name} {...highlighting(group.name)}>
             <LineSample color={groupColor(group)} dash={dashOf(group, drawn)} />
-            <span class="truncate group-name">{group.name}</span> n = {group.best?.n}
+            <span class="group-name">
+              <Name name={group.name} short={short} />
+            </span>{" "}
+            <span class="nowrap">n = {group.best?.n}</span>
+            {divergedIn(group) > 0 && <span class="caution">{divergedIn(group)} diverged</span>}
           </li>
         ))}
         {drawn.length < groups.length && (

@@ -1,9 +1,12 @@
 import { useMemo, useState } from "preact/hooks";
 import { toggled } from "../collections";
+import { showCurvesOf } from "../epochs/state";
 import { formatCount } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Button, bind, Checkbox, Search } from "../ui/controls";
 import { Card } from "../ui/layout";
-import { boardColumns, boardRows, boardTable, sortRows } from "./columns";
+import { ActiveConditions } from "./Conditions";
+import { boardColumns, boardRows, boardTable, HPARAM_COLUMN, sortRows, valuesIn } from "./columns";
 import { type Group, groupEntries } from "./groups";
 import { LeaderboardRow } from "./LeaderboardRow";
 import type { Ranking } from "./ranking";
@@ -16,6 +19,9 @@ interface Props {
   ranking: Ranking;
   groups: Group[];
   extraMetrics: string[];
+  hparams: string[];
+  /** How many runs there are before any filter. */
+  total: number;
   picked: string[];
 }
 
@@ -32,7 +38,7 @@ function SortHeader(props: {
   };
   return (
     <th
-      class={id === "name" ? undefined : "number"}
+      class={id === "name" ? undefined : id.startsWith(HPARAM_COLUMN) ? "number setting" : "number"}
       aria-sort={active ? (sort.descending ? "descending" : "ascending") : undefined}
     >
       <button type="button" class="sort" title={help} onClick={onClick}>
@@ -42,24 +48,31 @@ function SortHeader(props: {
   );
 }
 
-export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
+export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, picked }: Props) {
   const [limit, setLimit] = useState(FIRST_ROWS);
   const folded = state.folded.value;
-  const columns = boardColumns(ranking, extraMetrics);
+  const columns = useMemo(() => boardColumns(ranking, extraMetrics), [ranking, extraMetrics.join()]);
   const hasCheckpoints = !folded && ranking.entries.some(({ checkpoint }) => checkpoint);
   const units = useMemo(
     () => (folded ? groups : groupEntries(ranking.entries, ({ name }) => name, ranking.goal)),
     [folded, groups, ranking],
   );
   const sort = state.sort.value ?? { column: "best", descending: ranking.goal === "max" };
-  const rows = sortRows(boardRows(units, columns), columns, sort);
+  const unsorted = useMemo(() => boardRows(units, columns), [units, columns]);
+  const rows = sortRows(unsorted, columns, sort);
+  const short = useMemo(() => shortenerOf(units.map(({ name }) => name)), [units]);
+  // A column of seeds says nothing once they are folded.
+  const settings = hparams.filter((name) => rows.some((row) => valuesIn(row, name).length === 1));
+  const lastPart = (name: string) => name.match(/[^./]+([./](name|type|class|_target_))?$/)?.[0] ?? name;
+  const shortKey = (name: string) =>
+    ranking.varying.some((other) => other !== name && lastPart(other) === lastPart(name)) ? name : lastPart(name);
   const title = `Leaderboard of ${ranking.split} ${ranking.metric}`;
   return (
     <Card
       title="Leaderboard"
       subtitle={`${ranking.split} ${ranking.metric}${folded ? ", mean ± standard deviation" : ""}`}
       class="full-row"
-      download={{ title, table: () => boardTable(rows, columns, folded) }}
+      download={{ title, table: () => boardTable(rows, columns, folded, ranking.varying) }}
       actions={
         <>
           <Checkbox label="One row for each group" {...bind(state.folded)} />
@@ -67,6 +80,11 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
         </>
       }
     >
+      <ActiveConditions
+        shown={ranking.entries.length}
+        total={total}
+        onShowCurves={() => showCurvesOf(ranking.entries.map(({ experiment }) => experiment.name))}
+      />
       <div class="scroller">
         <table class="data leaderboard">
           <thead>
@@ -77,6 +95,9 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
               <th class="number tight">#</th>
               <SortHeader id="name" title={folded ? "Group" : "Run"} sort={sort} />
               {folded && <th class="number">n</th>}
+              {settings.map((name) => (
+                <SortHeader key={name} id={HPARAM_COLUMN + name} title={shortKey(name)} help={name} sort={sort} />
+              ))}
               {columns.map(({ id, title, help }) => (
                 <SortHeader key={id} id={id} title={title} help={help} sort={sort} />
               ))}
@@ -93,7 +114,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
               return (
                 <LeaderboardRow
                   key={row.name}
-                  {...{ row, columns, folded, hasCheckpoints, onPick }}
+                  {...{ row, columns, settings, short, folded, hasCheckpoints, onPick }}
                   picked={picked.includes(leader)}
                 />
               );
@@ -101,7 +122,9 @@ export function Leaderboard({ ranking, groups, extraMetrics, picked }: Props) {
           </tbody>
         </table>
       </div>
-      {rows.length === 0 && <p class="card-text muted">No run matches “{state.filter.value}”.</p>}
+      {rows.length === 0 && (
+        <p class="card-text muted">No run matches {state.filter.value ? `“${state.filter.value}”` : "the filters"}.</p>
+      )}
       {rows.length > FIRST_ROWS && (
         <p class="card-text muted">
           {Math.min(limit, rows.length)} of {formatCount(rows.length)} rows; downloads have them all.{" "}

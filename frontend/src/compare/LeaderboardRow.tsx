@@ -2,15 +2,21 @@ import { showCurvesOf } from "../epochs/state";
 import { isLive, readOverview } from "../state/data";
 import { formatDuration, formatNumber, MISSING } from "../text/format";
 import { CopyButton } from "../ui/CopyButton";
+import { Name } from "../ui/Name";
 import { highlighting } from "../ui/Swatch";
 import { groupColor } from "./colors";
-import type { BoardColumn, BoardRow } from "./columns";
+import { type BoardColumn, type BoardRow, valuesIn } from "./columns";
+import { divergedIn } from "./groups";
+import { formatSetting, settingText } from "./hparams";
 import type { Entry } from "./ranking";
 import { Sparkline } from "./Sparkline";
+import { clipped } from "./sweep/axis";
 
 interface Props {
   row: BoardRow;
   columns: BoardColumn[];
+  settings: string[];
+  short(name: string): string;
   hasCheckpoints: boolean;
   folded: boolean;
   picked: boolean;
@@ -38,13 +44,27 @@ function Figure({ row, column, index }: { row: BoardRow; column: BoardColumn; in
   );
 }
 
+const LONGEST_VALUE = 48;
+
+function SettingCell({ row, name }: { row: BoardRow; name: string }) {
+  const values = valuesIn(row, name);
+  if (values.length !== 1)
+    return <td class="number setting muted">{values.length ? `${values.length} values` : MISSING}</td>;
+  const [whole, text] = [settingText(values[0]), clipped(formatSetting(values[0]), LONGEST_VALUE)];
+  return (
+    <td class={text.length > 16 ? "number setting words" : "number setting"} title={text === whole ? undefined : whole}>
+      {text}
+    </td>
+  );
+}
+
 /** With the logdir as TensorBoard was given it. A report knows only the logdir's name. */
 function pathOf(checkpoint: string): string {
   const logdir = readOverview().data?.logdir ?? "";
   return isLive() && !logdir.includes(",") ? `${logdir.replace(/\/$/, "")}/${checkpoint}` : checkpoint;
 }
 
-export function LeaderboardRow({ row, columns, hasCheckpoints, folded, picked, onPick }: Props) {
+export function LeaderboardRow({ row, columns, settings, short, hasCheckpoints, folded, picked, onPick }: Props) {
   const { name, entries, best, place } = row;
   const leader = entries[0] as Entry;
   const color = groupColor(row);
@@ -70,15 +90,18 @@ export function LeaderboardRow({ row, columns, hasCheckpoints, folded, picked, o
           title={`Show the curves of ${name}`}
           onClick={() => showCurvesOf(entries.map(({ experiment }) => experiment.name))}
         >
-          {/* Runs differ at the end of their names, so a long one is cut at its start. */}
-          <span class="truncate" dir="rtl">
-            <bdi dir="ltr">{name}</bdi>
-          </span>
+          <Name name={name} short={short} />
         </button>
       </th>
       {folded && (
-        <td class="number">{best && best.n < entries.length ? `${best.n} of ${entries.length}` : (best?.n ?? 0)}</td>
+        <td class="number">
+          {best && best.n < entries.length ? `${best.n} of ${entries.length}` : (best?.n ?? 0)}
+          {divergedIn(row) > 0 && <span class="caution spread"> {divergedIn(row)} diverged</span>}
+        </td>
       )}
+      {settings.map((setting) => (
+        <SettingCell key={setting} row={row} name={setting} />
+      ))}
       {!best && (
         <td class="number muted" colSpan={bestColumns}>
           {leader.why_unranked?.replace(/^it /, "")}

@@ -1,12 +1,13 @@
 import type { Table } from "../export/csv";
 import { formatNumber, formatSigned, plural } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Select } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { groupColor } from "./colors";
-import type { Group } from "./groups";
+import { divergedIn, failedIn, type Group } from "./groups";
 import { betterFirst, type Ranking } from "./ranking";
 import { pair } from "./state";
-import { type Difference, type Summary, welch } from "./statistics";
+import { type Difference, differenceOf, type Score, type Summary } from "./statistics";
 
 export type ScoredGroup = Group & { best: Summary };
 
@@ -20,36 +21,56 @@ export function testedPair(groups: ScoredGroup[]): ScoredGroup[] {
   return groups.toSorted((a, b) => Number(b.best.n > 1) - Number(a.best.n > 1)).slice(0, 2);
 }
 
+const scoresOf = ({ entries }: Group) =>
+  entries.flatMap(({ best, experiment }): Score[] => (best === null ? [] : [[best, experiment.fold]]));
+
+function divergence(group: ScoredGroup, name: string): string {
+  const failed = failedIn(group);
+  const leftOut = failed ? `, and its mean leaves out the ${failed} with no finite value` : "";
+  return `But ${divergedIn(group)} of ${plural(group.best.n + failed, "run")} of ${name} diverged${leftOut}.`;
+}
+
 export function verdictOf(
   a: ScoredGroup,
   b: ScoredGroup,
   { goal }: Ranking,
-): { result: Difference; title: string; advice: string } {
-  const result = welch(a.best, b.best);
-  const [better, worse] = betterFirst(goal)(a.best.mean, b.best.mean) <= 0 ? [a, b] : [b, a];
+  short: (name: string) => string,
+): { result: Difference & { paired: boolean }; title: string; advice: string } {
+  const result = differenceOf(scoresOf(a), scoresOf(b));
+  const [better, worse] = betterFirst(goal)(result.difference, 0) <= 0 ? [a, b] : [b, a];
   const smaller = a.best.n <= b.best.n ? a : b;
   const say = (title: string, advice = "") => ({ result, title, advice });
-  if (result.verdict === "real") return say(`${better.name} beats ${worse.name} by more than noise`);
+  if (result.verdict === "real") return say(`${short(better.name)} beats ${short(worse.name)} by more than noise`);
   if (result.verdict === "no_spread") {
-    return say(
-      "The noise is unknown",
-      "The runs of each group gave exactly the same value. Check that their seeds differ.",
-    );
+    return say("The noise is unknown", "The repeats show no spread at all. Check that their seeds differ.");
   }
   if (smaller.best.n < ENOUGH_RUNS) {
     return say(
       "Too few runs to tell",
-      `${smaller.name} has ${plural(smaller.best.n, "run")}. Repeat it with other seeds.`,
+      `${short(smaller.name)} has ${plural(smaller.best.n, "run")}. Repeat it with other seeds.`,
     );
   }
   return say("The difference is within noise", "The interval includes zero. More seeds would narrow it.");
 }
 
-function resultTable(a: ScoredGroup, b: ScoredGroup, result: Difference, verdict: string): Table {
+function resultTable(a: ScoredGroup, b: ScoredGroup, result: Difference & { paired: boolean }, verdict: string): Table {
   const test = "p" in result ? [result.low, result.high, result.p] : [null, null, null];
   return {
-    header: ["a", "n_a", "mean_a", "b", "n_b", "mean_b", "difference", "low", "high", "p", "verdict"],
-    rows: [[a.name, a.best.n, a.best.mean, b.name, b.best.n, b.best.mean, result.difference, ...test, verdict]],
+    header: ["a", "n_a", "mean_a", "b", "n_b", "mean_b", "difference", "low", "high", "p", "paired", "verdict"],
+    rows: [
+      [
+        a.name,
+        a.best.n,
+        a.best.mean,
+        b.name,
+        b.best.n,
+        b.best.mean,
+        result.difference,
+        ...test,
+        result.paired,
+        verdict,
+      ],
+    ],
   };
 }
 
@@ -83,7 +104,9 @@ export function NoiseCard({
 }) {
   const [a, b] = tested;
   if (!a || !b) return null;
-  const { result, title, advice } = verdictOf(a, b, ranking);
+  const short = shortenerOf(groups.map(({ name }) => name));
+  const { result, title, advice } = verdictOf(a, b, ranking, short);
+  const diverged = tested.filter(divergedIn);
   const [low, high] = [Math.min(a.best.min, b.best.min), Math.max(a.best.max, b.best.max)];
   const choose = (side: number, name: string) => {
     const [own, other] = side === 0 ? [a.name, b.name] : [b.name, a.name];
@@ -97,9 +120,14 @@ export function NoiseCard({
       download={{ title: "Difference of two groups", table: () => resultTable(a, b, result, title) }}
     >
       <div class="card-text noise">
-        <p class={result.verdict === "real" ? "verdict real" : "verdict"} role="status">
+        <p class={result.verdict === "real" && diverged.length === 0 ? "verdict real" : "verdict"} role="status">
           {title}
         </p>
+        {diverged.map((group) => (
+          <p key={group.name} class="caution">
+            {divergence(group, short(group.name))}
+          </p>
+        ))}
         {tested.map((group, side) => (
           <div key={side} class="contender">
             <Select
@@ -125,7 +153,7 @@ export function NoiseCard({
         <p>
           First minus second: <b>{formatSigned(result.difference, 3)}</b>
           {"p" in result &&
-            `, with a 95% interval from ${formatSigned(result.low, 3)} to ${formatSigned(result.high, 3)} (Welch's t-test, p = ${formatNumber(result.p, 2)})`}
+            `, with a 95% interval from ${formatSigned(result.low, 3)} to ${formatSigned(result.high, 3)} (${result.paired ? "paired t-test over the folds" : "Welch's t-test"}, p = ${formatNumber(result.p, 2)})`}
           . {advice}
         </p>
       </div>

@@ -6,6 +6,7 @@ import { type ChartModel, type Line, type Marker, mergeMarks } from "../chart/mo
 import type { Table } from "../export/csv";
 import { experimentColor } from "../state/selection";
 import { formatCount, formatList, formatNumber, formatParams, plural } from "../text/format";
+import { shortName } from "../text/names";
 import { Button, bind } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { INK } from "../ui/theme";
@@ -52,7 +53,7 @@ const frontMarker = (point: SizedPoint): Marker => ({
   color: experimentColor(point.experiment),
   owner: point.experiment,
   label: labelOf(point),
-  caption: labelOf(point),
+  caption: labelOf({ ...point, experiment: shortName(point.experiment) }),
   readout: readoutOf(point),
 });
 
@@ -108,7 +109,7 @@ export function SizeCard({ ranking }: { ranking: Ranking }) {
         ★ The Pareto front: nothing smaller does better.
         {points.some(({ stage }) => stage) && " A search has a point for each iteration, at its last value."}
         {left.length > 0 &&
-          ` ${plural(left.length, "run lacks", "runs lack")} a size or a value: ${formatList(left, 2)}.`}
+          ` ${plural(left.length, "run lacks", "runs lack")} a size or a value: ${formatList(left.map(shortName), 2)}.`}
       </p>
     </Card>
   );

@@ -4,7 +4,8 @@ import { own, unique } from "../collections";
 import type { Table } from "../export/csv";
 import { formatCount, formatDuration, formatNumber, formatSigned } from "../text/format";
 import { byName } from "../text/match";
-import type { Group } from "./groups";
+import { divergedIn, failedIn, type Group } from "./groups";
+import { bySetting, type Value } from "./hparams";
 import type { Entry, Ranking } from "./ranking";
 import { type Summary, summarize } from "./statistics";
 
@@ -25,6 +26,30 @@ export interface BoardRow extends Group {
   /** Its place by best value; null without one. */
   place: number | null;
   cells: (Summary | null)[];
+}
+
+export const HPARAM_COLUMN = "hparams.";
+const FIRST_HPARAMS = 5;
+
+/** Those that the user chose, or else the ones that mattered most, and then the seeds. */
+export function shownHparams(
+  { varying, sweeps }: Pick<Ranking, "varying" | "sweeps">,
+  chosen: string[] | null,
+): string[] {
+  if (chosen) return varying.filter((name) => chosen.includes(name));
+  const telling = sweeps.flatMap(({ effects }) => effects.flatMap(({ names }) => names));
+  return unique([...telling, ...varying])
+    .filter((name) => varying.includes(name))
+    .slice(0, FIRST_HPARAMS);
+}
+
+/** The different values in a row. A run that logged no hyperparameters has no say. */
+export const valuesIn = ({ entries }: Group, name: string): Value[] =>
+  unique(entries.map(({ experiment }) => own(experiment.hparams, name))).filter((value) => value !== undefined);
+
+export function sharedValue(group: Group, name: string): Value {
+  const values = valuesIn(group, name);
+  return values.length === 1 ? values[0] : undefined;
 }
 
 /** Counts are whole, but their mean over a group need not be. */
@@ -119,6 +144,13 @@ export function sortRows(
 ): BoardRow[] {
   const sign = sort.descending ? -1 : 1;
   if (sort.column === "name") return rows.toSorted((a, b) => sign * byName(a.name, b.name));
+  if (sort.column.startsWith(HPARAM_COLUMN)) {
+    const values = new Map(rows.map((row) => [row, sharedValue(row, sort.column.slice(HPARAM_COLUMN.length))]));
+    return rows.toSorted((first, second) => {
+      const [a, b] = [values.get(first), values.get(second)];
+      return (a === undefined || b === undefined ? 1 : sign) * bySetting(a, b);
+    });
+  }
   const index = columns.findIndex(({ id }) => id === sort.column);
   return rows.toSorted(({ cells: first }, { cells: second }) => {
     const [a, b] = [first[index], second[index]];
@@ -126,7 +158,8 @@ export function sortRows(
   });
 }
 
-export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boolean): Table {
+export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boolean, varying: string[] = []): Table {
+  const hparams = varying.filter((name) => rows.some((row) => sharedValue(row, name) !== undefined));
   const bounds = columns.filter((column) => rows.some((row) => row.entries.some((entry) => column.atLeast?.(entry))));
   const saved = !folded && rows.some(({ entries }) => entries[0]?.checkpoint);
   const header = columns.flatMap(({ id }) => (folded ? [`${id}_mean`, `${id}_std`] : [id]));
@@ -136,13 +169,17 @@ export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boo
       ...header,
       ...bounds.map(({ id }) => `${id}_at_least`),
       ...(saved ? ["checkpoint"] : []),
+      ...(folded ? ["failed", "diverged"] : []),
+      ...hparams.map((name) => HPARAM_COLUMN + name),
     ],
-    rows: rows.map(({ name, best, cells, entries }) => [
-      name,
-      ...(folded ? [best?.n ?? 0] : []),
-      ...cells.flatMap((cell) => (folded ? [cell?.mean, cell?.std] : [cell?.mean])),
-      ...bounds.map((column) => entries.some((entry) => column.atLeast?.(entry))),
-      ...(saved ? [entries[0]?.checkpoint] : []),
+    rows: rows.map((row) => [
+      row.name,
+      ...(folded ? [row.best?.n ?? 0] : []),
+      ...row.cells.flatMap((cell) => (folded ? [cell?.mean, cell?.std] : [cell?.mean])),
+      ...bounds.map((column) => row.entries.some((entry) => column.atLeast?.(entry))),
+      ...(saved ? [row.entries[0]?.checkpoint] : []),
+      ...(folded ? [failedIn(row), divergedIn(row)] : []),
+      ...hparams.map((name) => sharedValue(row, name)),
     ]),
   };
 }

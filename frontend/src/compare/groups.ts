@@ -1,10 +1,13 @@
 import type { Experiment, Goal } from "../api/types";
 import { groupBy, own } from "../collections";
 import { compile } from "../text/match";
+import { labelOf } from "./hparams";
 import { betterFirst, type Entry } from "./ranking";
 import { type Summary, summarize } from "./statistics";
 
 export const HPARAM = "hparam:";
+export const hparamsIn = (rule: string) =>
+  rule.startsWith(HPARAM) ? rule.slice(HPARAM.length).split(",").filter(Boolean) : [];
 
 export interface Group {
   name: string;
@@ -16,8 +19,8 @@ export interface Group {
 /** Names an experiment's group. One that the rule says nothing about is a group of its own. */
 export function groupNamer(rule: string, pattern: string): (experiment: Experiment) => string {
   if (rule.startsWith(HPARAM)) {
-    const key = rule.slice(HPARAM.length);
-    return ({ name, hparams }) => (own(hparams, key) === undefined ? name : `${key} = ${hparams[key]}`);
+    const keys = hparamsIn(rule);
+    return ({ name, hparams }) => (keys.some((key) => own(hparams, key) !== undefined) ? labelOf(hparams, keys) : name);
   }
   if (rule !== "pattern") return ({ group }) => group;
   const expression = pattern ? compile(pattern) : null;
@@ -34,3 +37,10 @@ export function groupEntries(entries: Entry[], nameOf: (experiment: Experiment) 
     .map(([name, members]) => ({ name, entries: members, best: summarize(members.map(({ best }) => best)) }))
     .sort((a, b) => order(a.best?.mean ?? null, b.best?.mean ?? null));
 }
+
+/** Those that end in NaN or infinity. */
+export const divergedIn = ({ entries }: Group) => entries.filter((entry) => entry.ends_nonfinite).length;
+
+/** Those that never had a finite value, and so are in no mean. */
+export const failedIn = ({ entries }: Group) =>
+  entries.filter((entry) => entry.ends_nonfinite && entry.best === null).length;

@@ -17,7 +17,7 @@ const standing = (name: string, best: number | null, changes: Partial<DrawnStand
 function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
   const experiments = rows.map(({ experiment: name }) => experiment(name, { group: name[0], model: name }));
   const head = { metric: "loss", split: "validation", goal: "min", goal_is_guess: false, also: {} } as const;
-  return rankingOf(overview(experiments, ensembles), { ...head, rows });
+  return rankingOf(overview(experiments, ensembles), { ...head, rows, varying: [], sweeps: [] });
 }
 
 test.each(cases)("a group's mean: $what", ({ width, curves, by, points }) => {
@@ -35,7 +35,7 @@ test("a pattern groups by what it captures, and leaves other runs alone", () => 
 
 test("a hyperparameter groups the runs that logged it", () => {
   const nameOf = groupNamer("hparam:lr", "");
-  expect([experiment("a", { hparams: { lr: 0 } }), experiment("b")].map(nameOf)).toEqual(["lr = 0", "b"]);
+  expect([experiment("a", { hparams: { lr: 0 } }), experiment("b")].map(nameOf)).toEqual(["lr=0", "b"]);
 });
 
 test("a folded board exports mean, deviation and n, and sorts missing values last", () => {

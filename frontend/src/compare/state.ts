@@ -1,5 +1,7 @@
+import { computed } from "@preact/signals";
 import { linked } from "../state/link";
-import { isFlag, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
+import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
+import { type Condition, conditionText, parseCondition } from "./where";
 
 // Null leaves the choice to the view.
 export const metric = linked("metric", null, orNull(isText));
@@ -12,6 +14,24 @@ export const picked = linked("diff", null, orNull(listOf(isText)));
 export const pair = linked("pair", null, orNull(listOf(isText)));
 
 export const filter = linked("filter", "", isText);
+/** Conditions on hyperparameters, as `--where` takes them. */
+export const where = linked("where", [], listOf(isText));
+export const conditions = computed(() => where.value.flatMap((text) => parseCondition(text) ?? []));
+/** The lowest and the highest best value to keep. They may be equal. */
+export const scoreRange = linked(
+  "scores",
+  null,
+  orNull((value): value is [number, number] => listOf(isNumber)(value) && value.length === 2),
+);
+
+export function setConditions(name: string, chosen: Condition[]): void {
+  where.value = [...conditions.value.filter((other) => other.name !== name), ...chosen].map(conditionText);
+}
+
+/** The hyperparameters that are columns. */
+export const hparamColumns = linked("hparams", null, orNull(listOf(isText)));
+/** The first run of the sweep that is shown. */
+export const sweep = linked("sweep", null, orNull(isText));
 export const sort = linked(
   "sort",
   null,
@@ -19,7 +39,7 @@ export const sort = linked(
 );
 export const folded = linked("fold", false, isFlag);
 
-/** `seed`, `pattern`, or `hparam:NAME`. */
+/** `seed`, `pattern`, or `hparam:NAME,NAME`. */
 export const groupBy = linked("group", "seed", isText);
 export const pattern = linked("pattern", "", isText);
 export const band = linked("band", "std", oneOf("std", "interval", "range"));

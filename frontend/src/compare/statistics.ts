@@ -1,3 +1,5 @@
+// A report regroups by itself, so the test here is a twin of compare/noise.py. Both are held to sweeps.cases.json.
+import { groupBy } from "../collections";
 import { critical95, twoSidedP } from "./student";
 
 export interface Summary {
@@ -36,7 +38,29 @@ export function welch(a: Summary, b: Summary): Difference {
   const variance = varianceA + varianceB;
   if (variance === 0) return { verdict: "no_spread", difference };
   const freedom = 1 / ((varianceA / variance) ** 2 / (a.n - 1) + (varianceB / variance) ** 2 / (b.n - 1));
-  const error = Math.sqrt(variance);
+  return tested(difference, Math.sqrt(variance), freedom);
+}
+
+/** A run's best value, and its fold. */
+export type Score = [value: number, fold: string | null];
+
+/** Where both have the same folds, the test is paired, so that a hard fold does not count as noise. */
+export function differenceOf(first: Score[], second: Score[]): Difference & { paired: boolean } {
+  const summaryOf = (scores: Score[] = []) => summarize(scores.map(([value]) => value)) as Summary;
+  const [a, b] = [groupBy(first, ([, fold]) => fold), groupBy(second, ([, fold]) => fold)];
+  const folds = [...a.keys()];
+  if (a.size < 2 || a.size !== b.size || !folds.every((fold) => fold !== null && b.has(fold))) {
+    return { ...welch(summaryOf(first), summaryOf(second)), paired: false };
+  }
+  // Several seeds on one fold count as their mean.
+  const { n, mean, std } = summarize(folds.map((f) => summaryOf(a.get(f)).mean - summaryOf(b.get(f)).mean)) as Summary;
+  return {
+    ...(std ? tested(mean, std / Math.sqrt(n), n - 1) : { verdict: "no_spread", difference: mean }),
+    paired: true,
+  };
+}
+
+function tested(difference: number, error: number, freedom: number): Difference {
   const margin = critical95(freedom) * error;
   return {
     verdict: Math.abs(difference) > margin ? "real" : "noise",

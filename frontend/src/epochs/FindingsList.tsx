@@ -6,6 +6,7 @@ import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber } from "../text/format";
 import { byName } from "../text/match";
 import { Button } from "../ui/controls";
+import { Name } from "../ui/Name";
 import { highlighting, Swatch } from "../ui/Swatch";
 import { inspectBatch } from "./inspect";
 import { type ChartContext, findingsOf } from "./overlays";
@@ -96,7 +97,7 @@ export function FindingsList({ context, names = [] }: { context: ChartContext; n
         <li key={name} {...highlighting(name)}>
           <span class="finding-name">
             <Swatch color={experimentColor(name)} />
-            {name}
+            <Name name={name} />
           </span>
           <span class="remarks">{remarks(context, name, curves)}</span>
         </li>

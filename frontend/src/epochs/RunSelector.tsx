@@ -7,6 +7,7 @@ import { matcher } from "../text/match";
 import { Button, bind, IconButton, Search } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { SidebarSection } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { highlighting } from "../ui/Swatch";
 import { explained, runFilter } from "./state";
 
@@ -29,7 +30,7 @@ function Row({ experiment, experiments, selected, nested }: Props & { experiment
           checked={selected.has(name)}
           onChange={(event) => setSelected(experiments, [name], event.currentTarget.checked)}
         />
-        <span>{nested && name.startsWith(`${parent}/`) ? name.slice(`${parent}/`.length) : name}</span>
+        <Name name={nested && name.startsWith(`${parent}/`) ? name.slice(`${parent}/`.length) : name} />
       </label>
       <span class="run-actions">
         <IconButton icon="info" label={`How ${name} was read`} onClick={() => bind(explained).onChange(name)} />

@@ -5,6 +5,7 @@ import { setStepsPerEpoch, stepsPerEpoch } from "../state/reading";
 import { isCount } from "../state/shapes";
 import { formatCount, formatList } from "../text/format";
 import { IconButton, Select } from "../ui/controls";
+import { Name } from "../ui/Name";
 import { inspection } from "./state";
 
 export const MOST_TARGETS = 200;
@@ -67,7 +68,7 @@ export function StepsSettings() {
     <ul class="steps-settings">
       {stepsPerEpoch.value.map(({ experiment, steps }) => (
         <li key={experiment}>
-          <span class="truncate">{experiment ?? "All runs"}</span>
+          <Name name={experiment ?? "All runs"} />
           <b>{formatCount(steps)}</b>
           <IconButton
             icon="close"

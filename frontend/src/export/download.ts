@@ -36,7 +36,10 @@ export function save(file: Blob, title: string, extension: string): void {
   const anchor = document.createElement("a");
   anchor.href = URL.createObjectURL(file);
   const words = title.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? ["ensemble"];
-  anchor.download = `${words.join("-").slice(0, 100)}.${extension}`;
+  const name = words.join("-");
+  // Long names may differ anywhere, so one that is cut gets a digest of the whole.
+  const digest = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) >>> 0, 0).toString(36);
+  anchor.download = `${name.length <= 100 ? name : `${name.slice(0, 40)}-${name.slice(-50)}-${digest}`}.${extension}`;
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 10_000);
 }

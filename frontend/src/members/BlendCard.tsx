@@ -1,8 +1,10 @@
 import type { Blend, Worth } from "../api/wire/members";
 import { save } from "../export/download";
 import { plural } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { Card, Scroller } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { Bar } from "../ui/Swatch";
 import { memberColor } from "../ui/theme";
 import { GainCells, reachOf } from "./Gain";
@@ -21,6 +23,7 @@ function Weights({ worth, blend }: { worth: Worth; blend: Blend }) {
   const all = worth.members.map(({ name }, index) => ({ name, index, weight: blend.weights[index] ?? 0 }));
   const used = all.filter(({ weight }) => weight >= SMALLEST_WEIGHT).sort((a, b) => b.weight - a.weight);
   const unused = all.filter(({ weight }) => weight < SMALLEST_WEIGHT).map(({ name }) => name);
+  const short = shortenerOf(all.map(({ name }) => name));
   return (
     <Scroller label="Fitted weights" class="weights-scroller">
       <table class="data weights">
@@ -35,7 +38,7 @@ function Weights({ worth, blend }: { worth: Worth; blend: Blend }) {
           {used.map(({ name, index, weight }) => (
             <tr key={name}>
               <th scope="row" title={name}>
-                {name}
+                <Name name={name} short={short} />
               </th>
               <td class="number">{(100 * weight).toFixed(1)}%</td>
               <td>

@@ -4,7 +4,9 @@ import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, mergeMarks } from "../chart/model";
 import { plural } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Card } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { highlighting, LineSample } from "../ui/Swatch";
 import { INK, memberColor } from "../ui/theme";
 
@@ -62,6 +64,7 @@ export function CalibrationCard({ worth }: { worth: Worth }) {
       ({ label, bins }) => bins?.examples.map((n, bin) => [label, bins.confidence[bin], bins.accuracy[bin], n]) ?? [],
     ),
   });
+  const short = shortenerOf(model.lines.map(({ label }) => label));
   return (
     <Card
       title="Calibration"
@@ -72,7 +75,7 @@ export function CalibrationCard({ worth }: { worth: Worth }) {
       <ul class="key card-text">
         {model.lines.map(({ label, color, dash }, index) => (
           <li key={index} {...highlighting(label)}>
-            <LineSample color={color} dash={dash} /> <span class="truncate">{label}</span>
+            <LineSample color={color} dash={dash} /> <Name name={label} short={short} />
           </li>
         ))}
       </ul>

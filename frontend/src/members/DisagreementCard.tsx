@@ -1,7 +1,9 @@
 import type { Worth } from "../api/wire/members";
 import type { Table } from "../export/csv";
 import { formatNumber, MISSING } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Card, Scroller } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { Swatch } from "../ui/Swatch";
 import { memberColor } from "../ui/theme";
 
@@ -25,6 +27,7 @@ export function DisagreementCard({ worth }: { worth: Worth }) {
     cell === null ? MISSING : classifies ? `${(100 * cell).toFixed(1)}%` : formatNumber(cell, 2);
   const shade = (cell: number | null) =>
     `color-mix(in srgb, var(--series-0) ${cell ? DEEPEST_SHADE * (0.12 + (0.88 * cell) / largest) : 0}%, var(--surface))`;
+  const short = shortenerOf(members.map(({ name }) => name));
   const dense = members.length > MOST_WITH_FIGURES;
   return (
     <Card
@@ -48,7 +51,8 @@ export function DisagreementCard({ worth }: { worth: Worth }) {
             {members.map(({ name }, row) => (
               <tr key={name}>
                 <th scope="row" title={name}>
-                  <Swatch color={memberColor(row)} /> <span class="muted">{row + 1}</span> {name}
+                  <Swatch color={memberColor(row)} /> <span class="muted">{row + 1}</span>{" "}
+                  <Name name={name} short={short} />
                 </th>
                 {disagreement[row]?.map((cell, column) => (
                   <td

@@ -4,7 +4,9 @@ import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, mergeMarks } from "../chart/model";
 import { own, unique } from "../collections";
+import { shortenerOf } from "../text/names";
 import { Card } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { highlighting, LineSample } from "../ui/Swatch";
 import { INK, memberColor } from "../ui/theme";
 import { formatScore, METRIC_NAMES } from "./scores";
@@ -78,6 +80,7 @@ export function HistoryCard(props: Props) {
     header: [model.xLabel.toLowerCase(), ...lines.map(({ label }) => label)],
     rows: (lines[0]?.x ?? []).map((x, at) => [x, ...lines.map(({ y }) => y[at])]),
   });
+  const short = shortenerOf(lines.map(({ label }) => label));
   return (
     <Card
       title="Over time"
@@ -88,7 +91,7 @@ export function HistoryCard(props: Props) {
       <ul class="key card-text">
         {lines.slice(lines.length > MOST_IN_THE_KEY ? -1 : 0).map(({ label, color }, index) => (
           <li key={index} {...highlighting(label)}>
-            <LineSample color={color} /> <span class="truncate">{label}</span>
+            <LineSample color={color} /> <Name name={label} short={short} />
           </li>
         ))}
         {history.moments.length < history.logged && (

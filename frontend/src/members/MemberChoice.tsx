@@ -1,13 +1,16 @@
 import type { Candidate } from "../api/wire/members";
 import { toggled } from "../collections";
+import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { chooseMembers, chosen } from "./state";
 
 /** Which jobs or files form the ensemble. Unlike a tick in the table of members, it changes every card. */
 export function MemberChoice({ candidates, noun }: { candidates: Candidate[]; noun: string }) {
   const usual = candidates.filter((one) => one.is_member).map(({ name }) => name);
   const ticked = chosen.value ?? usual;
+  const short = shortenerOf(candidates.map(({ name }) => name));
   return (
     <SidebarSection
       title={`${noun} in the ensemble`}
@@ -30,7 +33,7 @@ export function MemberChoice({ candidates, noun }: { candidates: Candidate[]; no
               disabled={ticked.length === 1 && ticked[0] === name}
               onChange={() => chooseMembers(toggled(ticked, name))}
             />
-            <span class="truncate">{name}</span>
+            <Name name={name} short={short} />
           </label>
         ))}
       </div>

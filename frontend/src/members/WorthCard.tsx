@@ -4,8 +4,10 @@ import { toggled } from "../collections";
 import type { Table } from "../export/csv";
 import { readMemberSubset } from "../state/data";
 import { formatNumber, formatParams } from "../text/format";
+import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { Card, Scroller } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { Failure } from "../ui/states";
 import { memberColor } from "../ui/theme";
 import { GainCells, reachOf } from "./Gain";
@@ -72,6 +74,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
         {text}
       </th>
     ));
+  const short = shortenerOf(members.map(({ name }) => name));
   return (
     <Card
       title="Each member's worth"
@@ -106,7 +109,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
                       checked={ticks[index]}
                       onChange={() => leaveOut(toggled(leftOut.value, member.name))}
                     />
-                    <span class="truncate">{member.name}</span>
+                    <Name name={member.name} short={short} />
                   </label>
                 </th>
                 <td class="number">{formatNumber(member.weight, 3)}</td>

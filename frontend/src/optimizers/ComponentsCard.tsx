@@ -8,6 +8,7 @@ import { AXIS_LABELS, hasEpochs, plot, readRow } from "../epochs/plotted";
 import { readCurves } from "../state/data";
 import { Button, Select } from "../ui/controls";
 import { Card } from "../ui/layout";
+import { Name } from "../ui/Name";
 import { highlighting, LineSample } from "../ui/Swatch";
 import { Note, Pending } from "../ui/states";
 import { INK, seriesColor } from "../ui/theme";
@@ -90,7 +91,7 @@ export function ComponentsCard({ experiment }: { experiment: Experiment }) {
       <ul class="key card-text">
         {model.lines.map(({ label, color, dash, owner = "" }) => (
           <li key={owner} {...highlighting(owner)}>
-            <LineSample color={color} dash={dash} /> <span class="truncate">{label}</span>
+            <LineSample color={color} dash={dash} /> <Name name={label} />
           </li>
         ))}
         {components.length > MOST_COMPONENTS && <li>{components.length - MOST_COMPONENTS} more are not drawn.</li>}

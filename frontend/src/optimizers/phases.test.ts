@@ -38,8 +38,9 @@ test("an optimizer that is used twice keeps both its sets of settings", () => {
     { ...phase("adam", 1, 2), dtype: "float64" },
   ];
   expect(phaseSettings(twice)).toEqual({
-    "(phases)": "adam, adam (2)",
-    "adam: precision": "float32",
-    "adam (2): precision": "float64",
+    optimizer: "adam",
+    precision: "float32",
+    "phase 2: optimizer": "adam",
+    "phase 2: precision": "float64",
   });
 });

@@ -38,9 +38,11 @@ export function phaseNames(phases: Phase[]): string[] {
 }
 
 export function phaseSettings(phases: Phase[]): Record<string, Setting> {
-  const names = phaseNames(phases);
+  // By their places and not by their names, so that Adam's learning rate stands beside SGD's.
+  const prefix = (index: number) => (index ? `phase ${index + 1}: ` : "");
   const entries = phases.flatMap((phase, index) => {
     const facts: [string, Setting][] = [
+      ["optimizer", phase.optimizer],
       ["backend", phase.backend],
       ["precision", phase.dtype],
       ["ranks", phase.ranks],
@@ -49,9 +51,9 @@ export function phaseSettings(phases: Phase[]): Record<string, Setting> {
     ];
     const settings = phase.settings.map(({ name, value }): [string, Setting] => [name, value]);
     return [...settings, ...facts.filter(([, value]) => value !== null)].map(([name, value]) => [
-      `${names[index]}: ${name}`,
+      prefix(index) + name,
       value,
     ]);
   });
-  return Object.fromEntries(phases.length ? [["(phases)", names.join(", ")], ...entries] : []);
+  return Object.fromEntries(entries);
 }

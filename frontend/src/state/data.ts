@@ -1,6 +1,13 @@
 // The views' door to the logs. Call a `read...` function while rendering: the component follows its answer.
 import { batch, computed, signal } from "@preact/signals";
-import type { Backend, BatchRequest, CurveRequest, MemberRequest, StandingsRequest } from "../api/backend";
+import type {
+  Backend,
+  BatchRequest,
+  CurveRequest,
+  MemberRequest,
+  StandingsRequest,
+  SweepsRequest,
+} from "../api/backend";
 import type { Overview, Status } from "../api/types";
 import type { Host } from "../host/host";
 import { reading } from "./reading";
@@ -36,6 +43,9 @@ export const readStandings = (request: StandingsRequest) =>
   cache.read(`standings ${JSON.stringify(request)}`, readingStamp.value, () =>
     backend.standings(request, reading.value),
   );
+
+export const readSweeps = (request: SweepsRequest) =>
+  cache.read(`sweeps ${JSON.stringify(request)}`, readingStamp.value, () => backend.sweeps(request, reading.value));
 
 export const readExplanation = (run: string) =>
   cache.read(`explanation ${run}`, readingStamp.value, () => backend.explanation(run, reading.value));

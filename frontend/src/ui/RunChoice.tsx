@@ -3,6 +3,7 @@ import { experimentColor } from "../state/selection";
 import { byName, matcher } from "../text/match";
 import { Search } from "./controls";
 import { SidebarSection } from "./layout";
+import { Name } from "./Name";
 
 interface Props {
   title: string;
@@ -25,7 +26,7 @@ export function Choice({ group, name, detail, color, checked, onChoose }: Choice
     <label class="model">
       <input type="radio" name={group} style={{ "--mark": color }} checked={checked} onChange={onChoose} />
       <span>
-        {name}
+        <Name name={name ?? ""} />
         <small class="muted">{detail}</small>
       </span>
     </label>

@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
+import { shortenerOf } from "../text/names";
 import { Icon, type IconName } from "./Icon";
+import { Name } from "./Name";
 
 interface Control<T> {
   label: string;
@@ -45,15 +47,22 @@ export function Select({
   bare,
 }: Control<string> & { options: Options<string>; bare?: boolean }) {
   const id = useId();
+  const short = shortenerOf(options.map(([, text]) => text));
+  const whole = (text?: string) => (text && short(text) !== text ? text : undefined);
   return (
     <div class={bare ? "bare-field" : "field"}>
       <label for={id} class={bare ? "offscreen" : undefined}>
         {label}
       </label>
-      <select id={id} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      <select
+        id={id}
+        value={value}
+        title={whole(options.find(([option]) => option === value)?.[1])}
+        onChange={(event) => onChange(event.currentTarget.value)}
+      >
         {options.map(([option, text]) => (
-          <option key={option} value={option}>
-            {text}
+          <option key={option} value={option} title={whole(text)}>
+            {short(text)}
           </option>
         ))}
       </select>
@@ -65,7 +74,7 @@ export function Checkbox({ label, value, onChange }: Control<boolean>) {
   return (
     <label class="checkbox">
       <input type="checkbox" checked={value} onChange={(event) => onChange(event.currentTarget.checked)} />
-      <span class="truncate">{label}</span>
+      <Name name={label} />
     </label>
   );
 }

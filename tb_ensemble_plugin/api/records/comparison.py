@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 from tb_ensemble_plugin.api.record import Record
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from tb_ensemble_plugin.api.records.common import Basis, Goal, Setting, Split
 
@@ -70,6 +70,45 @@ class FoldedRow(Record):
     gap_mean: float | None
     gap_std: float | None
     params: int | None
+    failed: int
+    """The runs with no finite value, which are in no mean."""
+    diverged: int
+    """The runs that end in NaN or infinity: those that failed, and those that had a best value before."""
+    hparams: dict[str, Setting]
+    """Those that vary, where all its runs have the same value."""
+
+
+class Noise(Record):
+    """The first group's mean best value less the second's."""
+
+    groups: list[str]
+    verdict: Literal["real", "noise", "too_few", "no_spread"]
+    difference: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    paired: bool
+
+
+class Effect(Record):
+    names: list[str]
+    """Several, where they always change together."""
+    share: float | None
+    """Of the variation in the best values, from 0 to 1. None where the runs cannot tell."""
+    p: float | None
+    clear: bool
+    """Whether it is beyond chance, allowing for the number of settings."""
+
+
+class Sweep(Record):
+    """Runs that logged mostly the same hyperparameters."""
+
+    experiments: list[str]
+    effects: list[Effect]
+    """The largest first."""
+    seed_noise: float | None
+    """The share by which repeats differ."""
+    notes: list[str]
 
 
 class Ranking(Record):
@@ -83,4 +122,9 @@ class Comparison(Ranking):
     rows: list[Row]
     groups: list[Group]
     folded: list[FoldedRow]
+    varying: list[str]
+    """The hyperparameters that tell the rows apart."""
+    noise: Noise | None
+    """Of the best two groups; those with repeats come first."""
+    sweeps: list[Sweep]
     notes: list[str]

@@ -166,9 +166,10 @@ class _Runs:
         return name
 
     def _holds_a_training(self, name: str) -> bool:
-        """Whether it has logs, or a file of settings."""
+        """Whether it has logs, or a file of our own settings."""
         folder = self._snapshot.folders.get(name)
-        return folder is not None and (bool(folder.logs) or not all(map(is_watched, folder.files)))
+        others = (file for file in folder.files if not file.endswith(".yaml")) if folder else ()
+        return folder is not None and (bool(folder.logs) or not all(map(is_watched, others)))
 
     def at(self, name: str) -> str | None:
         """The run in a folder. Keras logs its model one level down, in `train`."""

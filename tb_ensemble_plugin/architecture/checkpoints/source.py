@@ -44,7 +44,8 @@ def completed(found: Found, folder: Folder, context: Context) -> Found:
     logged = found.ensemble
     if found.is_complete:
         return found
-    return replace(found, ensemble=_model(folder, logged, context) or logged)
+    model = _model(folder, logged, context) or logged
+    return replace(found, ensemble=replace(model, compiled=logged.compiled) if logged.compiled else model)
 
 
 def _model(folder: Folder, logged: Ensemble | None, context: Context) -> Ensemble | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
+from tb_ensemble_plugin.architecture.keras.settings import compiled
 from tb_ensemble_plugin.architecture.keras.sharing import Sharing
 from tb_ensemble_plugin.architecture.keras.tree import Tree, is_model, listed_layers
 from tb_ensemble_plugin.architecture.keras.wiring import name_of
@@ -44,7 +45,7 @@ def from_json(data: bytes, marks_sharing: bool = False) -> Ensemble:
     except ValueError as error:
         raise Unreadable(f"holds a Keras config that is cut off or is not JSON ({error})") from None
     if not is_model(spec):
-        return counted(Ensemble(".", "keras", (Member(name_of(spec)),), notes=(_SUBCLASSED,)))
+        return counted(Ensemble(".", "keras", (Member(name_of(spec)),), notes=(_SUBCLASSED,), compiled=compiled(spec)))
     tree = Tree()
     uses, _ = tree.uses(spec)
     unbuilt = "output_layers" not in spec["config"] and uses and uses[0].output_shape is None
@@ -57,7 +58,7 @@ def from_json(data: bytes, marks_sharing: bool = False) -> Ensemble:
         ".", "keras", (Member(name_of(spec), listed_layers(spec, layers)),)
     )
     notes = (*_unknown(layers), *([_UNBUILT] if unbuilt else []), *sharing.notes())
-    ensemble = counted(replace(ensemble, notes=notes))
+    ensemble = counted(replace(ensemble, notes=notes, compiled=compiled(spec)))
     return replace(ensemble, at_least=True) if sharing.may_undercount and ensemble.params else ensemble
 
 

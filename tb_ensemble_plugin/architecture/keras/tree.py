@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from tb_ensemble_plugin.architecture.counting import distinct_weights
 from tb_ensemble_plugin.architecture.keras.call import Call, Unknown, kind_of
+from tb_ensemble_plugin.architecture.keras.settings import layer_settings
 from tb_ensemble_plugin.architecture.keras.shapes import outputs
 from tb_ensemble_plugin.architecture.keras.sharing import Identity
 from tb_ensemble_plugin.architecture.keras.weights import never_trained, weights
@@ -116,6 +117,7 @@ class Tree:
             activation=_activation(config.get("activation")),
             weights=own,
             dtype=dtype if own else None,
+            settings=layer_settings(config),
         )
         return described, [as_shape(shape) for shape in _or_none(outputs, call) or ()]
 
@@ -124,7 +126,7 @@ class Tree:
         inner, shapes = self._layer(spec, [shape and (shape[0], *shape[2:])], {}, f"{wrapper.key}/", depth + 1)
         own = None if any(one.weights is None for one in walk([inner])) else tuple(distinct_weights([inner]).values())
         results = [(result[0], shape[1], *result[1:]) if result and shape else None for result in shapes]
-        return replace(wrapper, weights=own, dtype=own[0].dtype if own else None), results
+        return replace(wrapper, weights=own, dtype=own[0].dtype if own else None, settings=inner.settings), results
 
 
 def listed_layers(spec: Spec, uses: Sequence[Layer]) -> tuple[Layer, ...]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, at_most
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Weight
 from tb_ensemble_plugin.architecture.pytorch.parameters import Sizes, deduce
+from tb_ensemble_plugin.architecture.pytorch.settings import settings_of
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
 
 LISTS = ("ModuleList", "ModuleDict")
@@ -156,6 +157,7 @@ def _layer(
         weights=weights if all(one in shapes for one in own) else None,
         inputs=inputs,
         key=" ".join(map(dotted, own)) or None,
+        settings=settings_of(call.ops),
     )
 
 

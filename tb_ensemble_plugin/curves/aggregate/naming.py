@@ -33,6 +33,7 @@ def experiments_of(
 ) -> list[Experiment]:
     shared = tuple(dict.fromkeys([*filter(None, [plan.joined_by]), *reasons]))
     blank = Experiment(plan.name, plan.folders, plan.producer, plan.parent, joined=plan.joined, reasons=shared)
+    blank = replace(blank, settings_files=plan.settings_files) if plan.settings_files else blank
     lined_up = {member: _lined_up(trainings) for member, trainings in by_member.items()}
     trials = _trials(finals, _spans(max(lined_up.values(), key=len, default=[])))
     kept = [(file, final) for file, own in finals.items() if file not in trials for final in own]
@@ -90,6 +91,8 @@ def _of_one_member(
             loops = [process for process, count in processes.items() if count > 1]
             family = f"{blank.name}#*" + (f" (loop {loops.index(lead.process) + 1})" if len(loops) > 1 else "")
             named = replace(named, family=family)
+        if age:  # The last training wrote its files over those of the earlier ones.
+            named = replace(named, settings_files=())
         if was_begun_again:
             began_by = leads[max(index, 1)].began_by if len(leads) > 1 else None
             belongings = tuple(folder_of(index, folder, spans, folder.name + age) for folder in blank.folders)

@@ -23,6 +23,10 @@ _COUNTER = re.compile(
 )
 
 
+def without_times(name: str) -> str:
+    return _TIME.sub("*", name)
+
+
 def without_times_and_counters(name: str) -> str:
     """`mlp/2025-06-01_18-02-11` is `mlp/*`, and `mlp/version_3` is `mlp/version_*`."""
-    return _COUNTER.sub(lambda found: re.sub(r"\d*$", "*", found.group(), count=1), _TIME.sub("*", name))
+    return _COUNTER.sub(lambda found: re.sub(r"\d*$", "*", found.group(), count=1), without_times(name))

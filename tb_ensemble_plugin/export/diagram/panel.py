@@ -21,7 +21,8 @@ _BOLD_FITS = 0.92
 
 
 class Panel:
-    def __init__(self, title: str, detail: str, boxes: Sequence[Box], colour: Colour = LINE) -> None:
+    def __init__(self, title: str, detail: str, boxes: Sequence[Box], colour: Colour = LINE, label: str = "") -> None:
+        self._label = label or title
         self._title, self._detail, self._boxes, self._colour = title, detail, boxes, colour
         self._ranks = ranks_of(boxes)
         self._edges = [(place - back, place) for place, box in enumerate(boxes) for back in box.inputs]
@@ -41,7 +42,7 @@ class Panel:
         canvas.rectangle((0, 0), (self.width, self.height), SURFACE, self._colour, 10, stroke_width=1.25)
         canvas.rectangle((_PADDING, 12), (4, 26), self._colour, None, 2)
         room = self.width - 2 * _PADDING - 12
-        canvas.text((_PADDING + 12, 23), self._title, room, 13, font_weight=600)
+        canvas.text((_PADDING + 12, 23), self._label, room, 13, font_weight=600)
         canvas.text((_PADDING + 12, 37), self._detail, room, 10.5, MUTED)
         for source, target in self._edges:
             if source >= 0 or self._forks:

@@ -13,10 +13,13 @@ from tb_ensemble_plugin.export.diagram.canvas import member_colour
 from tb_ensemble_plugin.export.diagram.panel import Panel
 from tb_ensemble_plugin.export.diagram.unwired import unwired_boxes
 from tb_ensemble_plugin.export.ensemble_words import params_text
+from tb_ensemble_plugin.export.names import short_names
 
 _MOST_IN_A_ROW = 5
 _MOST_BOXES = 24
 _MOST_BOXES_IN_A_CROWD = 9
+
+_LONGEST_TITLE = 20
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def parts_of(ensemble: Ensemble) -> Parts:
         return common(f"{start[0].name} (shared)" if len(start) == 1 else "Shared layers", start)
 
     trunk = common("Trunk", ensemble.layers[: ensemble.trunk_end]) + lifted(list(remaining))
-    rows = []
+    rows, labels = [], short_names([member.name for member in members], _LONGEST_TITLE)
     for places in _in_rows(len(members)):
         starts: dict[str | None, list[int]] = {}
         for place in places:
@@ -66,7 +69,7 @@ def parts_of(ensemble: Ensemble) -> Parts:
             member = members[place]
             born = "" if member.iteration is None else f"iteration {member.iteration} · "
             boxes = _boxes(remaining[place], most, drawn_in)
-            panels[place] = Panel(member.name, born + params_text(member), boxes, member_colour(place))
+            panels[place] = Panel(member.name, born + params_text(member), boxes, member_colour(place), labels[place])
             for layer in walk(member.layers):
                 drawn_in.setdefault(layer.key or "", member.name)
         rows.append(Row(panels, shared))

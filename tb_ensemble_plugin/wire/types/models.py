@@ -58,6 +58,8 @@ class LayerDetails(TypedDict, total=False):
     at_least: bool
     shared: bool
     frozen: bool
+    settings: dict[str, str]
+    """What else was logged of how it is set up, such as a rate of dropout."""
     repeats: Repeats
     layers: list[Layer]
 
@@ -104,5 +106,7 @@ class EnsembleDetail(TypedDict):
     """`internal/ensemble?run=RUN&iteration=N`, where `iteration` is optional."""
 
     ensemble: Ensemble
+    compiled: dict[str, str]
+    """The optimizer, its settings and the loss, where they were logged with the model."""
     svg: str
     """The diagram, with every name escaped. Its colours are CSS variables with light defaults."""

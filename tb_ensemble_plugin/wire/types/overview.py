@@ -53,6 +53,7 @@ class Experiment(PhasedRun):
     """The one that suits it."""
     seconds: float | None
     hparams: dict[str, Setting]
+    fold: str | None
     finals: dict[str, float | None]
     """By tag."""
     ranks: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from tb_ensemble_plugin.wire.types.common import Column, Split
-from tb_ensemble_plugin.wire.types.comparison import Ranking, Standing
+from tb_ensemble_plugin.wire.types.comparison import Ranking, Standing, Sweep
 
 
 class Stage(TypedDict):
@@ -26,7 +26,14 @@ class DrawnStanding(Standing):
     stages: list[Stage]
 
 
-class Standings(Ranking):
+class Sweeps(TypedDict):
+    """`internal/sweeps`: of the runs that meet the conditions in `where`."""
+
+    sweeps: list[Sweep]
+
+
+class Standings(Ranking, Sweeps):
+    varying: list[str]
     rows: list[DrawnStanding]
     """Best first."""
     also: dict[str, Split]

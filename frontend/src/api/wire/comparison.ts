@@ -63,6 +63,43 @@ export interface FoldedRow {
   gap_mean: number | null;
   gap_std: number | null;
   params: number | null;
+  /** The runs with no finite value, which are in no mean. */
+  failed: number;
+  /** The runs that end in NaN or infinity: those that failed, and those that had a best value before. */
+  diverged: number;
+  /** Those that vary, where all its runs have the same value. */
+  hparams: Record<string, Setting>;
+}
+
+/** The first group's mean best value less the second's. */
+export interface Noise {
+  groups: string[];
+  verdict: "real" | "noise" | "too_few" | "no_spread";
+  difference: number | null;
+  low: number | null;
+  high: number | null;
+  p: number | null;
+  paired: boolean;
+}
+
+export interface Effect {
+  /** Several, where they always change together. */
+  names: string[];
+  /** Of the variation in the best values, from 0 to 1. None where the runs cannot tell. */
+  share: number | null;
+  p: number | null;
+  /** Whether it is beyond chance, allowing for the number of settings. */
+  clear: boolean;
+}
+
+/** Runs that logged mostly the same hyperparameters. */
+export interface Sweep {
+  experiments: string[];
+  /** The largest first. */
+  effects: Effect[];
+  /** The share by which repeats differ. */
+  seed_noise: number | null;
+  notes: string[];
 }
 
 export interface Ranking {
@@ -76,5 +113,10 @@ export interface Comparison extends Ranking {
   rows: Row[];
   groups: Group[];
   folded: FoldedRow[];
+  /** The hyperparameters that tell the rows apart. */
+  varying: string[];
+  /** Of the best two groups; those with repeats come first. */
+  noise: Noise | null;
+  sweeps: Sweep[];
   notes: string[];
 }

@@ -52,6 +52,8 @@ export interface LayerDetails {
   at_least?: boolean;
   shared?: boolean;
   frozen?: boolean;
+  /** What else was logged of how it is set up, such as a rate of dropout. */
+  settings?: Record<string, string>;
   repeats?: Repeats;
   layers?: Layer[];
 }
@@ -96,6 +98,8 @@ export interface Ensemble {
 /** `internal/ensemble?run=RUN&iteration=N`, where `iteration` is optional. */
 export interface EnsembleDetail {
   ensemble: Ensemble;
+  /** The optimizer, its settings and the loss, where they were logged with the model. */
+  compiled: Record<string, string>;
   /** The diagram, with every name escaped. Its colours are CSS variables with light defaults. */
   svg: string;
 }

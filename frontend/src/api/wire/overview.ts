@@ -47,6 +47,7 @@ export interface Experiment extends PhasedRun {
   axis: "epoch" | "step";
   seconds: number | null;
   hparams: Record<string, Setting>;
+  fold: string | null;
   /** By tag. */
   finals: Record<string, number | null>;
   ranks: number;

@@ -1,6 +1,6 @@
 // Written by scripts/generate_types.py from wire/types/standings.py. Change that file, not this one.
 import type { Column, Split } from "./common";
-import type { Ranking, Standing } from "./comparison";
+import type { Ranking, Standing, Sweep } from "./comparison";
 
 /** The last value in one iteration of a search. */
 export interface Stage {
@@ -19,7 +19,13 @@ export interface DrawnStanding extends Standing {
   stages: Stage[];
 }
 
-export interface Standings extends Ranking {
+/** `internal/sweeps`: of the runs that meet the conditions in `where`. */
+export interface Sweeps {
+  sweeps: Sweep[];
+}
+
+export interface Standings extends Ranking, Sweeps {
+  varying: string[];
   /** Best first. */
   rows: DrawnStanding[];
   also: Record<string, Split>;

@@ -5,16 +5,17 @@ import { readEnsemble } from "../../state/data";
 import { experimentColor } from "../../state/selection";
 import { Button, bind, Checkbox, IconButton, Select } from "../../ui/controls";
 import { Card, Scroller } from "../../ui/layout";
+import { Name } from "../../ui/Name";
 import { Swatch } from "../../ui/Swatch";
 import { Pending } from "../../ui/states";
 import type { Entry } from "../ranking";
 import * as state from "../state";
 import { architectureSection } from "./layers";
 import { type Change, type DiffCell, type DiffRow, type DiffSection, differs } from "./model";
-import { settingSections } from "./settings";
+import { hparamsSection, optimizersSection } from "./settings";
 
 const FIRST_ROWS = 60;
-const SIGNS: Partial<Record<Change, string>> = { added: "+", removed: "−", changed: "~" };
+const SIGNS: Partial<Record<Change, string>> = { added: "+", removed: "−", changed: "Δ" };
 
 function differenceTable(names: string[], sections: DiffSection[]): Table {
   const text = ({ text, change }: DiffCell) =>
@@ -51,6 +52,7 @@ function Section({ section, columns }: { section: DiffSection; columns: number }
       <tr class="section-row">
         <th colSpan={columns + 1} scope="rowgroup">
           {section.title} {!rows.some(differs) && <span class="muted">{section.otherwise}</span>}
+          {section.scope && <span class="muted"> {section.scope}</span>}
         </th>
       </tr>
       {(showAll ? rows : rows.slice(0, FIRST_ROWS)).map(({ label, heading, cells }, index) => (
@@ -83,7 +85,12 @@ export function DifferencesCard({ entries, chosen }: { entries: Entry[]; chosen:
   const waiting = details.find((detail) => detail && !detail.data);
   const ensembles = details.map((detail) => detail?.data?.ensemble);
   const architecture = useMemo(() => architectureSection(ensembles), [ensembles.length, ...ensembles]);
-  const sections = [...settingSections(chosen.map(({ experiment }) => experiment)), ...(waiting ? [] : [architecture])];
+  const experiments = chosen.map(({ experiment }) => experiment);
+  const compiled = details.map((detail) => detail?.data?.compiled);
+  const sections = [
+    hparamsSection(experiments),
+    ...(waiting ? [] : [optimizersSection(experiments, compiled), architecture]),
+  ];
   const toggle = (name: string) => {
     state.picked.value = toggled(names, name);
   };
@@ -91,7 +98,7 @@ export function DifferencesCard({ entries, chosen }: { entries: Entry[]; chosen:
   return (
     <Card
       title="Differences"
-      subtitle="against the first column: + added, − removed, ~ changed"
+      subtitle="against the first column: + added, − removed, Δ changed"
       class="full-row"
       download={names.length > 1 ? { title: "Differences", table: () => differenceTable(names, sections) } : undefined}
       actions={
@@ -121,7 +128,7 @@ export function DifferencesCard({ entries, chosen }: { entries: Entry[]; chosen:
                   <th key={name}>
                     <span class="finding-name">
                       <Swatch color={experimentColor(name)} />
-                      <span class="truncate">{name}</span>
+                      <Name name={name} />
                       <IconButton icon="close" label={`Remove ${name}`} onClick={() => toggle(name)} />
                     </span>
                   </th>

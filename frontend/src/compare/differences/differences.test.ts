@@ -3,7 +3,7 @@ import type { Ensemble, Layer } from "../../api/types";
 import { experiment } from "../../testing";
 import { align } from "./align";
 import { architectureSection } from "./layers";
-import { settingSections } from "./settings";
+import { hparamsSection, optimizersSection } from "./settings";
 
 const dense = (name: string, units: number): Layer => ({ name, type: "Dense", units, params: units });
 
@@ -48,12 +48,55 @@ test("a run that logged no model has not removed its layers", () => {
 });
 
 test("only the hyperparameters that differ are listed", () => {
-  const [section] = settingSections([
+  const section = hparamsSection([
     experiment("a", { hparams: { lr: 0.1, size: 8 } }),
     experiment("b", { hparams: { lr: 0.2, size: 8, decay: 0 } }),
   ]);
-  expect(section?.rows.map(({ label, cells }) => [label, cells[1]?.change])).toEqual([
+  expect(section.rows.map(({ label, cells }) => [label, cells[1]?.change])).toEqual([
     ["decay", "added"],
     ["lr", "changed"],
   ]);
+});
+
+const lastCells = (ensembles: Ensemble[]) =>
+  architectureSection(ensembles)
+    .rows.filter(({ heading }) => !heading)
+    .map(({ label, cells }) => [label, cells[1]?.change, cells[1]?.name]);
+
+test("the output pairs with the output, and not with the hidden layer that has its name", () => {
+  const deep = model(dense("dense", 128), dense("dense_1", 128), { ...dense("dense_2", 3), params: 387 });
+  const shallow = model(dense("dense", 32), { ...dense("dense_1", 3), params: 99 });
+  expect(lastCells([deep, shallow])).toEqual([
+    ["dense", "changed", "dense"],
+    ["dense_1", "removed", undefined],
+    ["dense_2", "changed", "dense_1"],
+  ]);
+});
+
+test("layers that differ only in a setting are changed, and only that setting is written", () => {
+  const dropout = (rate: string) => model({ name: "d", type: "Dropout", params: 0, settings: { rate, axis: "1" } });
+  const { rows, scope } = architectureSection([dropout("0.1"), dropout("0.5")]);
+  expect(rows.at(-1)?.cells[1]).toMatchObject({ change: "changed", text: "Dropout · rate=0.5" });
+  expect(scope).toContain("settings in each layer's config");
+});
+
+test("a checkpoint's weights go by their paths", () => {
+  const leaf = (name: string, size: number): Layer => ({ name, type: null, params: size, weights: [[size]] });
+  const block = (name: string, ...layers: Layer[]): Layer => ({ name, type: null, params: 1, layers });
+  const before = model(block("0", leaf("q_proj", 8), leaf("k_proj", 8)), leaf("head", 2));
+  const after = model(block("0", leaf("q_proj", 4), leaf("v_proj", 8)), leaf("head", 2));
+  expect(lastCells([before, after]).map((row) => row.slice(0, 2))).toEqual([
+    ["0.q_proj", "changed"],
+    ["0.k_proj", "removed"],
+    ["0.v_proj", "added"],
+    ["head", "same"],
+  ]);
+  expect(architectureSection([before, after]).scope).toContain("A checkpoint does not hold");
+});
+
+test("an optimizer is the same in any letter case and from any source", () => {
+  const runs = [experiment("a", { hparams: { optimizer: "adam" } }), experiment("b")];
+  const against = (optimizer: string) => optimizersSection(runs, [undefined, { optimizer, beta_1: "0.9" }]);
+  expect(against("Adam")).toMatchObject({ rows: [], otherwise: "No difference in 1 setting." });
+  expect(against("SGD").rows.map(({ label }) => label)).toEqual(["optimizer"]);
 });

@@ -1,10 +1,17 @@
 import type { Ensemble, Layer, Member } from "../../api/types";
+import { own } from "../../collections";
 import { formatParams, formatShape, formatWeightShapes } from "../../text/format";
 import { align } from "./align";
 import { compareSides, type DiffRow, type DiffSection, type Side } from "./model";
 
 interface Leaf extends Side {
+  name: string;
   type: string | null;
+  /** Its type, or else its path without the numbers. */
+  kind: string;
+  settings: Record<string, string>;
+  /** Whether it is the last with weights. */
+  isOutput: boolean;
 }
 
 const sizeText = ({ params, at_least: atLeast }: Pick<Layer, "params" | "at_least">) =>
@@ -23,20 +30,70 @@ function describe(layer: Layer): string {
     .join(" · ");
 }
 
-/** Nesting is a matter of style, so only the innermost layers are compared. */
-const leavesOf = (layers: Layer[]): Leaf[] =>
-  layers.flatMap((layer) =>
-    layer.layers?.length ? leavesOf(layer.layers) : [{ name: layer.name, type: layer.type, text: describe(layer) }],
-  );
+/** Nesting is a matter of style, so only the innermost layers are compared. Each goes by its dotted path. */
+const innermost = (layers: Layer[], above = ""): Layer[] =>
+  layers.flatMap((layer) => {
+    const name = above + layer.name;
+    if (!layer.layers?.length) return [{ ...layer, name }];
+    // A module may hold weights of its own beside its layers, such as a class token.
+    const own = layer.weights?.length ? [{ name, type: layer.type, weights: layer.weights, params: 0 }] : [];
+    return [...own, ...innermost(layer.layers, `${name}.`)];
+  });
 
-const layerLikeness = (a: Leaf, b: Leaf) =>
-  (a.type === b.type ? 2 : 0) + (a.text === b.text ? 2 : 0) + (a.name === b.name ? 1 : 0);
+function leavesOf(layers: Layer[]): Leaf[] {
+  const all = innermost(layers);
+  const output = all.findLast(({ params }) => params !== 0);
+  return all.map((layer) => ({
+    name: layer.name,
+    type: layer.type,
+    kind: layer.type ?? layer.name.replace(/\d+/g, ""),
+    text: describe(layer),
+    settings: layer.settings ?? {},
+    isOutput: layer === output,
+  }));
+}
+
+/**
+ * Outputs pair with each other, whatever their names: `dense_1` is the output of one model and hidden in a deeper one.
+ * Weights alone have no types, so their paths count for more.
+ */
+function layerLikeness(a: Leaf, b: Leaf): number {
+  const isAlike = a.kind === b.kind || (a.name === b.name && !(a.type && b.type));
+  if (!isAlike) return Number(a.name === b.name);
+  const byName = a.name !== b.name ? 0 : a.type ? 1 : 3;
+  return 2 + (a.text === b.text ? 2 : 0) + byName + (a.isOutput && b.isOutput ? 6 : 0);
+}
+
+/** Of a layer's many settings, only those are written that differ between layers of its type in this row. */
+function withSettings(leaves: (Leaf | undefined)[]): (Side | undefined)[] {
+  return leaves.map((leaf) => {
+    if (!leaf) return undefined;
+    const alike = leaves.filter((other) => other?.type === leaf.type).map((other) => other?.settings ?? {});
+    const differing = Object.entries(leaf.settings).filter(([name, value]) =>
+      alike.some((settings) => (own(settings, name) ?? value) !== value),
+    );
+    return { name: leaf.name, text: [leaf.text, ...differing.map(([name, value]) => `${name}=${value}`)].join(" · ") };
+  });
+}
 
 function layerRows(lists: Leaf[][], logged: boolean[]): DiffRow[] {
   return align(lists, layerLikeness).map((leaves) => ({
     label: leaves.find(Boolean)?.name ?? "",
-    cells: compareSides(leaves, logged),
+    cells: compareSides(withSettings(leaves), logged),
   }));
+}
+
+function scopeOf(ensembles: Ensemble[]): string {
+  const models = ensembles.map((one) => innermost([...one.layers, ...one.members.flatMap(({ layers }) => layers)]));
+  const inAll = (has: (layer: Layer) => unknown) => models.every((layers) => layers.some(has));
+  if (!inAll(() => true)) return "Not all of these runs logged their layers.";
+  if (!inAll(({ type }) => type))
+    return "Compared: the shapes of the weights. A checkpoint does not hold activations, dropout or other settings.";
+  const settings = inAll(({ settings = {} }) => Object.keys(settings).length);
+  if (!settings) return "Compared: types, sizes and activations. Other settings, such as dropout, were not logged.";
+  return ensembles.every(({ source }) => source === "keras")
+    ? "Compared: types, sizes, activations and the settings in each layer's config, but not how layers are wired."
+    : "Compared: types, sizes, and the settings that a trace keeps, such as dropout, slopes and strides; not the wiring.";
 }
 
 function memberRows(lists: Member[][], logged: boolean[]): DiffRow[] {
@@ -94,5 +151,5 @@ export function architectureSection(ensembles: (Ensemble | undefined)[]): DiffSe
       ? [fact("Outside the members", ({ combiner }) => (combiner ? `joined by ${combiner}` : "")), ...outside]
       : []),
   ];
-  return { title, rows, otherwise: "The logs show no difference." };
+  return { title, rows, otherwise: "No difference.", scope: scopeOf(ensembles.filter((one) => one !== undefined)) };
 }

@@ -21,19 +21,24 @@ export interface DiffSection {
   rows: DiffRow[];
   /** Said when there are no rows. */
   otherwise: string;
+  /** What was compared, and what could not be. */
+  scope?: string;
 }
 
 export interface Side {
   text: string;
+  /** What is compared, where that is not the text. */
+  key?: string;
   name?: string;
 }
 
 /** `logged` says, for each side, whether its logs hold this kind of thing at all. */
 export function compareSides(sides: (Side | undefined)[], logged: boolean[]): DiffCell[] {
+  const keyOf = (side?: Side) => side?.key ?? side?.text;
   const baseline = sides[logged.indexOf(true)];
   return sides.map((side, index) => {
     if (!logged[index]) return { text: null, change: "unknown" };
-    const change = side?.text === baseline?.text ? "same" : !side ? "removed" : !baseline ? "added" : "changed";
+    const change = keyOf(side) === keyOf(baseline) ? "same" : !side ? "removed" : !baseline ? "added" : "changed";
     return { text: null, ...side, change };
   });
 }

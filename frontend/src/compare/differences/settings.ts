@@ -5,48 +5,69 @@ import { plural } from "../../text/format";
 import { byName } from "../../text/match";
 import { compareSides, type DiffSection, differs } from "./model";
 
-interface SettingKind {
-  title: string;
-  of(experiment: Experiment): Record<string, Setting>;
-  /** What to log, for experiments that have none. */
-  remedy: string;
+type Settings = Record<string, Setting>;
+
+/** What one run logged of one kind. */
+interface Logged {
+  settings: Settings;
+  /** Two sources have names of their own, so what one of them lacks was not removed. */
+  source: string;
 }
 
-/** Each kind is a section of Differences. To show more settings, add one here. */
-const SETTING_KINDS: SettingKind[] = [
-  {
-    title: "Hyperparameters",
-    of: (experiment) => experiment.hparams,
-    remedy: "Log them with PyTorch's add_hparams or the HParams callback for Keras.",
-  },
-  {
-    title: "Optimizers",
-    of: (experiment) => phaseSettings(experiment.phases),
-    remedy: "Log them with KerasCallback, DeepXDECallback or Writer.add_optimizer.",
-  },
-];
+const ABOUT_AN_OPTIMIZER = /optim/i;
 
-export function settingSections(experiments: Experiment[]): DiffSection[] {
-  return SETTING_KINDS.map(({ title, of, remedy }) => {
-    const tables = experiments.map(of);
-    const logged = tables.map((table) => Object.keys(table).length > 0);
-    const keys = unique(tables.flatMap(Object.keys)).sort(byName);
-    const rows = keys.map((key) => {
-      const sides = tables.map((table) => (own(table, key) === undefined ? undefined : { text: String(table[key]) }));
-      return { label: key, cells: compareSides(sides, logged) };
-    });
-    if (logged.filter(Boolean).length < 2) {
-      return {
-        title,
-        rows: [],
-        otherwise: `${logged.includes(true) ? "Only one" : "None"} of these runs logged any. ${remedy}`,
-      };
-    }
-    const where = logged.includes(false) ? " in the runs that logged them" : "";
-    return {
-      title,
-      rows: rows.filter(differs),
-      otherwise: `No difference in ${plural(keys.length, "setting")}${where}.`,
-    };
+/** `adam` is `Adam`, and the text `0.001` is the number. */
+function keyOf(name: string, value: Setting): string {
+  const text = String(value);
+  if (text.trim() && Number.isFinite(Number(text))) return String(Number(text));
+  return ABOUT_AN_OPTIMIZER.test(name) || /^(true|false)$/i.test(text) ? text.toLowerCase() : text;
+}
+
+function section(title: string, runs: (Logged | undefined)[], remedy: string): DiffSection {
+  const known = runs.filter((run) => run !== undefined);
+  if (known.length < 2) {
+    return { title, rows: [], otherwise: `${known.length ? "Only one" : "None"} of these runs logged any. ${remedy}` };
+  }
+  const keys = unique(known.flatMap(({ settings }) => Object.keys(settings)));
+  const rows = keys.sort(byName).map((label) => {
+    const values = runs.map((run) => run && own(run.settings, label));
+    const sources = runs.filter((_, index) => values[index] !== undefined).map((run) => run?.source);
+    const sides = values.map((v) => (v === undefined ? undefined : { text: String(v), key: keyOf(label, v) }));
+    const logged = runs.map((run) => run !== undefined && sources.includes(run.source));
+    return { label, cells: compareSides(sides, logged) };
   });
+  const compared = rows.filter(({ cells }) => cells.filter(({ change }) => change !== "unknown").length > 1);
+  const where = known.length < runs.length ? " in the runs that logged them" : "";
+  const otherwise = `No difference in ${plural(compared.length, "setting")}${where}.`;
+  return { title, rows: rows.filter(differs), otherwise };
+}
+
+const logged = (source: string, settings: Settings = {}): Logged | undefined =>
+  Object.keys(settings).length > 0 ? { settings, source } : undefined;
+
+function optimizerIn({ hparams }: Experiment): Settings {
+  const name = Object.keys(hparams).find((key) => /(^|[./])optim(izer)?([./_](name|class|type|_target_))?$/i.test(key));
+  return name === undefined ? {} : { optimizer: hparams[name] ?? null };
+}
+
+export const hparamsSection = (experiments: Experiment[]) =>
+  section(
+    "Hyperparameters",
+    experiments.map(({ hparams }) => logged("hparams", hparams)),
+    "Log them with PyTorch's add_hparams, Lightning's save_hyperparameters or the HParams callback for Keras.",
+  );
+
+/** `compiled` has what each run logged with its model. The fullest source that all the runs have is preferred. */
+export function optimizersSection(experiments: Experiment[], compiled: (Settings | undefined)[]): DiffSection {
+  const sources = [
+    experiments.map(({ phases }) => logged("phases", phaseSettings(phases))),
+    experiments.map((_, index) => logged("model", compiled[index])),
+    experiments.map((experiment) => logged("hparams", optimizerIn(experiment))),
+  ];
+  const mixed = experiments.map((_, index) => sources.map((runs) => runs[index]).find(Boolean));
+  return section(
+    "Optimizers",
+    sources.find((runs) => runs.every(Boolean)) ?? mixed,
+    "Log them with KerasCallback, DeepXDECallback or Writer.add_optimizer.",
+  );
 }

@@ -1,0 +1,125 @@
+"""What hyperparameters mean for a comparison: which are seeds, which are mere circumstances, and which vary."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Literal
+
+from tb_ensemble_plugin.curves.trainings.hparams import Setting
+from tb_ensemble_plugin.curves.trainings.run_names import REPEAT, without_times
+
+Hparams = Mapping[str, Setting]
+Role = Literal["setting", "seed", "fold", "circumstance"]
+
+NOT_LOGGED = "not logged"
+
+# These match a name's words, joined by `_`: `trainer/numWorkers` is `trainer_num_workers`.
+_COUNT = re.compile(r"(^|_)(n|num|nb|number|total|max|use)_(of_)?(k_?|cv_)?(fold|seed|run|rep|repeat|trial)$")
+_INDEX = r"(_(id|idx|index|no|nr|num|number|i))"
+_FOLD = re.compile(rf"(^|_)(k?fold{_INDEX}?|(cv|split){_INDEX})$")
+_SEED = re.compile(
+    r"(^|_)(seeds?|random_state|rng)$|(^|_)seed_(?!(len|size|text|words?)(_|$))"
+    rf"|^(rep|repeat|repetition|replicate|execution){_INDEX}?$"
+)
+_INPUT = re.compile(r"(^|_)(data|dataset|model|pretrained|backbone|weights|train|tokenizer|encoder)(_|$)")
+_PATH = re.compile(r"(^|_)(dir|dirpath|directory|path|folder|file|filename|root|url|uri|logdir|outdir|savedir)$")
+_OUTPUT = re.compile(r"(^|_)(save|saved|saving|out|output|log|logs|logging|ckpt|checkpoint|cache|results?|hub)(_|$)")
+_CIRCUMSTANCE = re.compile(
+    rf"^(name|id|version|project|group|tags?|notes?|comment|description|uuid|run|trial|exp|experiment|time){_INDEX}?$"
+    r"|(^|_)(run|exp|experiment|job|trial|project|study|session)_?(name|id|dir|tag|number|num|idx)$"
+    r"|^(loggers?|logging|wandb|mlflow|comet|neptune|hydra|paths|slurm)_|^tuner_trial_id$"
+    r"|(^|_)(timestamp|date|datetime|(start|end)_time|host|hostname|port|pid|device|gpu|gpu_ids?|cuda|local_rank"
+    r"|workers|verbose|resume|exist_ok|resume_from_checkpoint|transformers_version)$"
+)
+
+
+@functools.lru_cache(maxsize=8192)
+def _words(name: str) -> str:
+    return "_".join(re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+(?![a-z])", name)).lower()
+
+
+@functools.lru_cache(maxsize=8192)
+def role_of(name: str) -> Role:
+    """`lr` is a setting, `data_seed` a seed, `fold_idx` a fold, and `save_dir` or `run_name` a circumstance.
+
+    The path of a data set or of a pretrained model says what was trained, so it is a setting.
+    """
+    words = _words(name)
+    if _COUNT.search(words):
+        return "setting"
+    if _FOLD.search(words):
+        return "fold"
+    if _SEED.search(words):
+        return "seed"
+    is_incidental_path = _PATH.search(words) and (_OUTPUT.search(words) or not _INPUT.search(words))
+    return "circumstance" if is_incidental_path or _CIRCUMSTANCE.search(words) else "setting"
+
+
+def settings_of(hparams: Hparams) -> dict[str, Setting]:
+    """What repeats have in common."""
+    return {
+        name: _comparable(name, value) if isinstance(value, str) else value
+        for name, value in hparams.items()
+        if role_of(name) == "setting"
+    }
+
+
+@functools.lru_cache(maxsize=8192)
+def _comparable(name: str, text: str) -> str:
+    """`/scratch/81/train_fold3.csv` is `train_fold*.csv`, and the optimizer `Adam` is `adam`."""
+    if _PATH.search(_words(name)):
+        text = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
+    return text.lower() if "optim" in name.lower() else REPEAT.sub(r"\1*", without_times(text))
+
+
+def setting_text(value: Setting) -> str:
+    """As JavaScript writes it, so that the command and the tab give a group the same name."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if not isinstance(value, float):
+        return str(value)
+    if value == 0 or 1e-6 <= abs(value) < 1e21:
+        return f"{Decimal(repr(value)).normalize():f}"
+    return re.sub(r"e([-+])0", r"e\1", repr(value))
+
+
+def label_of(hparams: Hparams, names: Sequence[str]) -> str:
+    """`lr=0.1, units=32`."""
+    return ", ".join(f"{name}={setting_text(hparams[name]) if name in hparams else NOT_LOGGED}" for name in names)
+
+
+def sweeps_among(tables: Sequence[Hparams]) -> list[list[int]]:
+    """The places of the runs that logged mostly the same names, and so came from one script. The largest come first."""
+    by_names: dict[frozenset[str], list[int]] = {}
+    for place, table in enumerate(tables):
+        if table:
+            by_names.setdefault(frozenset(table), []).append(place)
+    sweeps: dict[frozenset[str], list[int]] = {}
+    for names, places in sorted(by_names.items(), key=lambda item: -len(item[1])):
+        alike = next((other for other in sweeps if 2 * len(names & other) >= len(names | other)), names)
+        sweeps.setdefault(alike, []).extend(places)
+    return sorted(sweeps.values(), key=len, reverse=True)
+
+
+def varying(tables: Sequence[Hparams]) -> list[str]:
+    """The names that tell runs apart: settings first, then folds and seeds.
+
+    Where a config's `model.lr` is logged once more as the model's `lr`, only the shorter name is given.
+    """
+    sweeps = [[tables[place] for place in sweep] for sweep in sweeps_among(tables)]
+    names = dict.fromkeys(name for sweep in sweeps for table in sweep for name in table)
+    found: dict[object, str] = {}
+    for name in (name for name in names if role_of(name) != "circumstance"):
+        column = tuple([table.get(name, ...) for table in tables])
+        is_optional = any(0 < sum(name in table for table in sweep) < len(sweep) for sweep in sweeps if ... in column)
+        if is_optional or len(set(column) - {...}) > 1:
+            key = re.split(r"[./]", name)[-1], column
+            twin = found.setdefault(key, name)
+            if re.split(r"[./]", twin)[-1] == name:
+                found[key] = name
+            elif twin != name and re.search(r"[./]", twin):
+                found[name] = name
+    return sorted(found.values(), key=lambda name: ("setting", "fold", "seed").index(role_of(name)))
