@@ -17,7 +17,7 @@ Role = Literal["setting", "seed", "fold", "circumstance"]
 NOT_LOGGED = "not logged"
 
 # These match a name's words, joined by `_`: `trainer/numWorkers` is `trainer_num_workers`.
-_COUNT = re.compile(r"(^|_)(n|num|nb|number|total|max|use)_(of_)?(k_?|cv_)?(fold|seed|run|rep|repeat|trial)$")
+_COUNT = re.compile(r"(^|_)(n|num|nb|number|total|max|use)_(of_)?(k_?|cv_)?(fold|seed|run|rep|repeat|trial)s?$")
 _INDEX = r"(_(id|idx|index|no|nr|num|number|i))"
 _FOLD = re.compile(rf"(^|_)(k?fold{_INDEX}?|(cv|split){_INDEX})$")
 _SEED = re.compile(

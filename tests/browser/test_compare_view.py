@@ -1,5 +1,6 @@
 import io
 import json
+import math
 import re
 from xml.etree import ElementTree
 
@@ -10,6 +11,7 @@ from scipy import stats
 
 from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Tab, command
+from tests.events import log_hparams, train
 
 NOISE = "Is it more than noise?"
 
@@ -48,8 +50,9 @@ def test_group_curves_equal_the_commands_and_their_intervals_scipys(open_tab, de
     tab = open_tab(demo, view="compare")
     shown = {(row["group"], int(row["epoch"])): row for row in tab.rows(tab.card("Groups"))}
     repeated = [group for group in printed["groups"] if len(group["experiments"]) > 1]
-    assert len(repeated) == 2
-    for group in repeated:
+    drawn = [group for group in repeated if (group["name"], 0) in shown]
+    assert {"wide/seed_*", "narrow/seed_*"} <= {group["name"] for group in drawn}
+    for group in drawn:
         for epoch in group["epochs"]:
             n, mean, std = epoch["n"], epoch["mean"], epoch["std"]
             row = shown[group["name"], epoch["epoch"]]
@@ -78,7 +81,7 @@ def test_the_leaderboard_folds_by_seed_hyperparameter_or_pattern(open_tab, demo,
     expected = [4, np.mean(values), np.std(values, ddof=1)]
     assert [float(wide[key]) for key in ("n", "best_mean", "best_std")] == pytest.approx(expected)
     tab.field("Group runs by").select_option("hparam:units")
-    expect(names).to_have_text(["units = 48", "units = 12"])
+    expect(names).to_have_text(["units=48", "units=12"])
     tab.field("Group runs by").select_option("pattern")
     tab.field("Regular expression").fill(r"seed_\d")
     expect(names).to_have_count(4)
@@ -90,6 +93,7 @@ def test_differences_mark_layers_and_list_only_the_hyperparameters_that_differ(o
     card = tab.card("Differences")
     expect(card.locator(".added").first).to_contain_text("Dropout")
     expect(card.locator("tbody").first.locator("th[scope=row]")).to_have_text(["dropout", "members", "units"])
+    expect(card.locator(".changed .sign").first).to_have_text("Δ")
     expect(card.locator("tr", has_text="member_2").locator(".added")).to_have_count(1)
     expect(card.locator("tr", has_text="hidden").first.locator(".changed")).to_contain_text("Dense 48")
 
@@ -148,3 +152,81 @@ def test_the_report_works_from_disk_with_no_network(page, tmp_path, printed):
     tab.button("Compare").click()
     page.reload()
     assert_same_rows(tab.rows(tab.card("Leaderboard")), printed)
+
+
+def brush(tab, axis, start, end):
+    """From and to a share of the axis's height."""
+    handle = tab.card("Parallel coordinates").locator(f'[data-axis="{axis}"]')
+    handle.scroll_into_view_if_needed()
+    box = handle.bounding_box()
+    x, bottom = box["x"] + box["width"] / 2, box["y"] + box["height"]
+    tab.page.mouse.move(x, bottom - start * box["height"])
+    tab.page.mouse.down()
+    tab.page.mouse.move(x, bottom - end * box["height"], steps=3)
+    tab.page.mouse.up()
+
+
+def test_hyperparameters_are_columns_that_sort_filter_and_group_as_in_the_command(open_tab, demo):
+    tab = open_tab(demo, view="compare", filter="width_sweep")
+    board = tab.card("Leaderboard")
+    expect(board.locator("thead .setting")).to_have_text(["lr", "width", "weight_decay"])
+    tab.root.get_by_role("group", name="Columns").get_by_label("weight_decay").uncheck()
+    expect(board.locator("thead .setting")).to_have_text(["lr", "width"])
+    board.get_by_role("button", name="lr", exact=True).click()
+    expect(board.locator("td.setting").first).to_have_text("0.01")
+    tab.field("Only runs where").fill("lr>=0.1")
+    tab.field("Only runs where").press("Enter")
+    tab.field("Group runs by").select_option("hparam:lr")
+    tab.root.get_by_role("group", name="And by").get_by_label("width").check()
+    tab.field("One row for each group").check()
+    expect(board.locator("tbody th")).to_have_count(4)
+    asked = json.loads(
+        command("compare", DEMO_LOGS, "--where", "lr>=0.1", "--group-by", "lr,width", "--format", "json")
+    )
+    shown = {row["group"]: (float(row["hparams.width"]), float(row["best_mean"])) for row in tab.rows(board)}
+    assert shown == {
+        row["group"]: pytest.approx((row["hparams"]["width"], row["best_mean"])) for row in asked["folded"]
+    }
+    effects = tab.card("Which setting mattered?")
+    expect(effects).to_contain_text("of 16 runs")
+    shares = {one["names"][0]: one["share"] for one in asked["sweeps"][0]["effects"]}
+    assert {row["setting"]: float(row["share"]) for row in tab.rows(effects)[:-1]} == shares
+
+
+def test_brushing_filters_the_leaderboard_and_the_curves(open_tab, demo):
+    tab = open_tab(demo, view="compare")
+    board = tab.card("Leaderboard")
+    expect(tab.card("Which setting mattered?").locator("h3").first).to_contain_text("lr")
+    brush(tab, "lr", 0.4, 0.95)
+    expect(board.get_by_role("status").first).to_contain_text("16 of")
+    brush(tab, "width", 0.6, 0.9)
+    expect(board.locator("tbody tr")).to_have_count(8)
+    assert {(row["hparams.lr"], row["hparams.width"]) for row in tab.rows(board)} == {("0.1", "24"), ("0.5", "24")}
+    expect(tab.card("Groups").locator(".key li")).to_have_text([re.compile("width=24")] * 4)
+    brush(tab, "lr", 0.3, 0.3)
+    expect(board.locator("tbody tr")).to_have_count(12)
+    brush(tab, "best loss", 0.07, 0.01)
+    expect(board.locator("tbody tr")).to_have_count(4)
+    tab.button("Show their curves").click()
+    expect(tab.root.locator(".run-list input:checked")).to_have_count(4)
+
+
+def test_a_report_shortens_long_names_filters_by_itself_and_tells_of_diverged_runs(page, tmp_path):
+    name = "multirun/data.batch_size=32,model.optimizer.lr={},trainer.max_epochs=100,seed={}"
+    for lr, scores in {0.1: [1, 1.25, math.nan], 0.01: [5, 5.5, 6]}.items():
+        for seed, score in enumerate(scores):
+            log_hparams(train(tmp_path / "logs" / name.format(lr, seed), [score + 1, score]), lr=lr, seed=seed)
+    command("report", tmp_path / "logs", "-o", tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    tab = Tab(page, page)
+    tab.button("Compare").click()
+    first = tab.card("Leaderboard").locator("tbody .name").first
+    expect(first).to_have_text("…model.optimizer.lr=0.1…seed=0")
+    expect(first).to_have_attribute("title", name.format(0.1, 0))
+    expect(tab.field("Second group").locator("option")).to_have_text([re.compile(r"^….*lr=0\.0?1…$")] * 2)
+    expect(tab.card(NOISE)).to_contain_text(re.compile("1 of 3 runs of .*lr=0.1… diverged"))
+    tab.field("Show the differences of " + name.format(0.1, 0)).focus()
+    page.keyboard.press("Tab")
+    assert name.format(0.1, 0) in first.evaluate("name => getComputedStyle(name, '::after').content")
+    brush(tab, "lr", 0.1, 0.4)
+    expect(tab.card("Leaderboard").locator("tbody tr")).to_have_count(3)

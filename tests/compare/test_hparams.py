@@ -11,7 +11,7 @@ from tensorboard.plugins.hparams import api as hp
 from torch.utils.tensorboard import SummaryWriter
 
 import tb_ensemble_plugin as tbe
-from tests.events import log_hparams, train
+from tests.events import Log, log_hparams, train
 
 
 def hparams_in(logdir):
@@ -29,7 +29,7 @@ def test_pytorchs_hparams_and_final_results_belong_to_the_run_above_them(tmp_pat
 
 
 def test_hparams_beside_keras_folders_belong_to_their_experiment(tmp_path):
-    train(tmp_path / "train", [1, 2])
+    Log(tmp_path / "train").scalar("epoch_loss", 1, 0)
     with tf.summary.create_file_writer(str(tmp_path)).as_default() as writer:
         hp.hparams({"units": 8})
         writer.flush()
@@ -96,7 +96,7 @@ DOUBLING = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for
     [
         ("lr: 1\nsizes: [1, 2", "line "),
         ("- 1\n- 2", "no names"),
-        ("a: " + "[" * 100_000, "levels of nesting"),
+        ("a: " + "[" * 100_000, "nesting"),
         (DOUBLING, "aliases"),
         ("#" * 1_000_001, "1,000,000 bytes"),
         ("a: \x00\x01" + "b" * 64, "not text"),
