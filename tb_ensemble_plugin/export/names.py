@@ -12,7 +12,8 @@ _PATH_OF_A_KEY = re.compile(r"(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)", re.IGN
 
 def short_names(names: Sequence[str], limit: int) -> list[str]:
     """`runs/model.lr=0.1,size=64` is `…lr=0.1…` among runs of one size. Different names never become the same."""
-    pieces = {name: _PIECE.findall(name) for name in names if len(name) > limit}
+    # A name just under the limit may be the one that differs.
+    pieces = {name: _PIECE.findall(name) for name in names if 2 * len(name) > limit}
     shared: dict[int | None, set[str]] = {}
     for own in pieces.values():
         for kind in (len(own), None):
@@ -20,7 +21,7 @@ def short_names(names: Sequence[str], limit: int) -> list[str]:
     alike = Counter(map(len, pieces.values()))
 
     def shortened(name: str) -> str:
-        if name not in pieces or len(pieces) < 2:
+        if len(name) <= limit or len(pieces) < 2:
             return name
         common = shared[len(pieces[name]) if alike[len(pieces[name])] > 1 else None]
         text = re.sub(r"[/,;_]? *…+", "…", "".join("…" if piece in common else piece for piece in pieces[name]))

@@ -113,10 +113,12 @@ function Comparison(props: { overview: Overview; standings: Standings; extraMetr
 
 function Ranked({ overview, metrics, metric }: { overview: Overview; metrics: Metric[]; metric: Metric }) {
   const others = metrics.filter((other) => other !== metric);
+  const runs = wholeExperiments(overview);
+  const isCommon = (name: string) => 2 * runs.filter((run) => run.metrics.includes(name)).length >= runs.length;
   const chosen = state.extraMetrics.value;
   const extras = chosen
     ? others.filter(({ name }) => chosen.includes(name))
-    : others.filter(({ goal }) => goal).slice(0, 1);
+    : others.filter(({ name, goal }) => goal && isCommon(name)).slice(0, 1);
   const extraMetrics = extras.map(({ name }) => name);
   const { data, error } = readStandings({ metric: metric.name, goal: state.goal.value, also: extraMetrics });
   const latest = useLatest(data);

@@ -3,6 +3,7 @@ import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks } from "../chart/model";
 import { readCurves } from "../state/data";
+import { plural } from "../text/format";
 import { shortenerOf } from "../text/names";
 import { Button, bind } from "../ui/controls";
 import { useLatest } from "../ui/hooks";
@@ -42,10 +43,13 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
   const data = useLatest(fresh);
   const { means, unit } = useMemo(() => {
     const curves = (data ?? []).flatMap((run) => run.curves.filter(({ split }) => split === ranking.split));
-    const [byRun, byEpoch] = [new Map(curves.map((curve) => [curve.experiment, curve])), goByEpoch(curves)];
+    const byRun = new Map(curves.map((curve) => [curve.experiment, curve]));
     const curvesOf = ({ entries }: Group) => entries.flatMap(({ experiment }) => byRun.get(experiment.name) ?? []);
+    // Steps mean different things in different scripts, so a few groups without epochs do not take them from the rest.
+    const withEpochs = drawn.filter((group) => goByEpoch(curvesOf(group)));
+    const byEpoch = 2 * withEpochs.length > drawn.length;
     return {
-      means: drawn.map((group) => ({ group, points: meanCurve(curvesOf(group), byEpoch) })),
+      means: (byEpoch ? withEpochs : drawn).map((group) => ({ group, points: meanCurve(curvesOf(group), byEpoch) })),
       unit: byEpoch ? "Epoch" : "Step",
     };
   }, [data, groups, tested[0], tested[1]]);
@@ -72,7 +76,7 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
     >
       {data ? <Chart model={model} height={260} onZoom={zoom.onChange} /> : <Pending error={error} height={260} />}
       <ul class="key card-text">
-        {drawn.map((group) => (
+        {means.map(({ group }) => (
           <li key={group.name} {...highlighting(group.name)}>
             <LineSample color={groupColor(group)} dash={dashOf(group, drawn)} />
             <span class="group-name">
@@ -82,6 +86,9 @@ export function GroupsCard({ ranking, groups, tested }: Props) {
             {divergedIn(group) > 0 && <span class="caution">{divergedIn(group)} diverged</span>}
           </li>
         ))}
+        {means.length < drawn.length && (
+          <li>{plural(drawn.length - means.length, "group has", "groups have")} no curve by epoch.</li>
+        )}
         {drawn.length < groups.length && (
           <li>{groups.length - drawn.length} more are not drawn; filter the runs to see them.</li>
         )}

@@ -61,8 +61,9 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
   const unsorted = useMemo(() => boardRows(units, columns), [units, columns]);
   const rows = sortRows(unsorted, columns, sort);
   const short = useMemo(() => shortenerOf(units.map(({ name }) => name)), [units]);
-  // A column of seeds says nothing once they are folded.
-  const settings = hparams.filter((name) => rows.some((row) => valuesIn(row, name).length === 1));
+  const visible = rows.slice(0, limit);
+  // A column says nothing if it is of another sweep, or of seeds that are folded.
+  const settings = hparams.filter((name) => visible.some((row) => valuesIn(row, name).length === 1));
   const lastPart = (name: string) => name.match(/[^./]+([./](name|type|class|_target_))?$/)?.[0] ?? name;
   const shortKey = (name: string) =>
     ranking.varying.some((other) => other !== name && lastPart(other) === lastPart(name)) ? name : lastPart(name);
@@ -106,7 +107,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
             </tr>
           </thead>
           <tbody>
-            {rows.slice(0, limit).map((row) => {
+            {visible.map((row) => {
               const leader = row.entries[0]?.experiment.name ?? row.name;
               const onPick = () => {
                 state.picked.value = toggled(picked, leader);

@@ -29,7 +29,7 @@ export interface BoardRow extends Group {
 }
 
 export const HPARAM_COLUMN = "hparams.";
-const FIRST_HPARAMS = 5;
+const FIRST_HPARAMS = 6;
 
 /** Those that the user chose, or else the ones that mattered most, and then the seeds. */
 export function shownHparams(

@@ -11,14 +11,15 @@ const sharedBy = (lists: string[][]) =>
 /** `runs/model.lr=0.1,size=64` is `…lr=0.1…` among runs of one size. Different names never become the same. */
 export function shortener(names: string[], limit = LONG): (name: string) => string {
   const all = unique(names);
-  const pieces = new Map(all.filter(({ length }) => length > limit).map((name) => [name, name.match(PIECE) ?? []]));
+  // A name just under the limit may be the one that differs.
+  const pieces = new Map(all.filter(({ length }) => 2 * length > limit).map((name) => [name, name.match(PIECE) ?? []]));
   if (pieces.size < 2) return (name) => name;
   const inAll = sharedBy([...pieces.values()]);
   const alike = [...groupBy(pieces.values(), ({ length }) => length)];
   const shared = new Map(alike.map(([length, lists]) => [length, lists.length > 1 ? sharedBy(lists) : inAll]));
   const shortened = (name: string) => {
     const own = pieces.get(name);
-    if (!own) return name;
+    if (!own || name.length <= limit) return name;
     const kept = own.map((piece) => (shared.get(own.length)?.has(piece) ? "…" : piece));
     const text = kept.join("").replace(/[/,;_]? *…+/g, "…");
     return text === "…" ? name : text.length <= limit ? text : text.replace(PATH_OF_A_KEY, "");
