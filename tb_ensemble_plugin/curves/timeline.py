@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ Key = tuple[str, str, Split, Pace | None]
 
 LAST_ORDER = 2**32 - 1
 
+_RECENT_POINTS = 8
 _SAMPLES = 64
 
 
@@ -215,7 +217,9 @@ def on_training_counter(trace: Trace, train: Trace) -> bool:
     sample = slice(None, None, max(len(trace) // _SAMPLES, 1))
     steps, following = trace.steps[sample], train.before(trace.order[sample])
     low = np.where(following > 0, train.steps[following - 1], min(int(train.steps[0]), 0))
-    reach = min(int(train.steps[-1]) + train.stride + 1, 2**63 - 1)
+    # The next training point would have come within as many steps as any of the last few did.
+    recent = [0, *train.steps[-_RECENT_POINTS:].tolist()][-_RECENT_POINTS:]
+    reach = min(recent[-1] + max(train.stride, *(after - before for before, after in pairwise(recent))) + 1, 2**63 - 1)
     high = np.where(following < len(train), train.steps.take(following, mode="clip"), reach)
     high = np.where(high < low, low + train.stride, high)  # Where the counter begins again.
     slack = 1 if train.stride else 0

@@ -149,3 +149,11 @@ def test_a_scalar_with_many_values_is_reported(tmp_path):
 def test_lightning_1_6_numbers_the_row_that_ends_an_epoch_one_too_high(tmp_path):
     turns = (f"val_loss+epoch {n}9 ={n}  train_loss {n}9 ={n}  epoch {n}9 ={n + 1}" for n in range(3))
     assert column(write(tmp_path / "version_0", " ".join(turns)).parent, "train_loss", "mean") == {0: 0, 1: 1, 2: 2}
+
+
+@pytest.mark.parametrize("training", ["train_loss_step+epoch 49 =1", "lr-SGD 30  lr-SGD 49  lr-SGD 50  lr-SGD 51"])
+def test_an_evaluation_keeps_its_step_however_seldom_training_is_logged(tmp_path, training):
+    log = f"hp_metric 0 =-1  val_loss+epoch 29 =0  {training}  val_loss+epoch 59 =1  val_loss+epoch 79 =2"
+    [experiment] = tbe.load(write(tmp_path, log))._analysis.experiments.values()
+    [part] = experiment.validation.parts
+    assert part.training_steps(slice(None)).tolist() == [29, 59, 79]
