@@ -20,6 +20,7 @@ from tb_ensemble_plugin.curves.trainings.run_names import REPEAT, without_times,
 from tb_ensemble_plugin.logs.plain import lazy
 
 _FOLD = re.compile(r"(?<![a-z])(?:k?fold|cv|split)[-_= /]?(\d+)(?![a-z\d]|\.\d)", re.IGNORECASE)
+_LONG_NAME = 40
 _Item = TypeVar("_Item")
 
 ModelOf = Callable[[str], Hashable | None]
@@ -134,7 +135,8 @@ def _named(groups: Sequence[Sequence[Candidate]], runs: Sequence[Candidate]) -> 
     telling: dict[str | None, list[str]] = {}
     labels = []
     for group, pattern in zip(groups, patterns, strict=True):
-        stem = group[0].stem if len({run.stem for run in group}) == 1 else None
+        # Its rivals are the runs that are named alike, or else all.
+        stem = group[0].stem if len({run.stem for run in group}) == 1 and len(pattern) <= _LONG_NAME else None
         if stem not in telling:
             telling[stem] = _telling([run.settings for run in (rivals[stem] if stem else runs) if run.settings])
         hparams = max((run.experiment.hparams for run in group), key=len)
@@ -144,7 +146,9 @@ def _named(groups: Sequence[Sequence[Candidate]], runs: Sequence[Candidate]) -> 
     repeated, taken = Counter(labels), {run.name for run in runs}
     names: dict[str, str] = {}
     for group, pattern, label in zip(groups, patterns, labels, strict=True):
-        wanted = name = f"{pattern} ({label})" if repeated[label] > 1 and label != pattern else label
+        wanted = name = label
+        if repeated[label] > 1 and label != pattern:
+            wanted = name = f"{pattern} ({label})" if uses[pattern] > 1 else pattern
         number = 1
         while name in taken:
             name = f"{wanted} ({(number := number + 1)})"

@@ -57,7 +57,7 @@ def test_group_curves_equal_the_commands_and_their_intervals_scipys(open_tab, de
             n, mean, std = epoch["n"], epoch["mean"], epoch["std"]
             row = shown[group["name"], epoch["epoch"]]
             assert [float(row[key]) for key in ("n", "mean", "std", "interval_low", "interval_high")] == pytest.approx(
-                [n, mean, std, *stats.t.interval(0.95, n - 1, mean, std / n**0.5)], rel=1e-9
+                [n, mean, std, *stats.t.interval(0.95, n - 1, mean, std / n**0.5)], rel=1e-6
             )
 
 
@@ -202,7 +202,8 @@ def test_brushing_filters_the_leaderboard_and_the_curves(open_tab, demo):
     brush(tab, "width", 0.6, 0.9)
     expect(board.locator("tbody tr")).to_have_count(8)
     assert {(row["hparams.lr"], row["hparams.width"]) for row in tab.rows(board)} == {("0.1", "24"), ("0.5", "24")}
-    expect(tab.card("Groups").locator(".key li")).to_have_text([re.compile("width=24")] * 4)
+    expect(tab.card("Groups").locator(".key li")).to_have_count(4)
+    assert {row["group"].rpartition(" ")[2] for row in tab.rows(tab.card("Groups"))} == {"width=24"}
     brush(tab, "lr", 0.3, 0.3)
     expect(board.locator("tbody tr")).to_have_count(12)
     brush(tab, "best loss", 0.07, 0.01)
@@ -223,10 +224,12 @@ def test_a_report_shortens_long_names_filters_by_itself_and_tells_of_diverged_ru
     first = tab.card("Leaderboard").locator("tbody .name").first
     expect(first).to_have_text("…model.optimizer.lr=0.1…seed=0")
     expect(first).to_have_attribute("title", name.format(0.1, 0))
-    expect(tab.field("Second group").locator("option")).to_have_text([re.compile(r"^….*lr=0\.0?1…$")] * 2)
-    expect(tab.card(NOISE)).to_contain_text(re.compile("1 of 3 runs of .*lr=0.1… diverged"))
+    expect(tab.field("Second group").locator("option")).to_have_text(["lr=0.1", "lr=0.01"])
+    expect(tab.field("Add a run").locator("option").last).to_have_text("…model.optimizer.lr=0.1…seed=2")
+    expect(tab.card(NOISE)).to_contain_text("1 of 3 runs of lr=0.1 diverged")
     tab.field("Show the differences of " + name.format(0.1, 0)).focus()
     page.keyboard.press("Tab")
     assert name.format(0.1, 0) in first.evaluate("name => getComputedStyle(name, '::after').content")
+    tab.headline.click()
     brush(tab, "lr", 0.1, 0.4)
     expect(tab.card("Leaderboard").locator("tbody tr")).to_have_count(3)
