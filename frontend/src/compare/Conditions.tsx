@@ -36,7 +36,7 @@ export function ConditionField({ names, tables }: { names: string[]; tables: Hpa
         list="conditions"
         aria-label="Only runs where"
         aria-invalid={fault !== null}
-        placeholder={`${names[0]}=${formatSetting(valuesOf(names[0] ?? "")[0])}`}
+        placeholder={`${names[0]}=${settingText(valuesOf(names[0] ?? "")[0])}`}
         spellcheck={false}
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}

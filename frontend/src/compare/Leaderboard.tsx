@@ -8,6 +8,7 @@ import { Card } from "../ui/layout";
 import { ActiveConditions } from "./Conditions";
 import { boardColumns, boardRows, boardTable, HPARAM_COLUMN, sortRows, valuesIn } from "./columns";
 import { type Group, groupEntries } from "./groups";
+import { lastPartOf } from "./hparams";
 import { LeaderboardRow } from "./LeaderboardRow";
 import type { Ranking } from "./ranking";
 import * as state from "./state";
@@ -64,9 +65,6 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
   const visible = rows.slice(0, limit);
   // A column says nothing if it is of another sweep, or of seeds that are folded.
   const settings = hparams.filter((name) => visible.some((row) => valuesIn(row, name).length === 1));
-  const lastPart = (name: string) => name.match(/[^./]+([./](name|type|class|_target_))?$/)?.[0] ?? name;
-  const shortKey = (name: string) =>
-    ranking.varying.some((other) => other !== name && lastPart(other) === lastPart(name)) ? name : lastPart(name);
   const title = `Leaderboard of ${ranking.split} ${ranking.metric}`;
   return (
     <Card
@@ -97,7 +95,13 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
               <SortHeader id="name" title={folded ? "Group" : "Run"} sort={sort} />
               {folded && <th class="number">n</th>}
               {settings.map((name) => (
-                <SortHeader key={name} id={HPARAM_COLUMN + name} title={shortKey(name)} help={name} sort={sort} />
+                <SortHeader
+                  key={name}
+                  id={HPARAM_COLUMN + name}
+                  title={lastPartOf(name, ranking.varying)}
+                  help={name}
+                  sort={sort}
+                />
               ))}
               {columns.map(({ id, title, help }) => (
                 <SortHeader key={id} id={id} title={title} help={help} sort={sort} />

@@ -25,3 +25,9 @@ export function bySetting(a: Value, b: Value): number {
   if (typeof a === "number" && typeof b === "number") return a - b;
   return kind(a) - kind(b) || byName(String(a), String(b));
 }
+
+const lastPart = (name: string) => name.match(/[^./]+([./](name|type|class|_target_))?$/)?.[0] ?? name;
+
+/** `lr` for `model.optimizer.lr`, unless another of `names` ends that way too. */
+export const lastPartOf = (name: string, names: string[]) =>
+  names.some((other) => other !== name && lastPart(other) === lastPart(name)) ? name : lastPart(name);

@@ -91,7 +91,7 @@ test("a checkpoint's weights go by their paths", () => {
     ["0.v_proj", "added"],
     ["head", "same"],
   ]);
-  expect(architectureSection([before, after]).scope).toContain("A checkpoint does not hold");
+  expect(architectureSection([before, after]).scope).toContain("Weights do not show");
 });
 
 test("an optimizer is the same in any letter case and from any source", () => {

@@ -88,7 +88,7 @@ function scopeOf(ensembles: Ensemble[]): string {
   const inAll = (has: (layer: Layer) => unknown) => models.every((layers) => layers.some(has));
   if (!inAll(() => true)) return "Not all of these runs logged their layers.";
   if (!inAll(({ type }) => type))
-    return "Compared: the shapes of the weights. A checkpoint does not hold activations, dropout or other settings.";
+    return "Compared: the shapes of the weights. Weights do not show activations, dropout or other settings.";
   const settings = inAll(({ settings = {} }) => Object.keys(settings).length);
   if (!settings) return "Compared: types, sizes and activations. Other settings, such as dropout, were not logged.";
   return ensembles.every(({ source }) => source === "keras")

@@ -14,6 +14,7 @@ import { summarize } from "../statistics";
 import { type Axis, axisOf, tickText } from "./axis";
 
 const FIRST_PLOTS = 7;
+const MOST_MEANS = 20;
 const [WIDTH, HEIGHT, LEFT, BOTTOM] = [220, 124, 44, 18];
 const percent = (share: number) => `${Math.round(100 * share)}%`;
 
@@ -33,12 +34,15 @@ function Plot({ name, entries, scores }: { name: string; entries: Entry[]; score
   const y = (score: number | null | undefined) => ((HEIGHT - BOTTOM) * (1 - scores.place(score))).toFixed(1);
   const dots = entries.map(({ experiment, best }) => `M${x(own(experiment.hparams, name))} ${y(best)}h0`);
   const meanAt = (value: (typeof axis.values)[number]) => summarize((byValue.get(value) ?? []).map(({ best }) => best));
-  const means = 2 * byValue.size <= entries.length ? axis.values.map((v) => `${x(v)},${y(meanAt(v)?.mean)}`) : [];
+  const means =
+    byValue.size <= Math.min(entries.length / 2, MOST_MEANS)
+      ? axis.values.map((v) => `${x(v)},${y(meanAt(v)?.mean)}`)
+      : [];
   const longest = Math.max(...axis.ticks.map((value) => tickText(value, 8).length));
   const every = Math.ceil((axis.ticks.length * (longest + 1) * 5.5) / (WIDTH - LEFT));
   const ticks = axis.ticks.filter((_, index) => index % every === 0);
   return (
-    <svg viewBox={`0 0 ${WIDTH + 12} ${HEIGHT}`} role="img" aria-label={`The score against ${name}`}>
+    <svg viewBox={`0 0 ${WIDTH + 18} ${HEIGHT}`} role="img" aria-label={`The score against ${name}`}>
       {(scores.ticks as number[]).map((score) => (
         <g key={score}>
           <path class="grid-line" d={`M${LEFT} ${y(score)}H${WIDTH}`} />

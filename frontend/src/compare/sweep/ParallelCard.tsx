@@ -1,16 +1,17 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { groupBy, own } from "../../collections";
+import type { Table } from "../../export/csv";
 import { highlighted } from "../../state/selection";
 import { formatNumber } from "../../text/format";
 import { useWidth } from "../../ui/hooks";
 import { Card, Scroller } from "../../ui/layout";
-import { settingText, type Value } from "../hparams";
+import { lastPartOf, settingText, type Value } from "../hparams";
 import type { Entry } from "../ranking";
 import * as state from "../state";
 import { satisfies } from "../where";
 import { type Axis, axisOf, clipped, conditionsFor, tickText, valuesBetween } from "./axis";
 
-const [TOP, LENGTH, LEFT, RIGHT, NARROWEST] = [26, 210, 72, 64, 84];
+const [TOP, LENGTH, LEFT, RIGHT, NARROWEST] = [26, 210, 72, 64, 100];
 const SHADES = 5;
 /** A drag that is shorter than this share of the axis is a click. */
 const CLICK = 0.02;
@@ -21,6 +22,7 @@ const yOf = (place: number) => TOP + LENGTH * (1 - place);
 interface BrushProps {
   axis: Axis;
   x: number;
+  title: string;
   letters: number;
   /** The values that the filters let through, if there is one on this axis. */
   chosen: Value[] | null;
@@ -28,7 +30,7 @@ interface BrushProps {
   onChoose(values: Value[]): void;
 }
 
-function Brush({ axis, x, letters, chosen, text, onChoose }: BrushProps) {
+function Brush({ axis, x, title, letters, chosen, text, onChoose }: BrushProps) {
   const [drag, setDrag] = useState<Span | null>(null);
   const start = useRef<number | null>(null);
   const placeOf = (event: PointerEvent) => {
@@ -57,7 +59,7 @@ function Brush({ axis, x, letters, chosen, text, onChoose }: BrushProps) {
     <g transform={`translate(${x} 0)`}>
       <text class="axis-name" y="14" text-anchor="middle">
         <title>{axis.name}</title>
-        {clipped(axis.name, letters)}
+        {clipped(title, letters)}
       </text>
       <path class="axis-line" d={`M0 ${TOP}v${LENGTH}`} />
       {shown && <rect class="brushed" x="-7" width="14" y={yOf(shown[1])} height={LENGTH * (shown[1] - shown[0])} />}
@@ -108,7 +110,7 @@ export function ParallelCard({ metric, names, entries, kept }: Props) {
       true,
     );
     const pathOf = ({ experiment, best }: Entry) =>
-      [...axes.map((axis) => axis.place(own(experiment.hparams, axis.name))), scores.place(best)]
+      [scores.place(best), ...axes.map((axis) => axis.place(own(experiment.hparams, axis.name)))]
         .map((place, index) => `${index ? "L" : "M"}${Math.round(LEFT + gap * index)} ${yOf(place).toFixed(1)}`)
         .join("");
     return { axes, scores, paths: new Map(entries.map((entry) => [entry, pathOf(entry)])) };
@@ -117,15 +119,26 @@ export function ParallelCard({ metric, names, entries, kept }: Props) {
   const shades = groupBy(entries.entries(), ([rank, { experiment }]) =>
     kept.has(experiment.name) ? Math.floor((SHADES * rank) / entries.length) : SHADES,
   );
-  const [conditions, range, letters] = [state.conditions.value, state.scoreRange.value, Math.floor(gap / 7)];
+  const [conditions, range, letters] = [state.conditions.value, state.scoreRange.value, Math.floor(gap / 8)];
+  const table = (): Table => ({
+    header: ["experiment", "best", ...names],
+    rows: entries
+      .filter(({ experiment }) => kept.has(experiment.name))
+      .map(({ experiment: { name, hparams }, best }) => [name, best, ...names.map((key) => own(hparams, key))]),
+  });
   const chosenOn = ({ name, values }: Axis) => {
     const own = conditions.filter((condition) => condition.name === name);
     return own.length ? values.filter((value) => value !== undefined && satisfies({ [name]: value }, own)) : null;
   };
   return (
-    <Card title="Parallel coordinates" subtitle="drag along an axis to filter; click it to clear" class="full-row">
+    <Card
+      title="Parallel coordinates"
+      subtitle="drag along an axis to filter; click it to clear"
+      class="full-row"
+      download={{ title: "Settings and scores", table }}
+    >
       <div ref={box}>
-        <Scroller label="A line for each run, through its settings to its score">
+        <Scroller label="A line for each run, from its score through its settings">
           <svg
             class={entries.length > 200 ? "parallel many" : "parallel"}
             width={Math.floor(LEFT + gap * names.length + RIGHT)}
@@ -141,13 +154,19 @@ export function ParallelCard({ metric, names, entries, kept }: Props) {
             {axes.map((axis, index) => (
               <Brush
                 key={axis.name}
-                {...{ axis, letters, x: LEFT + gap * index, chosen: chosenOn(axis) }}
-                text={(value) => tickText(value, index ? letters - 3 : 10)}
+                {...{
+                  axis,
+                  letters,
+                  x: LEFT + gap * (index + 1),
+                  title: lastPartOf(axis.name, names),
+                  chosen: chosenOn(axis),
+                }}
+                text={(value) => tickText(value, letters - 1)}
                 onChoose={(values) => state.setConditions(axis.name, conditionsFor(axis.name, values))}
               />
             ))}
             <Brush
-              {...{ axis: scores, letters: Math.min(letters, 18), x: LEFT + gap * axes.length }}
+              {...{ axis: scores, letters: Math.min(letters, 18), x: LEFT, title: scores.name }}
               chosen={range && (scores.values as number[]).filter((score) => range[0] <= score && score <= range[1])}
               text={(score) => formatNumber(score as number, 3)}
               onChoose={(values) => {

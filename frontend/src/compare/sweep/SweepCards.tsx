@@ -25,7 +25,7 @@ export function SweepCards({ everyone, shown }: { everyone: Ranking; shown: Rank
     const entries = everyone.entries.filter(({ experiment }) => members.has(experiment.name));
     // The setting that mattered most stands next to the score.
     const names = (whole?.effects ?? []).flatMap((effect) => effect.names).slice(0, MOST_AXES);
-    return { members, entries, names: names.reverse() };
+    return { members, entries, names };
   }, [everyone, whole]);
   if (!whole) return null;
   const kept = new Set(shown.entries.map(({ experiment }) => experiment.name));
