@@ -104,6 +104,11 @@ class Analysis:
     def _snapshot_by_training(self) -> Snapshot:
         return by_training(self.snapshot, self.experiments)
 
+    @lazy
+    def _may_hold_models(self) -> bool:
+        """Importing the readers of models takes longer than reading most logdirs of scalars."""
+        return any(folder.files or folder.blobs for folder in self.snapshot.folders.values())
+
     @property
     def _found(self) -> Models:
         from tb_ensemble_plugin.architecture.find import find_models  # Curves need none of this.
@@ -113,7 +118,7 @@ class Analysis:
 
     @lazy
     def _models(self) -> tuple[list[Ensemble], list[Problem]]:
-        return self.ensembles_at(None)
+        return self.ensembles_at(None) if self._may_hold_models else ([], [])
 
     @property
     def ensembles(self) -> Sequence[Ensemble]:
@@ -191,6 +196,8 @@ class Analysis:
 
     def checkpoints_of(self, experiment: Experiment) -> list[Checkpoint]:
         """Those of an earlier training in the same folder were written over."""
+        if not self._may_hold_models:
+            return []
         from tb_ensemble_plugin.architecture.checkpoints.runs import checkpoints_by_run
 
         by_run = checkpoints_by_run(self._snapshot_by_training, self.cache)

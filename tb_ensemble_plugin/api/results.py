@@ -120,6 +120,20 @@ class Results(Result, Sequence[Item], Generic[Item]):
     def __str__(self) -> str:
         return "\n\n".join(map(str, self._items))
 
+    def _text_pieces(self) -> Iterator[str]:
+        """An item at a time, so that a sweep's output is never all in memory."""
+        for item in self._items[:-1]:
+            yield f"{item}\n\n"
+        yield "".join(map(str, self._items[-1:])).removesuffix("\n") + "\n"
+
+    def _json_pieces(self) -> Iterator[str]:
+        from tb_ensemble_plugin.export.json_text import json_text
+
+        yield f'{{"{self._key}":['
+        for index, item in enumerate(self._items):
+            yield "," * bool(index) + json_text(item.to_dict())
+        yield "]," + json_text({"problems": [asdict(each) for each in self.problems]})[1:] + "\n"
+
     def _html(self) -> str:
         return (self._items[0]._pictures(self._items) if self._items else "") + super()._html()
 

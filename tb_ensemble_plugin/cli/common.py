@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tb_ensemble_plugin.cli.activity import Activity
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.text import encodable, printable
 
@@ -51,9 +53,11 @@ def complain(message: str) -> None:
     print(f"tb-ensemble: {printable(message)}", file=sys.stderr)
 
 
-def report_problems(problems: Iterable[Problem]) -> None:
+def report_problems(options: argparse.Namespace, problems: Iterable[Problem]) -> None:
     for problem in problems:
+        options.activity.end()
         complain(f"{problem.path}: {problem.message}")
+    options.activity.show("Working out the answer")
 
 
 def open_logdir(options: argparse.Namespace) -> Logdir:
@@ -67,20 +71,10 @@ def open_logdir(options: argparse.Namespace) -> Logdir:
         Settings.of(**given)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    with _spinner(f"Reading {options.path}"):
-        return load(options.path, **given)
-
-
-@contextlib.contextmanager
-def _spinner(text: str) -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    with Console(stderr=True).status(Text(printable(text))):
-        yield
+    options.activity.show(f"Reading {options.path}")
+    logdir = load(options.path, **given)
+    options.activity.show("Working out the answer")
+    return logdir
 
 
 @contextlib.contextmanager
@@ -91,12 +85,15 @@ def writing(path: str) -> Iterator[None]:
         raise OSError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
-def _rendered(result: Results[Any] | Comparison | Scalars, form: str) -> str:
-    if form == "json":
-        from tb_ensemble_plugin.export.json_text import json_text
+def _rendered(result: Results[Any] | Comparison | Scalars, form: str) -> str | Iterator[str]:
+    from tb_ensemble_plugin.api.results import Results
+    from tb_ensemble_plugin.export.json_text import json_text
 
-        return json_text(result.to_dict())
-    return result.to_csv() if form == "csv" else str(result)
+    if form == "csv":
+        return result.to_csv()
+    if isinstance(result, Results):
+        return result._json_pieces() if form == "json" else result._text_pieces()
+    return json_text(result.to_dict()) if form == "json" else str(result)
 
 
 def emit(
@@ -106,12 +103,14 @@ def emit(
     text: str | Iterator[str] | None = None,
 ) -> None:
     """Prints the result and its problems. An empty one is a failure, explained by `if_empty`."""
-    report_problems(result.problems)
+    report_problems(options, result.problems)
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
         raise NotFound(f"{options.path}: {if_empty}")
     if text is None:
         text = _rendered(result, options.format)
-    pieces = [text.removesuffix("\n") + "\n"] if isinstance(text, str) else text
+    pieces: Iterable[str] = [text.removesuffix("\n") + "\n"] if isinstance(text, str) else text
+    if not _goes_to_a_file(options.output):
+        pieces = _ending(options.activity, pieces)
     if options.output:
         from tb_ensemble_plugin.export.files import write_whole
 
@@ -119,3 +118,18 @@ def emit(
             write_whole(options.output, pieces)
     else:
         sys.stdout.writelines(encodable(piece, sys.stdout.encoding or "utf-8") for piece in pieces)
+
+
+def _goes_to_a_file(output: str | None) -> bool:
+    """Anything else may end up on the terminal, as a pipe to a pager does."""
+    return (
+        (os.path.isfile(output) or not os.path.exists(output))
+        if output
+        else sys.stdout.seekable() and not sys.stdout.isatty()
+    )
+
+
+def _ending(activity: Activity, pieces: Iterable[str]) -> Iterator[str]:
+    for piece in pieces:
+        activity.end()
+        yield piece

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.cli import compare, epochs, explain, members, optimizers, report, scalars, summary
+from tb_ensemble_plugin.cli.activity import Activity
 from tb_ensemble_plugin.cli.common import UsageError, complain
 from tb_ensemble_plugin.errors import NotFound
 
@@ -44,7 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # No matrix is multiplied here, and starting the threads of NumPy's BLAS takes longer than most reads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        options.command(options)
+        options.activity = Activity()
+        try:
+            options.command(options)
+        finally:
+            options.activity.end()
         sys.stdout.flush()
     except UsageError as error:
         options.parser.error(str(error))

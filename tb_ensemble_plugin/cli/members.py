@@ -1,9 +1,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import sys
-from collections.abc import Callable, Iterator
 from typing import Any
 
 from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand
@@ -25,30 +22,15 @@ def add_parser(subparsers: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     if bool(options.predictions) != bool(options.labels) or (options.ensemble_output and not options.labels):
         raise UsageError("give both --predictions and --labels")
-    logdir = open_logdir(options)
-    with _progress_bar() as progress:
-        found = logdir.members(
-            options.run,
-            predictions=options.predictions,
-            labels=options.labels,
-            ensemble_output=options.ensemble_output,
-            metric=options.metric,
-            member=options.member,
-            progress=progress,
-        )
+    found = open_logdir(options).members(
+        options.run,
+        predictions=options.predictions,
+        labels=options.labels,
+        ensemble_output=options.ensemble_output,
+        metric=options.metric,
+        member=options.member,
+        progress=options.activity.show,
+    )
     where = "".join(f" that match --{flag}" for flag in ("run", "member") if getattr(options, flag))
     remedy = "; give --predictions and --labels, or log them with tb_ensemble_plugin.Writer's add_predictions"
     emit(options, found, f"there are no members' predictions to score{where}" + remedy * (not options.predictions))
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Finding the predictions", total=None)
-        yield lambda doing, done, total: bar.update(task, description=doing, completed=done, total=total)

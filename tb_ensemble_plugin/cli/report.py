@@ -12,6 +12,6 @@ def add_parser(subparsers: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     logdir = open_logdir(options)
-    report_problems(logdir.problems)
+    report_problems(options, logdir.problems)
     with writing(options.output):
         logdir.report(options.output, run=options.run)

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,8 @@ Answer = TypeVar("Answer", bool, float)
 Question = Callable[[Values, Floats], Answer]
 """Given a trace's values and wall times."""
 
+_VALUES, _WALL_TIMES = attrgetter("values"), attrgetter("wall_times")
+
 
 @plain_data
 class Readings:
@@ -29,10 +32,10 @@ class Readings:
     batch_sizes: Mapping[tuple[str, str], Sequence[Values]] = field(default_factory=dict)
 
     def values(self, trace: Trace) -> Values:
-        return _picked([points.values for points in self.points[trace.place, trace.tag]], trace)
+        return _picked([*map(_VALUES, self.points[trace.place, trace.tag])], trace)
 
     def wall_times(self, trace: Trace) -> Floats:
-        return _picked([points.wall_times for points in self.points[trace.place, trace.tag]], trace)
+        return _picked([*map(_WALL_TIMES, self.points[trace.place, trace.tag])], trace)
 
     def sizes(self, trace: Trace) -> Values | None:
         """How many examples each point is over, if every file says."""

@@ -216,6 +216,8 @@ def on_training_counter(trace: Trace, train: Trace) -> bool:
         return True
     sample = slice(None, None, max(len(trace) // _SAMPLES, 1))
     steps, following = trace.steps[sample], train.before(trace.order[sample])
+    if (train.steps[following - 1] == steps).all() and following[0] > 0 and train.ascends:
+        return True  # Each has the step of the batch before it, as is usual.
     low = np.where(following > 0, train.steps[following - 1], min(int(train.steps[0]), 0))
     # The next training point would have come within as many steps as any of the last few did.
     recent = [0, *train.steps[-_RECENT_POINTS:].tolist()][-_RECENT_POINTS:]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from tb_ensemble_plugin.export.text import printable
@@ -20,24 +21,28 @@ def number(value: Any) -> str:
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Sequence[int] = (0,)) -> str:
     """Columns are aligned right, but for those in `left`. Nothing is wrapped or cut, so it can be piped."""
-    columns = [_padded(column, index in left) for index, column in enumerate(zip(header, *rows, strict=True))]
-    return "\n".join(["  ".join(row).rstrip() for row in zip(*columns, strict=True)])
+    columns = [list(map(number, column[1:])) for column in zip(header, *rows, strict=True)]
+    return columns_as_text(header, columns, left)
 
 
-def _padded(column: Sequence[Any], to_left: bool) -> list[str]:
+def columns_as_text(header: Sequence[str], columns: Sequence[list[str]], left: Sequence[int]) -> str:
+    named = enumerate(zip(header, columns, strict=True))
+    padded = [_padded([name, *cells], index in left) for index, (name, cells) in named]
+    return "\n".join(map(str.rstrip, map("  ".join, zip(*padded, strict=True))))
+
+
+def _padded(cells: list[str], to_left: bool) -> list[str]:
     """A column's cells at one width, with a rule under the first."""
-    cells = list(map(number, column))
-    plain = "".join(cells).replace(MISSING, "")
+    plain, pad = "".join(cells).replace(MISSING, ""), str.ljust if to_left else str.rjust
     if plain.isascii() and plain.isprintable():
-        lengths = list(map(len, cells))
+        width = max(map(len, cells))
+        padded = list(map(pad, cells, repeat(width)))
     else:  # Measuring how wide a terminal draws a character is slow, and seldom needed.
         from rich.cells import cell_len
 
         cells = list(map(printable, cells))
-        lengths = list(map(cell_len, cells))
-    width = max(lengths)
-    gaps = [" " * (width - length) for length in lengths]
-    padded = list(map(str.__add__, cells, gaps) if to_left else map(str.__add__, gaps, cells))
+        width = max(map(cell_len, cells))
+        padded = [pad(cell, width - cell_len(cell) + len(cell)) for cell in cells]
     return [padded[0], "─" * width, *padded[1:]]
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.export.rows import number, text_table
+from tb_ensemble_plugin.curves.aggregate.table import Table
+from tb_ensemble_plugin.curves.timeline import Floats
+from tb_ensemble_plugin.export.rows import MISSING, columns_as_text, number
 from tb_ensemble_plugin.export.text import printable
-from tb_ensemble_plugin.wire.columns import Json
+from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
 
 EPOCH_FIELDS = ("epoch", "mean", "min", "max", "count", "nonfinite", "first_step", "last_step", "partial")
@@ -31,16 +33,29 @@ def series_table(series: Series) -> str:
     if not len(series.table):
         points = sum(len(part.trace) for part in series.parts)
         return f"{heading}\n{points:,} point{'s' * (points > 1)}; no epochs. {evidence}"
-    rows = [
-        (
-            *(epoch["epoch"], epoch["mean"], epoch["min"], epoch["max"], epoch["count"]),
-            f"{epoch['first_step']}–{epoch['last_step']}" if epoch["count"] > 1 else str(epoch["first_step"]),
-            _flaws(epoch["partial"], epoch["nonfinite"]),
-        )
-        for epoch in epochs_json(series)
-    ]
-    table = text_table(("epoch", "mean", "min", "max", "points", "steps", ""), rows, left=(6,))
+    table = columns_as_text(("epoch", "mean", "min", "max", "points", "steps", ""), _cells(series.table), left=(6,))
     return f"{heading}\n{evidence}\n{table}"
+
+
+def _cells(table: Table) -> list[list[str]]:
+    """A column at a time, since there may be 100,000 epochs."""
+
+    def figures(values: Floats) -> list[str]:
+        return [MISSING if value is None else f"{value:.6g}" for value in column(values)]
+
+    means, counts = figures(table.mean), table.count.tolist()
+    spans = zip(table.first_step.tolist(), table.last_step.tolist(), counts, strict=True)
+    flaws = [""] * len(table)
+    for row in (table.partial | (table.nonfinite > 0)).nonzero()[0].tolist():
+        flaws[row] = _flaws(table.partial.item(row), table.nonfinite.item(row))
+    return [
+        [f"{epoch:,}" for epoch in table.number.tolist()],
+        means,
+        *[means if each is table.mean else figures(each) for each in (table.min, table.max)],
+        [f"{count:,}" for count in counts],
+        [f"{first}–{last}" if count > 1 else str(first) for first, last, count in spans],
+        flaws,
+    ]
 
 
 def _flaws(partial: bool, nonfinite: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
@@ -11,6 +12,8 @@ _PLAIN = dict(zip("×–−─│├└·", "x---|+`-", strict=True)) | {"±": "
 
 def encodable(text: str, encoding: str) -> str:
     """For a terminal that lacks some characters: `64x10` for `64×10`, and `?` for what has no plain form."""
+    with contextlib.suppress(UnicodeEncodeError):
+        return text.encode(encoding).decode(encoding)
     lacking = {ord(sign): plain for sign, plain in _PLAIN.items() if not sign.encode(encoding, "ignore")}
     return text.translate(lacking).encode(encoding, "replace").decode(encoding)
 

@@ -19,6 +19,8 @@ from tb_ensemble_plugin.logs.storage import cause
 BUFFER_SIZE = 4 << 20
 _SEAM = 16
 _LONG_RECORD = 600
+_POINTS_WORTH_MOVING = 200
+"""For each tag, in one buffer. With thousands of tags, it is quicker to join their short pieces at the end."""
 
 
 def batches_of(files: Iterable[EventFile], most_files: int) -> Iterator[list[EventFile]]:
@@ -74,6 +76,8 @@ def _read_buffer(files: Sequence[EventFile]) -> None:
         file.seam = (file.seam + buffer[spans[index][0] : frames.end][-_SEAM:].tobytes())[-_SEAM:]
         file.offset, file.awaited = frames.end + shift, frames.awaited or HEADER
         file.records += len(frames.starts)
+        if file.unread and len(decoded.records) >= _POINTS_WORTH_MOVING * len(file.columns):
+            file.make_room()
 
 
 def _fill(file: EventFile, target: Buffer) -> bool:
@@ -112,4 +116,4 @@ def _hand_out_points(decoded: Decoded, files: Sequence[EventFile], first_records
         begins.tolist(), ends, owners[begins].tolist(), decoded.key_ids[begins].tolist(), strict=True
     ):
         piece = Points(steps[begin:end], wall_times[begin:end], values[begin:end], places[begin:end])
-        files[owner].columns[decoded.keys[key]].append(piece)
+        files[owner].columns[decoded.keys[key]].pieces.append(piece)

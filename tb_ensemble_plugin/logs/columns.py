@@ -1,8 +1,10 @@
-"""One tag's points as they grow."""
+"""One tag's points as they grow.
+
+Appending never writes to what an earlier `Points` shows, so snapshots need no copy and no lock.
+"""
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,46 +13,71 @@ from numpy.typing import NDArray
 from tb_ensemble_plugin.logs.model import Points
 
 
-class Columns:
-    """Appending never writes to what an earlier `Points` shows, so snapshots need no copy and no lock."""
+class Steps:
+    """Steps that several tags of a file have in common. Each tag has them up to its own number of points."""
 
-    __slots__ = ("_earlier", "_pieces", "_room")
+    __slots__ = ("count", "room")
+
+    def __init__(self, first: NDArray[np.int64]) -> None:
+        self.room, self.count = first.copy(), len(first)
+
+    def continued(self, count: int, added: NDArray[np.int64], growth: float) -> Steps:
+        """The first `count` steps and then `added`: these very ones, unless another tag went on otherwise."""
+        known = min(self.count - count, len(added))
+        if self.room[count : count + known].tobytes() != added[:known].tobytes():
+            return Steps(self.room[:count]).continued(count, added, growth)
+        if known < len(added):
+            self.room, self.count = _extended(self.room, self.count, added[known:], growth), count + len(added)
+        return self
+
+
+SharedSteps = dict[bytes, Steps]
+"""A file's, by how they begin."""
+
+
+class Columns:
+    __slots__ = ("_points", "_rooms", "_steps", "pieces")
 
     def __init__(self) -> None:
-        self._earlier: Points | None = None
-        self._pieces: list[Points] = []
-        self._room: Points | None = None
-        """The arrays of which `_earlier` is the beginning."""
+        self.pieces: list[Points] = []
+        """What was read since the last `settle`."""
+        self._points: Points | None = None
+        self._steps: Steps | None = None
+        self._rooms: tuple[NDArray[Any], ...] = ()
+        """The arrays of which the other columns of `_points` are the beginning."""
 
-    def append(self, piece: Points) -> None:
-        self._pieces.append(piece)
+    def settle(self, shared: SharedSteps, growth: float = 1.5) -> Points:
+        """Joins the pieces to the earlier points. Columns that are full get `growth` times the room that they need."""
+        if self.pieces:
+            pieces, self.pieces = self.pieces, []
+            added = pieces[0] if len(pieces) == 1 else _joined(pieces)
+            self._points = self._with(added, shared, growth)
+        assert self._points is not None
+        return self._points
 
-    def points(self) -> Points:
-        if self._pieces:
-            pieces, self._pieces = self._pieces, []
-            added = (
-                pieces[0] if len(pieces) == 1 else Points(*map(np.concatenate, zip(*map(_arrays, pieces), strict=True)))
-            )
-            if self._earlier is None or self._room is None:
-                self._earlier = self._room = added
-            else:
-                count = len(self._earlier.steps)
-                self._room = Points(*map(partial(_extended, count), _arrays(self._room), _arrays(added)))
-                self._earlier = Points(*(array[: count + len(added.steps)] for array in _arrays(self._room)))
-        assert self._earlier is not None
-        return self._earlier
+    def _with(self, added: Points, shared: SharedSteps, growth: float) -> Points:
+        own = (added.wall_times, added.values, added.places)
+        if self._points is None or self._steps is None:
+            known = shared.get(beginning := added.steps[:2].tobytes())
+            self._steps = known.continued(0, added.steps, growth) if known else Steps(added.steps)
+            shared[beginning], self._rooms = self._steps, own
+            return Points(self._steps.room[: len(added.steps)], *own)
+        count = len(self._points.steps)
+        self._steps = self._steps.continued(count, added.steps, growth)
+        self._rooms = tuple([_extended(room, count, new, growth) for room, new in zip(self._rooms, own, strict=True)])
+        return Points(*[room[: count + len(added.steps)] for room in (self._steps.room, *self._rooms)])
 
 
-def _arrays(points: Points) -> tuple[NDArray[Any], ...]:
-    return points.steps, points.wall_times, points.values, points.places
+def _joined(pieces: list[Points]) -> Points:
+    columns = zip(*[(one.steps, one.wall_times, one.values, one.places) for one in pieces], strict=True)
+    return Points(*map(np.concatenate, columns))
 
 
-def _extended(count: int, array: NDArray[Any], added: NDArray[Any]) -> NDArray[Any]:
-    total, dtype = count + len(added), np.promote_types(array.dtype, added.dtype)
-    if total > len(array) or dtype != array.dtype:
-        # Only a file that is seen to grow gets room to spare.
-        grown = np.empty(total + total // 2, dtype)
-        grown[:count] = array[:count]
-        array = grown
-    array[count:total] = added
-    return array
+def _extended(room: NDArray[Any], count: int, added: NDArray[Any], growth: float) -> NDArray[Any]:
+    total, dtype = count + len(added), np.promote_types(room.dtype, added.dtype)
+    if total > len(room) or dtype != room.dtype:
+        grown = np.empty(int(total * growth), dtype)  # Room that is never written to takes no memory.
+        grown[:count] = room[:count]
+        room = grown
+    room[count:total] = added
+    return room

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from tensorboard.compat.proto.event_pb2 import SessionLog
 
 from tb_ensemble_plugin.logs.checksum import HEADER, crc
-from tb_ensemble_plugin.logs.columns import Columns
+from tb_ensemble_plugin.logs.columns import Columns, SharedSteps
 from tb_ensemble_plugin.logs.decoding import Key
 from tb_ensemble_plugin.logs.model import Blob, EventLog, Problem, SessionStart
 from tb_ensemble_plugin.logs.storage import File
@@ -22,6 +22,7 @@ _KNOWN_BEGINNINGS = {
     b"PK\x03\x04": "is a zip archive; unpack it first",
 }
 BEGINNING = max(map(len, _KNOWN_BEGINNINGS))
+_LEAST_GROWTH, _MOST_GROWTH = 1.25, 1000
 
 
 class EventFile:
@@ -40,6 +41,7 @@ class EventFile:
         self.records = 0
         self.failure: str | None = None
         self.columns: defaultdict[Key, Columns] = defaultdict(Columns)
+        self._steps: SharedSteps = {}
         self._blobs: list[Blob] = []
         self._starts: list[SessionStart] = []
         self._plugins: dict[str, str] = {}
@@ -90,9 +92,15 @@ class EventFile:
             elif plugin == "scalars" and (count := math.prod(dim.size for dim in value.tensor.tensor_shape.dim)) > 1:
                 self._not_scalars[value.tag] = count
 
+    def make_room(self) -> None:
+        """In a file of many buffers, moves the points to columns that should last to its end, so none is held twice."""
+        growth = min(1.1 * self.file.size / max(self.offset, 1), _MOST_GROWTH)
+        for columns in self.columns.values():
+            columns.settle(self._steps, max(growth, _LEAST_GROWTH))
+
     def log(self) -> EventLog:
         # In the order of their first points, which does not depend on how much of the file each read found.
-        logged = [(key, columns.points()) for key, columns in self.columns.items()]
+        logged = [(key, columns.settle(self._steps)) for key, columns in self.columns.items()]
         logged.sort(key=lambda item: (item[1].places.item(0), item[0].tag))
         foreign = {key.tag: points for key, points in logged if key.foreign}
         scalars = {

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 from collections import deque
+from typing import NamedTuple
 
-from tb_ensemble_plugin.logs.data_sets import without_data_set
-from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, IsLog, Listing, Wanted, cause
+from tb_ensemble_plugin.logs.data_sets import MOST_OF_A_KIND, without_data_set
+from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, IsLog, Listing, Wanted, cause, is_event_file
 
 # Not blocking, so that a file swapped for a named pipe cannot hang the reader.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+# Some mounts never change a folder's time, and others keep it only to two seconds.
+_RELISTED_AFTER_SECONDS, _COARSEST_CLOCK_SECONDS = 300, 3
 
 
 def _readable_name(name: str) -> str:
@@ -24,11 +28,21 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
+class _Contents(NamedTuple):
+    folders: list[tuple[str, bool]]
+    """Each with whether it is a link."""
+    files: list[str]
+    """The wanted ones."""
+    is_a_crowd: bool
+
+
 class LocalStore:
     def __init__(self, root: str) -> None:
         self._root = os.path.abspath(os.path.expanduser(root))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.parallel_reads = min(cores or 1, 4)
+        self._crowds: dict[tuple[str, int, int, int], tuple[float, _Contents]] = {}
+        """The folders of data sets, each with when it was listed. One is not listed again while it looks the same."""
 
     def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
         listing = Listing()
@@ -38,6 +52,7 @@ class LocalStore:
             self._add(listing, _readable_name(os.path.basename(self._root)), self._root, status)
             return listing
         seen: set[tuple[int, int]] = set()
+        now, crowds = time.time(), {}
         folders = deque([("", self._root)])
         while folders:
             prefix, path = folders.popleft()
@@ -46,50 +61,51 @@ class LocalStore:
                 if (status.st_dev, status.st_ino) in seen:
                     continue
                 seen.add((status.st_dev, status.st_ino))
-                self._visit(path, prefix, wanted, is_log, listing, folders)
+                stamp = (path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+                listed, contents = self._crowds.get(stamp, (0.0, None))
+                if contents is None or not 0 <= now - listed < _RELISTED_AFTER_SECONDS:
+                    listed, contents = now, self._contents(path, prefix, wanted, is_log)
+                if contents.is_a_crowd and listed - status.st_mtime > _COARSEST_CLOCK_SECONDS:
+                    crowds[stamp] = listed, contents
+                for name, is_link in contents.folders:
+                    # Links wait until the end, so a folder that has two names is known by its real one.
+                    add = folders.append if is_link else folders.appendleft
+                    add((f"{prefix}{_readable_name(name)}/", os.path.join(path, name)))
+                for basename in contents.files:
+                    self._look_at(listing, path, prefix, basename)
             except OSError as error:
                 if not prefix:
                     raise
                 if not isinstance(error, FileNotFoundError):
                     listing.unlisted.append((prefix[:-1], f"cannot be listed: {cause(error)}"))
+        self._crowds = crowds
         return listing
 
-    def _visit(
-        self,
-        path: str,
-        prefix: str,
-        wanted: Wanted,
-        is_log: IsLog | None,
-        listing: Listing,
-        folders: deque[tuple[str, str]],
-    ) -> None:
-        inner, files = [], []
+    def _contents(self, path: str, prefix: str, wanted: Wanted, is_log: IsLog | None) -> _Contents:
+        inner, files, count = [], [], 0
         with os.scandir(path) as entries:
             for entry in entries:
-                if _is_folder(entry):
-                    inner.append(entry)
-                elif wanted(entry.name):
-                    files.append(entry.name)
-        for entry in sorted(inner, key=lambda entry: entry.name):
-            if entry.name not in SKIPPED_FOLDERS:
-                # Links wait until the end, so a folder that has two names is known by its real one.
-                add = folders.append if entry.is_symlink() else folders.appendleft
-                add((f"{prefix}{_readable_name(entry.name)}/", entry.path))
-
-        def add_file(target: Listing, basename: str) -> None:
-            name, location = prefix + _readable_name(basename), os.path.join(path, basename)
-            try:
-                self._add(target, name, location, os.stat(location))
-            except OSError as error:
-                if os.path.lexists(location):
-                    target.unreadable.append((name, f"cannot be read: {cause(error)}"))
+                if not _is_folder(entry):
+                    count += 1
+                    if wanted(entry.name):
+                        files.append(entry.name)
+                elif entry.name not in SKIPPED_FOLDERS:
+                    inner.append((entry.name, entry.is_symlink()))
 
         def holds_a_log(basename: str) -> bool:
-            add_file(sample := Listing(), basename)
+            self._look_at(sample := Listing(), path, prefix, basename)
             return is_log is not None and any(map(is_log, sample.files))
 
-        for basename in sorted(without_data_set(os.path.basename(path), files, holds_a_log)):
-            add_file(listing, basename)
+        kept = sorted(without_data_set(os.path.basename(path), files, holds_a_log))
+        return _Contents(sorted(inner), kept, count - len(kept) > MOST_OF_A_KIND and not any(map(is_event_file, kept)))
+
+    def _look_at(self, listing: Listing, path: str, prefix: str, basename: str) -> None:
+        name, location = prefix + _readable_name(basename), os.path.join(path, basename)
+        try:
+            self._add(listing, name, location, os.stat(location))
+        except OSError as error:
+            if os.path.lexists(location):
+                listing.unreadable.append((name, f"cannot be read: {cause(error)}"))
 
     def _add(self, listing: Listing, name: str, path: str, status: os.stat_result) -> None:
         if stat.S_ISREG(status.st_mode):

@@ -18,7 +18,7 @@ from tb_ensemble_plugin.logs.stores import store_at
 from tb_ensemble_plugin.logs.tables.finder import TableFinder
 from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
 
-_PARTIAL_EVERY_SECONDS = 0.25
+_FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
 
 Location = str | os.PathLike[str]
@@ -76,7 +76,8 @@ class Reader:
                 event_file.follow(events[name])
                 changed.append(event_file)
         self._reading = [(file, file.unread) for file in changed]
-        next_partial = time.monotonic() + _PARTIAL_EVERY_SECONDS
+        began = time.monotonic()
+        next_partial = began + _FIRST_PARTIAL_SECONDS
         for logs in self._read(changed):
             for log in logs:
                 previous = self._logs.get(log.file.name)
@@ -84,7 +85,8 @@ class Reader:
                     self._logs[log.file.name] = log
             if on_partial and time.monotonic() > next_partial:
                 on_partial(self._assemble(files, named_file, problems))
-                next_partial = time.monotonic() + _PARTIAL_EVERY_SECONDS
+                # Each partial result is worked out and sent whole, so they come ever further apart.
+                next_partial = time.monotonic() + min(2 * (time.monotonic() - began), _MOST_SECONDS_BETWEEN_PARTIALS)
         self._reading = []
         return self._assemble(files, named_file, problems)
 

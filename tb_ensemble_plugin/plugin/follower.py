@@ -10,11 +10,20 @@ from dataclasses import dataclass, replace
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
 from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
 
 _IDLE_AFTER_SECONDS = 120
 """With no request for this long, nobody is watching, and a remote store is not listed again until somebody is."""
+
+_SHARE_OF_A_CORE, _SHARE_WITH_NOTHING_NEW = 0.08, 0.01
+_LONGEST_PAUSE_SECONDS = 30
+
+
+def _pause_after(cost: float, found_news: bool) -> float:
+    """A logdir that is costly to follow is looked at less often, since the training may need the same cores."""
+    return min(cost / (_SHARE_OF_A_CORE if found_news else _SHARE_WITH_NOTHING_NEW), _LONGEST_PAUSE_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -68,10 +77,11 @@ class Follower:
             with self._passes:
                 self._wake.clear()
                 self._begun += 1
-            began = time.monotonic()
+            began, cpu_began, before = time.monotonic(), time.process_time(), self._state
             try:
                 on_partial = (lambda snapshot: self._publish(snapshot, loading=True)) if self._state.loading else None
-                self._publish(self._analyst.reader.refresh(on_partial), loading=False)
+                with collector_paused():
+                    self._publish(self._analyst.reader.refresh(on_partial), loading=False)
             except Exception as error:  # The thread must outlive any fault, and the tab must say that there was one.
                 logging.getLogger(__name__).exception("The Ensemble tab could not read the logdir")
                 snapshot = self._state.snapshot
@@ -82,9 +92,12 @@ class Follower:
                 self._passes.notify_all()
             if self._interval is None:  # As for TensorBoard, a --reload_interval of 0 means to load once.
                 return
+            seconds = time.monotonic() - began
+            cost = 0 if before.loading else min(seconds, time.process_time() - cpu_began)
+            pause = max(self._interval, _pause_after(cost, found_news=self._state is not before))
             # However many pages ask, reading gets at most half of the time.
-            time.sleep(min(time.monotonic() - began, 1.0))
-            self._wake.wait(self._interval if time.monotonic() - self._asked < _IDLE_AFTER_SECONDS else None)
+            time.sleep(min(seconds, 1.0))
+            self._wake.wait(pause if time.monotonic() - self._asked < _IDLE_AFTER_SECONDS else None)
 
     def _publish(self, snapshot: Snapshot, loading: bool) -> None:
         if snapshot is self._state.snapshot and loading == self._state.loading:

@@ -10,7 +10,8 @@ from tb_ensemble_plugin.wire.types import series as wire
 
 def epochs_json(series: Series) -> list[wire.Epoch]:
     table = series.table
-    figures = [column(each) for each in (table.mean, table.min, table.max)]
+    means = column(table.mean)
+    figures = [means, *[means if each is table.mean else column(each) for each in (table.min, table.max)]]
     counts = (table.number, table.count, table.nonfinite, table.first_step, table.last_step, table.partial)
     return [  # Spelled out, a row is made twice as fast as by `dict(zip(...))`.
         {

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -150,3 +151,20 @@ def test_nothing_heavy_is_imported_before_it_is_needed(code, forbidden):
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.endswith(
         "[]\n"
     )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_is_told_what_goes_on_until_the_output_begins(tmp_path):
+    train(tmp_path / "[red]", [0.5, 0.4])
+    ours, theirs = os.openpty()
+    code = "import sys, tb_ensemble_plugin.cli.main as m; sys.exit(m.main())"
+    command, environment = [sys.executable, "-c", code, "epochs", "[red]"], {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, cwd=tmp_path, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # Linux's way of saying that the other side has closed.
+            while piece := os.read(ours, 4096):
+                shown += piece
+    os.close(ours)
+    assert process.returncode == 0
+    assert shown.index(b"Reading [red]") < shown.rindex(b"Working out the answer") < shown.index(b"train/loss")

@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 
 from tb_ensemble_plugin.logs.local import LocalStore
@@ -130,10 +131,43 @@ def test_several_logdirs_go_under_their_names(tmp_path):
 
 
 def test_a_long_read_reports_whole_runs_as_it_goes(tmp_path, monkeypatch):
-    monkeypatch.setattr("tb_ensemble_plugin.logs.reader._PARTIAL_EVERY_SECONDS", -1)
+    monkeypatch.setattr("tb_ensemble_plugin.logs.reader._FIRST_PARTIAL_SECONDS", -1)
+    monkeypatch.setattr("tb_ensemble_plugin.logs.reader._MOST_SECONDS_BETWEEN_PARTIALS", -1)
     monkeypatch.setattr("tb_ensemble_plugin.logs.batches.BUFFER_SIZE", 100)
     for run in "abc":
         Log(tmp_path / run).scalar("loss", 1, 1)
     seen = []
     Reader(tmp_path).refresh(lambda snapshot: seen.append("".join(snapshot.folders)))
     assert seen == ["a", "ab", "abc"]
+
+
+@pytest.mark.parametrize("buffer_size", [2000, 40_000, 1 << 22])
+def test_tags_that_share_steps_and_then_part_ways_keep_their_own(tmp_path, monkeypatch, buffer_size):
+    monkeypatch.setattr("tb_ensemble_plugin.logs.batches.BUFFER_SIZE", buffer_size)
+    every = range(3000)
+    own = {"a": every, "b": every, "stops": every[:700], "skips": [*every[:900], *every[1100:]], "late": every[2000:]}
+    log, reader, snapshots = Log(tmp_path), Reader(tmp_path), []
+    for step in every:
+        for tag in (tag for tag, steps in own.items() if step in steps):
+            log.scalar(tag, step, step)
+        if step in (800, 2999):
+            snapshots.append((step, reader.refresh().folders["."].logs[0].scalars))
+    for last, scalars in snapshots:
+        for tag, points in scalars.items():
+            assert points.steps.tolist() == points.values.tolist() == [step for step in own[tag] if step <= last]
+    assert scalars.keys() == own.keys() and np.shares_memory(scalars["a"].steps, scalars["b"].steps)
+
+
+def test_a_data_set_is_listed_again_only_when_its_folder_changes(tmp_path, monkeypatch):
+    images, listed, scandir = tmp_path / "images", [], os.scandir
+    images.mkdir()
+    for number in range(200):
+        (images / f"{number}.jpg").touch()
+    os.utime(images, (0, 1e9))
+    reader = Reader(tmp_path)
+    reader.refresh()
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
+    reader.refresh()
+    assert listed == [str(tmp_path)]
+    Log(images).scalar("loss", 1, 0)
+    assert list(reader.refresh().folders) == ["images"]

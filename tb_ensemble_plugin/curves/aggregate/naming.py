@@ -35,7 +35,7 @@ def experiments_of(
     blank = Experiment(plan.name, plan.folders, plan.producer, plan.parent, joined=plan.joined, reasons=shared)
     blank = replace(blank, settings_files=plan.settings_files) if plan.settings_files else blank
     lined_up = {member: _lined_up(trainings) for member, trainings in by_member.items()}
-    trials = _trials(finals, _spans(max(lined_up.values(), key=len, default=[])))
+    trials = _trials(finals, _spans(max(lined_up.values(), key=len, default=[]))) if finals else []
     kept = [(file, final) for file, own in finals.items() if file not in trials for final in own]
     experiments = _as_trials(blank, trials, finals)
     if trials:

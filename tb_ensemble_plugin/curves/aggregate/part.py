@@ -49,7 +49,7 @@ class Part:
     @lazy
     def trace(self) -> Trace:
         """Without the points that lie outside every epoch."""
-        return self.labelled.trace if self.labelled else self.entry.trace
+        return (self.entry.labelled or self.entry).trace
 
     @lazy
     def values(self) -> Values:
@@ -61,7 +61,7 @@ class Part:
 
     @property
     def sizes(self) -> Values | None:
-        return self.readings.sizes(self.trace)
+        return self.readings.sizes(self.trace) if self.readings.batch_sizes else None
 
     @property
     def train(self) -> Trace | None:

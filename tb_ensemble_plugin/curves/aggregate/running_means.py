@@ -29,7 +29,7 @@ _SHARE_OF_EPOCHS_CALMER = 0.9
 # chance, so they must do so all the more.
 _CALMER, _CALMER_IN_MANY_EPOCHS, _CALMER_IN_FEW = 0.5, 0.3, 0.1
 _FIRST_AND_LAST = np.array([[0], [1]])
-_REACH = np.array([range(5), range(-5, 0)])[..., None]
+_REACH = np.array([range(5), range(-5, 0)]).T[..., None]
 _PLAIN_MEANS = ("loss", "accuracy", "mae", "mse", "mean_absolute_error", "mean_squared_error", "crossentropy")
 
 
@@ -55,8 +55,8 @@ def running_mean_by(part: Part) -> Rule | None:
     if len(rows) < 2:
         return None
     with np.errstate(all="ignore"):
-        ends = part.values[labelled.bounds[rows + _FIRST_AND_LAST[..., None]] + _REACH]
-        early, late = np.abs(ends[:, 1:] - ends[:, :-1]).sum(axis=1)
+        ends = part.values.take(labelled.bounds.take(rows + _FIRST_AND_LAST) + _REACH)
+        early, late = np.add.reduce(np.abs(ends[1:] - ends[:-1]))
         if np.count_nonzero(late > early) > len(rows) // 4:
             return None
         calmer = (late / early)[(early > 0) & (late > 0)]

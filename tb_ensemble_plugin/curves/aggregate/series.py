@@ -23,11 +23,14 @@ class Series:
     @lazy
     def lead(self) -> Part:
         """The part that speaks for all. If one rank's epochs are unknown, the series' are."""
-        return next((part for part in self.parts if part.labelled is None), self.parts[0])
+        for part in self.parts:
+            if part.entry.labelled is None:
+                return part
+        return self.parts[0]
 
     @property
     def has_epochs(self) -> bool:
-        return self.lead.labelled is not None
+        return self.lead.entry.labelled is not None
 
     @property
     def kind(self) -> Kind:

@@ -54,7 +54,7 @@ def tabulate(
 ) -> Table:
     """Row `numbers[i]` is of the points from `bounds[i]` up to `bounds[i + 1]`. None is partial."""
     nonfinite, partial = np.zeros(len(numbers), np.int64), np.zeros(len(numbers), bool)
-    if len(numbers) == len(values) and sizes is None and np.isfinite(values).all():
+    if len(numbers) == len(values) and sizes is None and _all_finite(values):
         each, ones = values.astype(np.float64), nonfinite + 1
         return Table(
             numbers, each, each, each, ones.astype(np.float64), ones, nonfinite, steps, steps, wall_times, partial
@@ -64,7 +64,7 @@ def tabulate(
     with np.errstate(all="ignore"):
         low, high = np.minimum.reduceat(values, begins), np.maximum.reduceat(values, begins)
         weights: NDArray[Any] | None = sizes
-        if not np.isfinite(high - low).all():
+        if not _all_finite(high - low):
             finite = np.isfinite(values)
             nonfinite = counts - np.add.reduceat(finite, begins, dtype=np.int64)
             low, high = (extreme.reduceat(np.where(finite, values, np.nan), begins) for extreme in (np.fmin, np.fmax))
@@ -76,6 +76,11 @@ def tabulate(
             mean = np.where(np.isinf(mean), np.add.reduceat(terms / np.repeat(weight, counts), begins), mean)
     columns = (low.astype(np.float64), high.astype(np.float64), weight, counts, nonfinite)
     return Table(numbers, mean, *columns, steps[begins], steps[lasts], wall_times[lasts], partial)
+
+
+def _all_finite(values: Values) -> bool:
+    """For the short columns of a sweep, counting is several times as fast as `all`."""
+    return bool(np.count_nonzero(np.isfinite(values)) == len(values))
 
 
 def with_last_partial(table: Table) -> Table:

@@ -153,9 +153,8 @@ def last_is_short(timeline: Timeline, labelled: Labelled) -> bool:
     """Whether the last epoch is unfinished, where no mark ends it."""
     train, validation = labelled.trace, timeline.validation
     if validation is not None:
-        evaluated = np.unique(train.before(validation.order))
-        evaluated = evaluated[evaluated > 0]
-        if len(evaluated) and np.isin(evaluated, labelled.bounds).all() and evaluated[-1] == len(train):
+        evaluated = train.before(validation.order)
+        if evaluated[-1] == len(train) and {0, *labelled.bounds.tolist()}.issuperset(evaluated.tolist()):
             return False
     if len(labelled.epochs) < 2:
         return True

@@ -17,40 +17,53 @@ import numpy as np
 from tb_ensemble_plugin.curves.boundaries.attempts import trainings_in
 from tb_ensemble_plugin.curves.boundaries.history import History, Options
 from tb_ensemble_plugin.curves.timeline import Timeline, Trace
+from tb_ensemble_plugin.logs.plain import lazy
 
 _MOST_POINTS = 50_000
 """Beyond this, telling that two timelines are equal costs as much as it saves."""
 _MOST_CANDIDATES = 4
-_FIELDS = {kind: attrgetter(*(field.name for field in fields(kind) if field.compare)) for kind in (Timeline, Trace)}
+_TIMELINE_FIELDS = attrgetter(*(field.name for field in fields(Timeline) if field.compare and field.name != "traces"))
+_TRACE_FIELDS = attrgetter(*(field.name for field in fields(Trace)))
+
+
+class _Known:
+    def __init__(self, timeline: Timeline, history: History) -> None:
+        self.timeline, self.history = timeline, history
+
+    @lazy
+    def fields(self) -> list[object]:
+        return _fields_of(self.timeline)
 
 
 class Schedules:
     def __init__(self) -> None:
-        self._known: defaultdict[Hashable, list[tuple[Timeline, History]]] = defaultdict(list)
+        self._known: defaultdict[Hashable, list[_Known]] = defaultdict(list)
 
     def trainings_in(self, timeline: Timeline, options: Options) -> list[History]:
         lengths = tuple([len(trace.steps) for trace in timeline.traces])
         if sum(lengths) > _MOST_POINTS:
             return trainings_in(timeline, options)
         candidates = self._known[options, lengths]
-        for known, history in candidates:
-            if _equal(known, timeline) and known.ask.get_the_same_answers_from(timeline.ask):
-                known.ask.close()
-                return [history]
+        own = _fields_of(timeline) if candidates else None
+        for known in candidates:
+            if known.fields == own and known.timeline.ask.get_the_same_answers_from(timeline.ask):
+                known.timeline.ask.close()
+                return [known.history]
         histories = trainings_in(timeline, options)
         # A replaced attempt is worked out later, and could then ask something new.
         if len(histories) == 1 and not histories[0].superseded:
-            candidates.insert(0, (timeline, histories[0]))
+            candidates.insert(0, _Known(timeline, histories[0]))
             del candidates[_MOST_CANDIDATES:]
         return histories
 
 
-def _equal(one: Any, other: Any) -> bool:
-    kind = type(one)
-    if one is other or kind is not type(other):
-        return one is other
-    if kind is np.ndarray:
-        return bool(one.dtype == other.dtype and one.tobytes() == other.tobytes())
-    if kind in _FIELDS:
-        return all(map(_equal, _FIELDS[kind](one), _FIELDS[kind](other)))
-    return len(one) == len(other) and all(map(_equal, one, other)) if kind is tuple else bool(one == other)
+def _fields_of(timeline: Timeline) -> list[object]:
+    """In a form that `==` compares at once."""
+    own = [_comparable(field) for field in _TIMELINE_FIELDS(timeline)]
+    return own + [_comparable(field) for trace in timeline.traces for field in _TRACE_FIELDS(trace)]
+
+
+def _comparable(field: Any) -> object:
+    if type(field) is np.ndarray:
+        return field.dtype, field.tobytes()
+    return [_comparable(inner) for inner in _TRACE_FIELDS(field)] if type(field) is Trace else field

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -101,21 +102,32 @@ def _side_by_side(files: list[ScalarFile]) -> list[list[ScalarFile]]:
     for file in sorted(files, key=lambda file: (file.span[0], -file.span[1])):
         if not generations or file.span[0] > ended:
             generations.append([])
-        if not any(other.span[0] == file.span[0] and file.is_copy_of(other) for other in generations[-1]):
+        begun_together = takewhile(lambda other: other.span[0] == file.span[0], reversed(generations[-1]))  # noqa: B023
+        if not any(map(file.is_copy_of, begun_together)):
             generations[-1].append(file)
         ended = max(ended, file.span[1])
     ranks: defaultdict[int, list[ScalarFile]] = defaultdict(list)
     for generation in generations:
         placed: list[list[ScalarFile]] = []
+        all_compete = _all_compete(generation)
         for file in sorted(generation, key=lambda file: (-len(file.points), file.log.file.name)):
             free = (rank for rank, others in enumerate(placed) if not any(map(file.competes_with, others)))
-            rank = next(free, len(placed))
+            rank = len(placed) if all_compete else next(free, len(placed))
             placed += [[]] * (rank == len(placed))
             placed[rank].append(file)
             ranks[rank].append(file)
     return [
         sorted(own, key=lambda file: (file.span[0], file.role.split not in (None, "train"))) for own in ranks.values()
     ]
+
+
+def _all_compete(files: Sequence[ScalarFile]) -> bool:
+    """The usual case, which saves asking each pair of hundreds of ranks."""
+    return (
+        max(file.span[0] for file in files) < min(file.span[1] for file in files)
+        and all(file.role is files[0].role for file in files)
+        and bool(set(files[0].points).intersection(*[file.points for file in files]))
+    )
 
 
 def processes_of(files: Sequence[ScalarFile]) -> list[int]:
