@@ -106,6 +106,12 @@ def _by_name(runs: list[Candidate]) -> list[list[Candidate]]:
     ]
 
 
+def _schedule_of(run: Candidate) -> Hashable:
+    """With no seed to go by, a run that is longer or logs other metrics is most likely of changed code."""
+    experiment = run.experiment
+    return experiment.splits_with_curves, max((one.span for one in experiment.series), default=0)
+
+
 def _by_logs(runs: list[Candidate], model_of: ModelOf) -> Iterator[list[Candidate]]:
     """Equal settings may be chance: `cnn` and `mlp` can both log just `lr`. So names or models must agree too."""
     stems = Counter(run.stem for run in runs)
@@ -119,7 +125,7 @@ def _by_logs(runs: list[Candidate], model_of: ModelOf) -> Iterator[list[Candidat
                 if _differ_by_seeds(part):
                     yield part
                 elif is_sweep or has_model:
-                    yield from _parted(part, lambda run: run.experiment.splits_with_curves)
+                    yield from _parted(part, _schedule_of)
             alone = [run for run in alike if stems[run.stem] == 1]
             if (is_sweep or has_model) and _differ_by_seeds(alone):
                 yield alone
@@ -144,11 +150,13 @@ def _named(groups: Sequence[Sequence[Candidate]], runs: Sequence[Candidate]) -> 
         own = [name for name in telling[stem] if name in hparams] or telling[stem]
         labels.append(pattern if is_named_well else label_of(hparams, own) or pattern)
     repeated, taken = Counter(labels), {run.name for run in runs}
+    pairs = Counter(zip(patterns, labels, strict=True))
     names: dict[str, str] = {}
     for group, pattern, label in zip(groups, patterns, labels, strict=True):
         wanted = name = label
         if repeated[label] > 1 and label != pattern:
-            wanted = name = f"{pattern} ({label})" if uses[pattern] > 1 else pattern
+            is_telling = uses[pattern] > 1 and pairs[pattern, label] == 1
+            wanted = name = f"{pattern} ({label})" if is_telling else pattern
         number = 1
         while name in taken:
             name = f"{wanted} ({(number := number + 1)})"

@@ -56,6 +56,13 @@ def test_repeats_are_found_and_named(tmp_path, runs, groups):
     assert groups_of(tmp_path, runs) == groups
 
 
+def test_with_no_seed_only_runs_of_one_length_are_repeats(tmp_path):
+    for number, (lr, epochs) in enumerate([(1, 2), (1, 2), (1, 5), (2, 2)]):
+        log_hparams(train(tmp_path / f"version_{number}", [number + 1] * epochs), lr=lr)
+    [group] = tbe.load(tmp_path).compare().groups
+    assert (group.name, group.experiments) == ("lr=1", ["version_0", "version_1"])
+
+
 def test_runs_whose_checkpoints_differ_are_no_repeats_whatever_their_hyperparameters(tmp_path):
     for number, width in enumerate((4, 4, 8)):
         (tmp_path / f"version_{number}").mkdir()
