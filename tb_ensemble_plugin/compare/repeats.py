@@ -187,7 +187,7 @@ def _telling(tables: Sequence[Hparams]) -> list[str]:
     logged = dict.fromkeys(name for table in distinct for name in table) if len(distinct) > 1 else {}
     columns = {name: [table.get(name, ...) for table in distinct] for name in logged}
     lengths = {
-        name: len(name) + max(len(str(value)) for value in values)
+        name: len(name) + sum(len(str(value)) for value in values) / len(values)
         for name, column in columns.items()
         if len(values := set(column)) > 1
     }

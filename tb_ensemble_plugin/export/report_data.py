@@ -20,7 +20,8 @@ from tb_ensemble_plugin.wire.explanation import explanation
 from tb_ensemble_plugin.wire.overview import overview
 from tb_ensemble_plugin.wire.standings import standings
 from tb_ensemble_plugin.wire.types.curves import RunCurves
-from tb_ensemble_plugin.wire.types.report import ReportData, ReportedBatches
+from tb_ensemble_plugin.wire.types.report import ReportData, ReportedBatches, ReportedStandings
+from tb_ensemble_plugin.wire.types.standings import Standings
 
 BYTES = {
     "curves": 3_500_000,
@@ -112,10 +113,16 @@ def _add_standings(data: ReportData, analysis: Analysis) -> None:
         for metric in (one for one in metrics if not budget.is_spent):
             goal = metric["goal"] if is_own else "min" if metric["goal"] == "max" else "max"
             with contextlib.suppress(NotFound):  # Only the parts of a search have it.
-                board = budget.pay(standings(analysis, metric["name"], goal, also))
+                board = budget.pay(_compacted(standings(analysis, metric["name"], goal, also)))
                 data["standings"].setdefault(metric["name"], {})[board["goal"]] = board
         if is_own and budget.is_spent and len(data["standings"]) < len(metrics):
             data["overview"]["left_out"].append(f"It can rank by the first {len(data['standings']):,} metrics.")
+
+
+def _compacted(board: Standings) -> ReportedStandings:
+    lacking = [row for row in board["rows"] if row["basis"] is None]
+    rows = [row for row in board["rows"] if row["basis"] is not None] + lacking[:1]
+    return {**board, "rows": rows, "lacking": [row["experiment"] for row in lacking[1:]]}
 
 
 def _add_batches(data: ReportData, analysis: Analysis) -> None:

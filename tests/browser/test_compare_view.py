@@ -152,6 +152,8 @@ def test_the_report_works_from_disk_with_no_network(page, tmp_path, printed):
     tab.button("Compare").click()
     page.reload()
     assert_same_rows(tab.rows(tab.card("Leaderboard")), printed)
+    tab.field("Metric").select_option("l2_relative_error")
+    expect(tab.root.locator(".headline")).to_contain_text(f"1 of {len(printed['rows'])} runs ranked")
 
 
 def brush(tab, axis, start, end):

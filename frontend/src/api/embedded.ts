@@ -40,7 +40,9 @@ export function embeddedBackend(data: ReportData): Backend {
     async standings({ metric, goal }) {
       const byGoal = held(data.standings, metric, `the ranking by ${metric}`);
       // The metric's own direction is written first.
-      return held(byGoal, goal ?? Object.keys(byGoal)[0] ?? "", `the ranking by ${metric} in that direction`);
+      const board = held(byGoal, goal ?? Object.keys(byGoal)[0] ?? "", `the ranking by ${metric} in that direction`);
+      const more = board.rows.slice(-1).flatMap((row) => board.lacking.map((experiment) => ({ ...row, experiment })));
+      return { ...board, rows: [...board.rows, ...more] };
     },
     sweeps: async () => held({}, "", "the effects of settings under a filter"),
     explanation: async (run) => held(data.explanations, run, `how ${run} was read`),

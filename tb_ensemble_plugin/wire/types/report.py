@@ -17,13 +17,18 @@ class ReportedBatches(Batches):
     """`x` on the step axis, where that is not `step`."""
 
 
+class ReportedStandings(Standings):
+    lacking: list[str]
+    """More runs that lack the metric. Their rows would be the last of `rows` but for the name."""
+
+
 class ReportData(TypedDict):
     overview: Overview
     curves: dict[str, dict[str, RunCurves]]
     """By metric, then by experiment."""
     finest_curves: dict[str, dict[str, RunCurves]]
     """Those that differ on the step and time axes."""
-    standings: dict[str, dict[str, Standings]]
+    standings: dict[str, dict[str, ReportedStandings]]
     """By metric, then by goal."""
     batches: dict[str, ReportedBatches]
     explanations: dict[str, Explanation]

@@ -11,6 +11,11 @@ export interface ReportedBatches extends Batches {
   training_step: number[] | null;
 }
 
+export interface ReportedStandings extends Standings {
+  /** More runs that lack the metric. Their rows would be the last of `rows` but for the name. */
+  lacking: string[];
+}
+
 export interface ReportData {
   overview: Overview;
   /** By metric, then by experiment. */
@@ -18,7 +23,7 @@ export interface ReportData {
   /** Those that differ on the step and time axes. */
   finest_curves: Record<string, Record<string, RunCurves>>;
   /** By metric, then by goal. */
-  standings: Record<string, Record<string, Standings>>;
+  standings: Record<string, Record<string, ReportedStandings>>;
   batches: Record<string, ReportedBatches>;
   explanations: Record<string, Explanation>;
   /** By run, then by iteration or "final". */
