@@ -9,12 +9,15 @@ import sys
 PARTS = {
     "reading": ("reading", "measure"),
     "shapes": ("reading", "measure_other_shapes"),
+    "heavy": ("heavy", "measure"),
     "tables": ("tables", "measure"),
     "graph": ("graph_parsing", "measure"),
     "checkpoints": ("checkpoints", "measure"),
     "writing": ("writing", "measure"),
     "blending": ("blending", "measure"),
     "browser": ("browser", "measure"),
+    "heavy_tab": ("heavy_tab", "measure"),
+    "following": ("following", "measure"),
 }
 
 

@@ -31,7 +31,7 @@ new MutationObserver((_, observer) => {
 """
 
 # Milliseconds from a click to the next painted frame, and to the frame after which nothing is left to draw.
-_TIME_CLICK = """async (element) => {
+TIME_CLICK = """async (element) => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const busy = () => document.querySelector("[aria-busy], .skeleton, .chart-plot:empty");
   const start = performance.now();
@@ -70,10 +70,11 @@ _REFRESH = """async (times) => {
 }"""
 
 
-def _open(browser: Browser, address: str, **state: str) -> tuple[Page, Frame]:
+def open_tab(browser: Browser, address: str, **state: str) -> tuple[Page, Frame]:
     page = browser.new_page(viewport={"width": 1280, "height": 900})
     page.set_default_timeout(120_000)
     page.add_init_script(_NOTE_FIRST_CHART)
+    page.add_init_script("performance.setResourceTimingBufferSize(100000)")
     page.goto(tab_link(address, **state))
     frame = page.wait_for_selector(TAB_FRAME).content_frame()
     frame.wait_for_function("() => window.firstChart && !document.querySelector('progress, .skeleton')")
@@ -83,7 +84,7 @@ def _open(browser: Browser, address: str, **state: str) -> tuple[Page, Frame]:
 def _first_chart(browser: Browser, address: str) -> dict[str, float]:
     times = []
     for _ in range(REPEATS):
-        page, frame = _open(browser, address)
+        page, frame = open_tab(browser, address)
         times.append(frame.evaluate("window.firstChart"))
         page.close()
     return {"first_chart_ms": statistics.median(times), "first_chart_slowest_ms": max(times)}
@@ -132,7 +133,7 @@ def _write_many_runs(logdir: Path) -> None:
 
 def _clicks(browser: Browser, address: str) -> dict[str, float]:
     """With every run selected. Each figure is the slowest kind of click in that view, by its median."""
-    page, frame = _open(browser, address, runs="all")
+    page, frame = open_tab(browser, address, runs="all")
 
     def button(name: str) -> Locator:
         return frame.get_by_role("button", name=name, exact=True).first
@@ -146,7 +147,7 @@ def _clicks(browser: Browser, address: str) -> dict[str, float]:
         "epochs": [button("Epochs"), field("config_0/seed_1"), button("Log scale"), field("Step"), field("Epoch")],
     }
     rounds = [
-        {view: [target.evaluate(_TIME_CLICK) for target in targets] for view, targets in clicks.items()}
+        {view: [target.evaluate(TIME_CLICK) for target in targets] for view, targets in clicks.items()}
         for _ in range(REPEATS)
     ]
     page.close()

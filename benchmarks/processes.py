@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 
@@ -14,6 +16,25 @@ from pathlib import Path
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float
+
+    def figures(self, name: str) -> dict[str, float]:
+        return {f"{name} (s)": self.seconds, f"{name} (CPU s)": self.cpu_seconds, f"{name} (MB)": self.megabytes}
+
+
+def side_by_side(logdir: Path, *readers: Callable[[Path], Cost], turns: int = 3) -> list[Cost]:
+    """The medians of several turns, taken in rotation."""
+    rounds = [[astuple(reader(logdir)) for reader in readers] for _ in range(turns)]
+    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+
+
+def cpu_seconds_of(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes_of(pid: int, field: str = "VmRSS") -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
 
 
 def _finished(process: subprocess.Popen[bytes], began: float) -> Cost:
@@ -21,7 +42,7 @@ def _finished(process: subprocess.Popen[bytes], began: float) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise RuntimeError(f"{process.args!r} ended with {process.returncode}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def python(*arguments: str | Path) -> Cost:
@@ -35,17 +56,6 @@ def command(*arguments: str | Path) -> Cost:
 
 def ours_to_json(logdir: Path) -> Cost:
     return command("epochs", logdir, "--format", "json")
-
-
-def ours_to_statistics(logdir: Path) -> Cost:
-    code = (
-        "import sys, tb_ensemble_plugin as t; e = t.load(sys.argv[1]).epochs(); assert e[0].epochs and not e.problems"
-    )
-    return python("-c", code, logdir)
-
-
-def ours_to_columns(logdir: Path) -> Cost:
-    return python("-c", "import sys, tb_ensemble_plugin as t; assert not t.load(sys.argv[1]).problems", logdir)
 
 
 def tbparse(logdir: Path) -> Cost:
@@ -63,8 +73,6 @@ def data_server(logdir: Path) -> Cost:
         try:
             assert process.stderr is not None
             next(line for line in process.stderr if b"Finished load cycle" in line)
-            seconds = time.perf_counter() - began
-            status = Path(f"/proc/{process.pid}/status").read_text()
+            return Cost(time.perf_counter() - began, megabytes_of(process.pid, "VmHWM"), cpu_seconds_of(process.pid))
         finally:
             process.terminate()
-    return Cost(seconds, int(status.partition("VmHWM:")[2].split()[0]) / 1024)

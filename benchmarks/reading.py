@@ -8,15 +8,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import processes
-from benchmarks.processes import Cost
+from benchmarks.processes import side_by_side
 
 _TURNS = 5
-_SHORT_TURNS = 11
 _OTHER_SHAPES = (
+    "tiny",
     "2,000 small runs",
     "2,000 small runs, no two alike",
     "2,000 tags",
@@ -33,24 +33,16 @@ def _logdir(shape: str) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _side_by_side(logdir: Path, *readers: Callable[[Path], Cost], turns: int = _TURNS) -> list[Cost]:
-    rounds = [[reader(logdir) for reader in readers] for _ in range(turns)]
-    return [
-        Cost(statistics.median(cost.seconds for cost in costs), statistics.median(cost.megabytes for cost in costs))
-        for costs in zip(*rounds, strict=True)
-    ]
-
-
 def measure() -> dict[str, float]:
     figures = {}
     with _logdir("10M points") as logdir:
-        ours, server = _side_by_side(logdir, processes.ours_to_json, processes.data_server)
+        ours, server = side_by_side(logdir, processes.ours_to_json, processes.data_server)
         parsed = processes.tbparse(logdir)
         idle, appended = _refreshes(logdir)
     with _logdir("100M points") as logdir:
-        [large] = _side_by_side(logdir, processes.ours_to_json, turns=3)
+        [large] = side_by_side(logdir, processes.ours_to_json)
     for name, cost in {"ours": ours, "data server": server, "tbparse": parsed}.items():
-        figures |= {f"10M points, {name} (s)": cost.seconds, f"10M points, {name} (MB)": cost.megabytes}
+        figures |= cost.figures(f"10M points, {name}")
     return figures | {
         "times as fast as the data server": server.seconds / ours.seconds,
         "times as fast as tbparse": parsed.seconds / ours.seconds,
@@ -64,24 +56,11 @@ def measure() -> dict[str, float]:
 
 
 def measure_other_shapes() -> dict[str, float]:
-    """Start-up, which is each reader's time on a tiny logdir, is taken off."""
-    readers = {
-        "columns": processes.ours_to_columns,
-        "epochs": processes.ours_to_statistics,
-        "as JSON": processes.ours_to_json,
-        "data server": processes.data_server,
-    }
-    with _logdir("tiny") as logdir:
-        start_ups = _side_by_side(logdir, *readers.values(), turns=_SHORT_TURNS)
-    figures = {f"start-up, {name} (s)": cost.seconds for name, cost in zip(readers, start_ups, strict=True)}
+    figures = {}
     for shape in _OTHER_SHAPES:
         with _logdir(shape) as logdir:
-            costs = dict(zip(readers, _side_by_side(logdir, *readers.values(), turns=_SHORT_TURNS), strict=True))
-        figures |= {
-            f"{shape}, {name} (s)": cost.seconds - start.seconds
-            for (name, cost), start in zip(costs.items(), start_ups, strict=True)
-        }
-        figures |= {f"{shape}, {name} (MB)": costs[name].megabytes for name in ("epochs", "data server")}
+            ours, server = side_by_side(logdir, processes.ours_to_json, processes.data_server)
+        figures |= ours.figures(f"{shape}, epochs as JSON") | server.figures(f"{shape}, data server")
     return figures
 
 

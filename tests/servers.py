@@ -52,7 +52,13 @@ def serving(command, port):
 
 @contextlib.contextmanager
 def tensorboard_address(*flags):
-    """Runs TensorBoard on a port of its own choosing."""
+    with tensorboard_process(*flags) as (address, _):
+        yield address
+
+
+@contextlib.contextmanager
+def tensorboard_process(*flags):
+    """Runs TensorBoard on a port of its own choosing. Yields its address and process id."""
     command = [*TENSORBOARD, "--host=127.0.0.1", "--port=0", *map(str, flags)]
     with tempfile.TemporaryDirectory() as folder, Path(folder, "output").open("wb") as output:
         process = subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output)
@@ -62,7 +68,7 @@ def tensorboard_address(*flags):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"TensorBoard did not start:\n{printed}")
                 time.sleep(0.05)
-            yield started[1]
+            yield started[1], process.pid
         finally:
             process.terminate()
             process.wait()

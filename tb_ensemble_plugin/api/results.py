@@ -34,6 +34,7 @@ else:
     _Comparison = _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
 _MOST_DIAGRAMS = 3
+_ITEMS_AT_ONCE = 32
 
 
 class Result(abc.ABC):
@@ -130,8 +131,9 @@ class Results(Result, Sequence[Item], Generic[Item]):
         from tb_ensemble_plugin.export.json_text import json_text
 
         yield f'{{"{self._key}":['
-        for index, item in enumerate(self._items):
-            yield "," * bool(index) + json_text(item.to_dict())
+        for first in range(0, len(self._items), _ITEMS_AT_ONCE):
+            texts = [json_text(item.to_dict()) for item in self._items[first : first + _ITEMS_AT_ONCE]]
+            yield "," * bool(first) + ",".join(texts)
         yield "]," + json_text({"problems": [asdict(each) for each in self.problems]})[1:] + "\n"
 
     def _html(self) -> str:

@@ -7,11 +7,14 @@ import hashlib
 import html
 import re
 from importlib import resources
+from typing import Any
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.export.report_data import report_data
 from tb_ensemble_plugin.export.text import printable
+
+TABLE = "@table"
 
 
 def bundle(name: str) -> str:
@@ -23,9 +26,21 @@ def bundle(name: str) -> str:
         ) from None
 
 
+def packed(data: Any) -> Any:
+    """Writes a list of records with the same keys as `[TABLE, keys, *rows]`. `unpacked` in the frontend undoes it."""
+    if isinstance(data, dict):
+        return {key: packed(item) for key, item in data.items()}
+    if not (isinstance(data, list) and data and isinstance(data[0], dict)):
+        return data
+    keys = list(data[0])
+    if len(data) > 1 and all(isinstance(item, dict) and list(item) == keys for item in data):
+        return [TABLE, keys, *[list(map(packed, item.values())) for item in data]]
+    return list(map(packed, data))
+
+
 def report_html(analysis: Analysis, logdir: str) -> str:
     # With no `<` in it, no name can end the element that holds the data.
-    data = json_text(report_data(analysis, logdir)).replace("<", "\\u003c")
+    data = json_text(packed(report_data(analysis, logdir))).replace("<", "\\u003c")
     script = re.sub(r"<(?=/script|!--)", r"\\x3c", bundle("report.js"), flags=re.IGNORECASE)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data: blob:"

@@ -32,21 +32,21 @@ BYTES = {
 }
 _BYTES_PER_BATCH, _BYTES_PER_ROW = 26, 60
 _FEWEST_BATCHES, _FEWEST_ROWS, _MOST_ROWS = 200, 100, 4000
-_METRICS_BESIDE_THE_BEST = 6
+_METRICS_BESIDE_THE_BEST, _FEWEST_METRICS, _MOST_RANKS = 6, 4, 16
 
 _Item = TypeVar("_Item")
 
 
 class _Budget:
     def __init__(self, kind: str) -> None:
-        self._left = BYTES[kind]
+        self.left = BYTES[kind]
 
     @property
     def is_spent(self) -> bool:
-        return self._left <= 0
+        return self.left <= 0
 
     def pay(self, item: _Item) -> _Item:
-        self._left -= len(json_text({"": item}))
+        self.left -= len(json_text({"": item}))
         return item
 
 
@@ -79,23 +79,21 @@ def _add_curves(data: ReportData, analysis: Analysis, experiments: Sequence[Expe
     count = sum(len(one.series) for one in experiments)
     rows = min(max(BYTES["curves"] // _BYTES_PER_ROW // max(count, 1), _FEWEST_ROWS), _MOST_ROWS)
     view, drawn = View(limit=rows, roles=("main", "rank", "replaced")), 0
+    # The first metric of a large sweep must leave room for the next few.
+    share = BYTES["curves"] // min(max(len(summary["metrics"]), 1), _FEWEST_METRICS)
     for metric in (one["name"] for one in summary["metrics"] if not budget.is_spent):
-        own, finest = data["curves"].setdefault(metric, {}), data["finest_curves"].setdefault(metric, {})
+        own, until = data["curves"].setdefault(metric, {}), max(budget.left - share, 0)
         having = [one for one in experiments if metric in one.by_metric]
-        for experiment in (one for one in having if not budget.is_spent):
-            # Hundreds of ranks would crowd out every other metric.
-            shown = replace(view, roles=("main", "replaced")) if len(experiment.ranks) > 16 else view
-            own[experiment.name] = budget.pay(run_curves(analysis, experiment, metric, shown))
-            # A report of many runs is for comparing them, which their epochs do.
-            if len(having) <= 100 or not experiment.epochs or experiment.epochs < 4:
-                by_step = run_curves(analysis, experiment, metric, replace(shown, axis="step"))
-                if by_step["curves"] != own[experiment.name]["curves"]:
-                    finest[experiment.name] = budget.pay(by_step)
+        for experiment in (one for one in having if budget.left > until):
+            own[experiment.name] = budget.pay(run_curves(analysis, experiment, metric, _view_of(experiment, view)))
         drawn += 1
         if len(own) < len(having):
             summary["left_out"].append(
                 f"It has the curves of {metric} for the best {len(own):,} of {len(having):,} runs."
             )
+    if any(map(_has_many_ranks, experiments)):
+        summary["left_out"].append(f"Of a run with more than {_MOST_RANKS} ranks, it has only their pooled curves.")
+    _add_finest_curves(data, analysis, replace(view, axis="step"), budget)
     if drawn < len(summary["metrics"]):
         summary["left_out"].append(f"It has the {drawn:,} most telling of {len(summary['metrics']):,} metrics.")
         summary["metrics"] = summary["metrics"][:drawn]
@@ -103,6 +101,26 @@ def _add_curves(data: ReportData, analysis: Analysis, experiments: Sequence[Expe
             {**one, "metrics": [name for name in one["metrics"] if name in data["curves"]]}
             for one in summary["experiments"]
         ]
+
+
+def _view_of(experiment: Experiment, view: View) -> View:
+    """Hundreds of ranks would crowd out every other metric."""
+    return replace(view, roles=("main", "replaced")) if _has_many_ranks(experiment) else view
+
+
+def _has_many_ranks(experiment: Experiment) -> bool:
+    return any(len(one.parts) > _MOST_RANKS for one in (experiment.training, experiment.validation) if one)
+
+
+def _add_finest_curves(data: ReportData, analysis: Analysis, view: View, budget: _Budget) -> None:
+    """With the room that is left. Without them, the step and time axes show the epochs."""
+    for metric, own in data["curves"].items():
+        for experiment in (analysis.experiments[name] for name in own if not budget.is_spent):
+            # A report of many runs is for comparing them, which their epochs do.
+            if len(own) <= 100 or not experiment.epochs or experiment.epochs < 4:
+                by_step = run_curves(analysis, experiment, metric, _view_of(experiment, view))
+                if by_step["curves"] != own[experiment.name]["curves"]:
+                    data["finest_curves"].setdefault(metric, {})[experiment.name] = budget.pay(by_step)
 
 
 def _add_standings(data: ReportData, analysis: Analysis) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tb_ensemble_plugin.cli.main import main
+from tb_ensemble_plugin.export import report_data
 from tests.events import Log, train
 
 DEMO = Path(__file__).parents[2] / "demo_logs"
@@ -168,3 +169,16 @@ def test_a_terminal_is_told_what_goes_on_until_the_output_begins(tmp_path):
     os.close(ours)
     assert process.returncode == 0
     assert shown.index(b"Reading [red]") < shown.rindex(b"Working out the answer") < shown.index(b"train/loss")
+
+
+def test_a_report_that_runs_out_of_room_keeps_the_best_runs_of_each_metric_and_says_so(run, tmp_path, monkeypatch):
+    for number in range(20):
+        train(tmp_path / f"run{number}", [2, 1 - number / 100])
+        Log(tmp_path / f"run{number}/other").scalar("accuracy", 0.5, 0)
+    monkeypatch.setitem(report_data.BYTES, "curves", 12_000)
+    assert run("report", tmp_path, "-o", tmp_path / "out.html")[0] == 0
+    data = json.loads(re.search(r'id="ensemble-data">(.*?)</script>', (tmp_path / "out.html").read_text()).group(1))
+    losses = list(data["curves"]["loss"])
+    assert 1 < len(losses) < 20 and losses == [f"run{19 - place}" for place in range(len(losses))]
+    assert data["curves"]["accuracy"]
+    assert f"It has the curves of loss for the best {len(losses)} of 20 runs." in data["overview"]["left_out"]

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { embeddedBackend } from "./embedded";
+import { embeddedBackend, unpacked } from "./embedded";
 import type { ReportData } from "./types";
 
 function backend(total: number) {
@@ -17,4 +17,15 @@ test("a report says what it does not hold", async () => {
   await expect(backend(4).curves({ metric: "constructor", runs: [], axis: "epoch" }, [])).rejects.toThrow(
     "does not hold the curves of constructor",
   );
+});
+
+test("tables become records again, and a run that is named like their mark stays a name", () => {
+  const packed = { rows: ["@table", ["a", "b"], [1, ["@table", ["c"], [2], [3]]], [null, []]], runs: ["@table", "x"] };
+  expect(unpacked(packed)).toEqual({
+    rows: [
+      { a: 1, b: [{ c: 2 }, { c: 3 }] },
+      { a: null, b: [] },
+    ],
+    runs: ["@table", "x"],
+  });
 });

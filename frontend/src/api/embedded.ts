@@ -55,3 +55,12 @@ export function embeddedBackend(data: ReportData): Backend {
     memberSubset: async (request, moment, ticks) => members(request).subsets[moment]?.[ticks] ?? null,
   };
 }
+
+/** Undoes `packed` in export/report.py, which writes the keys of a list of records only once. */
+export function unpacked(data: unknown): unknown {
+  if (typeof data !== "object" || data === null) return data;
+  if (!Array.isArray(data)) return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, unpacked(item)]));
+  const [mark, keys] = data;
+  if (mark !== "@table" || !Array.isArray(keys)) return typeof mark === "object" ? data.map(unpacked) : data;
+  return data.slice(2).map((row) => Object.fromEntries(keys.map((key, index) => [key, unpacked(row[index])])));
+}

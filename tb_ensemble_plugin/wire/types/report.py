@@ -1,4 +1,4 @@
-"""What a report holds, in `<script type="application/json" id="ensemble-data">`."""
+"""What a report holds, in `<script type="application/json" id="ensemble-data">`, once it is unpacked."""
 
 from __future__ import annotations
 
