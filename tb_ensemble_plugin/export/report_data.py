@@ -17,6 +17,7 @@ from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.batches import batches_json, series_with_id
 from tb_ensemble_plugin.wire.curves import View, run_curves
 from tb_ensemble_plugin.wire.explanation import explanation
+from tb_ensemble_plugin.wire.highlights import highlights
 from tb_ensemble_plugin.wire.overview import overview
 from tb_ensemble_plugin.wire.standings import standings
 from tb_ensemble_plugin.wire.types.curves import RunCurves
@@ -54,6 +55,7 @@ def report_data(analysis: Analysis, logdir: str) -> ReportData:
     summary = overview(analysis, logdir, {"version": 0, "loading": None})
     data: ReportData = {
         "overview": summary,
+        "highlights": highlights(analysis),
         "curves": {},
         "finest_curves": {},
         "standings": {},

@@ -31,6 +31,7 @@ _ROUTES = (
     "internal/curves",
     "internal/standings",
     "internal/sweeps",
+    "internal/highlights",
     "internal/explanation",
     "internal/batches",
     "internal/ensemble",

@@ -25,6 +25,7 @@ from tb_ensemble_plugin.wire.batches import batches
 from tb_ensemble_plugin.wire.columns import Json
 from tb_ensemble_plugin.wire.curves import Role, View, curves
 from tb_ensemble_plugin.wire.explanation import explanation
+from tb_ensemble_plugin.wire.highlights import highlights
 from tb_ensemble_plugin.wire.standings import standings, sweeps
 from tb_ensemble_plugin.wire.types.curves import Batches, Curves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
@@ -112,6 +113,7 @@ _INTERNAL: dict[str, Answer] = {
         analysis, given.text("metric"), _goal(given), given.each("also")
     ),
     "internal/sweeps": lambda analysis, given: sweeps(analysis, given.text("metric"), _goal(given), _where(given)),
+    "internal/highlights": lambda analysis, _: highlights(analysis),
     "internal/explanation": _explanation,
     "internal/batches": _batches,
     "internal/ensemble": lambda analysis, given: ensemble_detail(

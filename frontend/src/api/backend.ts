@@ -4,6 +4,7 @@ import type {
   EnsembleDetail,
   Explanation,
   Goal,
+  Highlights,
   Overview,
   RunCurves,
   Standings,
@@ -64,6 +65,7 @@ export interface Backend {
   curves(request: CurveRequest, reading: Reading): Promise<RunCurves[]>;
   standings(request: StandingsRequest, reading: Reading): Promise<Standings>;
   sweeps(request: SweepsRequest, reading: Reading): Promise<Sweeps>;
+  highlights(reading: Reading): Promise<Highlights>;
   explanation(run: string, reading: Reading): Promise<Explanation>;
   batches(request: BatchRequest, reading: Reading): Promise<Batches>;
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;

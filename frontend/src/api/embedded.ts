@@ -45,6 +45,7 @@ export function embeddedBackend(data: ReportData): Backend {
       return { ...board, rows: [...board.rows, ...more] };
     },
     sweeps: async () => held({}, "", "the effects of settings under a filter"),
+    highlights: async () => data.highlights,
     explanation: async (run) => held(data.explanations, run, `how ${run} was read`),
     batches: async (request) => slice(held(data.batches, request.id, "these batches"), request),
     ensemble: async (run, iteration) =>

@@ -2,6 +2,7 @@
 export type * from "./wire/common";
 export type * from "./wire/curves";
 export type { Explanation } from "./wire/explanation";
+export type * from "./wire/highlights";
 export type * from "./wire/models";
 export type * from "./wire/overview";
 export type * from "./wire/report";

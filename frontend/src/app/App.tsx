@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useErrorBoundary, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import type { Overview } from "../api/types";
 import { connectionError, isLive, loading, readOverview, retry } from "../state/data";
 import { view } from "../state/navigation";
-import { assignColors } from "../state/selection";
+import { ownSteps, stepsPerEpoch } from "../state/reading";
+import { assignColors, keepSample } from "../state/selection";
 import { learnRunNames } from "../text/names";
-import { Button } from "../ui/controls";
+import { Button, bind } from "../ui/controls";
 import { ALL_RECIPES } from "../ui/recipes";
 import { Empty, Failure, Note, Recipes } from "../ui/states";
 import { Problems, TopBar } from "./TopBar";
@@ -55,6 +56,21 @@ function NothingYet({ overview, error }: { overview?: Overview; error?: string }
   );
 }
 
+function OtherSteps() {
+  const own = ownSteps.value;
+  if (own.length === 0 || JSON.stringify(own) === JSON.stringify(stepsPerEpoch.value)) return null;
+  return (
+    <div class="banner">
+      <Note>
+        This link does not use the steps per epoch that you set earlier.{" "}
+        <Button look="link" onClick={() => bind(stepsPerEpoch).onChange([...own])}>
+          Use mine
+        </Button>
+      </Note>
+    </div>
+  );
+}
+
 export function App() {
   const { data: overview, error: overviewError } = readOverview();
   const [problemsOpen, setProblemsOpen] = useState(false);
@@ -63,9 +79,15 @@ export function App() {
   const current: View = VIEWS.find(({ id }) => id === view.value) ?? first ?? VIEWS[0];
   const problems = overview?.problems ?? [];
   if (overview) {
+    if (!overview.loading) keepSample(overview.experiments);
     assignColors(overview.experiments);
     learnRunNames(overview.experiments);
   }
+  // With the view in it, a copied address is never plain, and so shows none of its reader's own settings.
+  const opened = view.value === null && !overview?.loading ? first?.id : undefined;
+  useEffect(() => {
+    if (opened) view.value = opened;
+  }, [opened]);
   return (
     <div class="app">
       <TopBar
@@ -85,6 +107,7 @@ export function App() {
           <Note>To stay small, this report holds a part of the logs. {overview.left_out.join(" ")}</Note>
         </div>
       )}
+      <OtherSteps />
       {problems.length > 0 && (problemsOpen || !first) && <Problems problems={problems} />}
       {overview && first ? (
         <CrashGuard key={current.id}>

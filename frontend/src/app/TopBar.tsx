@@ -1,6 +1,6 @@
 import type { Overview, Problem, Status } from "../api/types";
 import { isLive } from "../state/data";
-import { view } from "../state/navigation";
+import { openView } from "../state/navigation";
 import { formatBytes, plural } from "../text/format";
 import { IconButton } from "../ui/controls";
 import { Icon } from "../ui/Icon";
@@ -35,9 +35,7 @@ export function TopBar({ current, overview, loading, problemsOpen, onProblems }:
             key={id}
             type="button"
             aria-current={id === current.id ? "page" : undefined}
-            onClick={() => {
-              view.value = id;
-            }}
+            onClick={() => openView(id)}
           >
             <Icon name={icon} />
             {title}

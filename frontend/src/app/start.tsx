@@ -5,7 +5,7 @@ import { pinned } from "../epochs/state";
 import type { Host } from "../host/host";
 import { connectData, readOverview } from "../state/data";
 import { connectLink } from "../state/link";
-import { isStepsList, stepsPerEpoch } from "../state/reading";
+import { isStepsList, ownSteps, stepsPerEpoch } from "../state/reading";
 import { remember } from "../state/remember";
 import { isText, listOf } from "../state/shapes";
 import { setDarkMode } from "../ui/theme";
@@ -20,7 +20,10 @@ function rememberSettings(): void {
     if (logdir === undefined) return;
     done = true;
     untracked(() => {
-      remember(`steps:${logdir}`, stepsPerEpoch, isStepsList);
+      const own = remember(`steps:${logdir}`, stepsPerEpoch, isStepsList);
+      effect(() => {
+        ownSteps.value = own.value;
+      });
       remember(`pinned:${logdir}`, pinned, listOf(isText));
     });
   });

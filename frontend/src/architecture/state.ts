@@ -1,6 +1,6 @@
-import { batch, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import { linked } from "../state/link";
-import { view } from "../state/navigation";
+import { openView } from "../state/navigation";
 import { isNumber, isText, orNull } from "../state/shapes";
 
 /** The run whose ensemble is shown; null for the first. */
@@ -14,10 +14,9 @@ export const modelFilter = linked("modelFilter", "", isText);
 export const revealed = signal<{ member: number } | null>(null);
 
 export function showEnsemble(run: string, at: number | null = null): void {
-  batch(() => {
+  openView("architecture", () => {
     if (run !== ensembleRun.value && at === null) layerSearch.value = "";
     ensembleRun.value = run;
     iteration.value = at;
-    view.value = "architecture";
   });
 }

@@ -35,6 +35,8 @@ export interface Band {
   x: number[];
   low: Column;
   high: Column;
+  /** For the key of a download. */
+  meaning?: string;
   owner?: string;
 }
 
@@ -85,6 +87,8 @@ export interface ChartModel extends Marks {
   ignoreOutliers: boolean;
   /** Null fits the data. */
   xRange: Range | null;
+  /** Whether `xRange` holds even where there is no data, because other charts line up with this one. */
+  isAligned?: boolean;
 }
 
 export function mergeMarks(parts: Partial<Marks>[]): Marks {

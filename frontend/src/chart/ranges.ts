@@ -37,8 +37,19 @@ function padded([low, high]: Range, share: number, log: boolean): Range {
     : [low - pad, high + pad];
 }
 
+/** The part of a zoom that lies in the data. Null if that is all of the data, or none: the runs may have changed. */
+export function within([from, to]: Range, [start, end]: Range): Range | null {
+  const part: Range = [Math.max(from, start), Math.min(to, end)];
+  return part[0] < part[1] && (from > start || to < end) ? part : null;
+}
+
 export function xRangeOf(model: ChartModel): Range {
-  if (model.xRange) return model.xRange;
+  if (model.xRange && model.isAligned) return model.xRange;
+  const whole = wholeXRange(model);
+  return (model.xRange && within(model.xRange, whole)) ?? whole;
+}
+
+function wholeXRange(model: ChartModel): Range {
   const log = model.xScale === "log";
   const ends = [...model.lines.flatMap((line) => extent(line.x)), ...model.markers.map((marker) => marker.x)];
   const range = extent((log ? ends.map(Math.log10) : ends).filter(Number.isFinite));

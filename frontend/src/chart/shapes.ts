@@ -1,7 +1,7 @@
 // Turns a model into outlines and text, which a canvas or an SVG then only has to copy.
 import type { Column } from "../api/types";
 import { INK } from "../ui/theme";
-import { type Band, type ChartModel, clamp, type Dash, type Frame, type Line, type Marker } from "./model";
+import { type Band, type ChartModel, clamp, type Dash, type Frame, type Line, type Marker, type Range } from "./model";
 
 export interface Outline {
   /** Strokes of the pen, each as x, y, x, y, ... */
@@ -26,6 +26,10 @@ export interface Picture {
   inside: Outline[];
   above: Outline[];
   captions: Caption[];
+  /** How many lines a caption may try before it is left out. */
+  captionLines: number;
+  /** Whether an arrow stands for a point that is off the scale. */
+  hasArrows: boolean;
 }
 
 export const DASHES: Record<Dash, number[]> = { solid: [], dashed: [5, 3.5], dotted: [1.5, 3] };
@@ -93,6 +97,7 @@ function addLine(picture: Picture, line: Line, frame: Frame, fine: boolean, opac
   const arrows = pointsInView(raw, frame, (top) => !inPlot(top)).map(([left, top]) =>
     top < 0 ? polygon(left, 3, 3.5, 3) : polygon(left, frame.height - 3, 3.5, 3, 0.5),
   );
+  picture.hasArrows ||= arrows.length > 0;
   if (arrows.length) picture.above.push({ paths: arrows, fill: color, opacity: opacity * 0.8 });
   if (line.scatter) {
     const paths = pointsInView(raw, frame, inPlot).map(([left, top]) => disc(left, top, fine ? 3.5 : 5));
@@ -141,28 +146,33 @@ export function markerOutline({ shape, color }: Pick<Marker, "shape" | "color">,
   }
 }
 
-/** Puts text beside a point, unless it would cover other text. */
+/** Puts text beside a point, or some lines further from the edge where it would cover other text. */
 function addCaption(picture: Picture, frame: Frame, text: string, x: number, y: number, gap: number, color: string) {
-  const reach = (caption: Caption) => {
+  const reach = (caption: Caption): Range => {
     const length = caption.text.length * 5.8;
     return caption.align === "start" ? [caption.x, caption.x + length] : [caption.x - length, caption.x];
   };
   const fitsRight = x + gap + text.length * 5.8 < frame.width;
   const caption: Caption = { text, y, color, x: fitsRight ? x + gap : x - gap, align: fitsRight ? "start" : "end" };
-  const [from = 0, to = 0] = reach(caption);
-  const collides = picture.captions.some((other) => {
-    const [otherFrom = 0, otherTo = 0] = reach(other);
-    return Math.abs(other.y - y) < 12 && from < otherTo && otherFrom < to;
-  });
-  if (text && !collides) picture.captions.push(caption);
+  const [from, to] = reach(caption);
+  const beside = picture.captions.filter((other) => from < reach(other)[1] && reach(other)[0] < to);
+  const lines = Array.from({ length: picture.captionLines }, (_, line) => y + line * (y > frame.height / 2 ? -13 : 13));
+  const free = lines.find((line) => beside.every((other) => Math.abs(other.y - line) >= 12));
+  if (text && free !== undefined) picture.captions.push({ ...caption, y: free });
 }
 
-export function pictureOf(model: ChartModel, frame: Frame, highlighted: string | null = null): Picture {
-  const picture: Picture = { inside: [], above: [], captions: [] };
+export function pictureOf(
+  model: ChartModel,
+  frame: Frame,
+  highlighted: string | null = null,
+  captionLines = 3,
+): Picture {
+  const picture: Picture = { inside: [], above: [], captions: [], captionLines, hasArrows: false };
   const crowded = model.lines.length > CROWD;
   const anyLit = model.lines.some((line) => line.owner === highlighted);
   const isLit = (mark: { owner?: string }) => anyLit && mark.owner === highlighted;
   const strength = (mark: { owner?: string }) => (anyLit && !isLit(mark) ? 0.15 : 1);
+  const labels: [text: string, left: number][] = [];
 
   for (const { from, to, color, label } of model.spans) {
     const [left, right] = [clamp(frame.x(from), 0, frame.width), clamp(frame.x(to), 0, frame.width)];
@@ -172,7 +182,7 @@ export function pictureOf(model: ChartModel, frame: Frame, highlighted: string |
       fill: color,
       opacity: 0.12,
     });
-    addCaption(picture, frame, label ?? "", left, 12, 4, INK.muted);
+    labels.push([label ?? "", left]);
   }
   const bandOpacity = model.bands.length > 4 ? 0.07 : 0.14;
   for (const band of model.bands)
@@ -181,7 +191,7 @@ export function pictureOf(model: ChartModel, frame: Frame, highlighted: string |
     const left = frame.x(x);
     if (left < 0 || left > frame.width) continue;
     picture.inside.push({ paths: [[left, 0, left, frame.height]], stroke: color, width: 1, dash: [2, 3] });
-    addCaption(picture, frame, label, left, 12, 4, INK.muted);
+    labels.push([label, left]);
   }
   for (const line of model.lines.toSorted((a, b) => Number(isLit(a)) - Number(isLit(b)))) {
     const fine = crowded && !isLit(line);
@@ -203,5 +213,7 @@ export function pictureOf(model: ChartModel, frame: Frame, highlighted: string |
       INK.text,
     );
   }
+  // Last, since a value matters more than the name of a line or a shade.
+  for (const [text, left] of labels) addCaption(picture, frame, text, left, 12, 4, INK.muted);
   return picture;
 }

@@ -1,5 +1,6 @@
 import { computed } from "@preact/signals";
 import { linked } from "../state/link";
+import { openView } from "../state/navigation";
 import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
 import { type Condition, conditionText, parseCondition } from "./where";
 
@@ -47,3 +48,12 @@ export const logScale = linked("logY", false, isFlag);
 export const onlyDifferences = linked("changedOnly", false, isFlag);
 export const groupsZoom = linked("groupsZoom", null, orNull(isRange));
 export const sizeZoom = linked("sizeZoom", null, orNull(isRange));
+
+/** Goes to the leaderboard of all runs, by the default metric. */
+export function compareByDefault(): void {
+  openView("compare", () => {
+    for (const choice of [metric, goal, scoreRange]) choice.value = null;
+    filter.value = "";
+    where.value = [];
+  });
+}

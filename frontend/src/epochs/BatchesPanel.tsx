@@ -3,6 +3,7 @@ import type { Batches, Curve } from "../api/types";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import type { Range } from "../chart/model";
+import { within } from "../chart/ranges";
 import { readBatches } from "../state/data";
 import { formatCount } from "../text/format";
 import { Button, IconButton, Select } from "../ui/controls";
@@ -51,11 +52,12 @@ interface RowProps {
   title: string;
   height: number;
   range: Range | null;
-  shown: Range;
+  whole: Range;
   pointedX: number | undefined;
 }
 
-function BatchRow({ id, axis, title, height, range, shown, pointedX }: RowProps) {
+function BatchRow({ id, axis, title, height, range, whole, pointedX }: RowProps) {
+  const shown = range ?? whole;
   const { batches, error, current } = useBatches(id, axis, range);
   const logY = batches !== undefined && logScaled.value.includes(batches.metric);
   const model = useMemo(
@@ -71,7 +73,12 @@ function BatchRow({ id, axis, title, height, range, shown, pointedX }: RowProps)
         <DownloadMenu item={{ title: model.title, svg: () => chartSvg(model), table: () => batchTable(batches) }} />
       </header>
       <Failure error={error} />
-      <Chart model={model} height={height} syncKey="batches" onZoom={(zoomed) => update({ range: zoomed })} />
+      <Chart
+        model={model}
+        height={height}
+        syncKey="batches"
+        onZoom={(zoomed) => update({ range: zoomed && within(zoomed, whole) })}
+      />
     </div>
   );
 }
@@ -85,7 +92,7 @@ function Rows({ curve, id, inspection }: { curve: Curve; id: string; inspection:
   const shared = {
     axis,
     range,
-    shown: range ?? wholeRange(curve, axis),
+    whole: wholeRange(curve, axis),
     pointedX: batches?.x[step === null ? -1 : batches.step.indexOf(step)],
   };
   return (
@@ -105,22 +112,20 @@ function Rows({ curve, id, inspection }: { curve: Curve; id: string; inspection:
   );
 }
 
-function Navigation({ whole: [start, end], range }: { whole: Range; range: Range }) {
-  const [from, to] = range;
+function Navigation({ whole, range }: { whole: Range; range: Range }) {
+  const [[start, end], [from, to]] = [whole, range];
   const width = to - from;
-  const zoomOut = () => {
-    const wider: Range = [Math.max(start, from - width), Math.min(end, to + width)];
-    update({ range: wider[0] < wider[1] && (wider[0] > start || wider[1] < end) ? wider : null });
-  };
+  const zoomOut = () => update({ range: within([from - width, to + width], whole) });
+  const move = (by: number) => update({ range: within([from + by, to + by], whole) });
   return (
     <>
       <IconButton
         icon="previous"
         label="Earlier"
         disabled={from <= start}
-        onClick={() => update({ range: [from - width, from] })}
+        onClick={() => move(-Math.min(width, from - start))}
       />
-      <IconButton icon="next" label="Later" disabled={to >= end} onClick={() => update({ range: [to, to + width] })} />
+      <IconButton icon="next" label="Later" disabled={to >= end} onClick={() => move(Math.min(width, end - to))} />
       <Button onClick={zoomOut}>Zoom out</Button>
       <Button onClick={() => update({ range: null })}>Whole run</Button>
     </>
@@ -144,7 +149,8 @@ export function BatchesPanel({ inspection, curves }: { inspection: Inspection; c
   const axis = axisOf(inspection, curve);
   const choose = (index: string) => {
     const chosen = choices[Number(index)] as Curve;
-    const range = axisOf(inspection, chosen) === axis ? inspection.range : null;
+    const kept = axisOf(inspection, chosen) === axis ? inspection.range : null;
+    const range = kept && within(kept, wholeRange(chosen, axis));
     update({ experiment: chosen.experiment, split: chosen.split, label: chosen.label, range, step: null });
   };
   const close = () => {

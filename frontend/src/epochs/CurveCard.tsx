@@ -1,3 +1,4 @@
+import { batch } from "@preact/signals";
 import { useMemo } from "preact/hooks";
 import type { Curve, Experiment, Goal, RunCurves } from "../api/types";
 import { Chart } from "../chart/Chart";
@@ -5,14 +6,15 @@ import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks, type Range } from "../chart/model";
 import { groupBy, toggled, unique } from "../collections";
 import { isLive } from "../state/data";
-import { formatList } from "../text/format";
-import { Button, IconButton } from "../ui/controls";
+import { formatCount, formatDuration, formatList } from "../text/format";
+import { Button, bind, IconButton } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { Note } from "../ui/states";
 import { WithCode } from "../ui/WithCode";
 import { curveTable } from "./curveTable";
 import { Evidence } from "./Evidence";
 import { FindingsList } from "./FindingsList";
+import { type Framing, needsLogScale } from "./framing";
 import { inspectRange } from "./inspect";
 import { type ChartContext, OVERLAYS } from "./overlays";
 import { AXIS_LABELS, isThinned, plot } from "./plotted";
@@ -22,6 +24,7 @@ interface Props {
   metric: string;
   axis: state.Axis;
   curves: Curve[];
+  framing: Framing;
   experiments: Map<string, Experiment>;
   goal: Goal | null;
   runs: Map<string, RunCurves>;
@@ -33,7 +36,31 @@ const X_SCALES = { epoch: "whole", step: "whole", time: "seconds" } as const;
 
 const namesOf = (curves: Curve[]) => unique(curves.map((curve) => curve.experiment));
 
-function Toggles({ metric }: { metric: string }) {
+function LongerRuns({ metric, axis, longer }: Pick<Props, "metric" | "axis"> & Pick<Framing, "longer">) {
+  const whole = bind(state.shownWhole);
+  const end = Math.max(...longer.map(([, own]) => own));
+  const place = axis === "time" ? formatDuration(end) : `${axis} ${formatCount(Math.floor(end))}`;
+  return (
+    <p class="card-text muted fine-print">
+      {formatList(
+        longer.map(([name]) => name),
+        2,
+      )}{" "}
+      {longer.length > 1 ? "go" : "goes"} on to {place}.{" "}
+      <Button look="link" onClick={() => whole.onChange(toggled(whole.value, metric))}>
+        {whole.value.includes(metric) ? "Fit the other runs" : "Show to the end"}
+      </Button>
+    </p>
+  );
+}
+
+function Toggles({ metric, logY }: { metric: string; logY: boolean }) {
+  const switchScale = () =>
+    batch(() => {
+      const [now, other] = logY ? [state.linear, state.logScaled] : [state.logScaled, state.linear];
+      now.value = unique([...now.value, metric]);
+      other.value = other.value.filter((name) => name !== metric);
+    });
   const toggle = (list: typeof state.pinned) => ({
     pressed: list.value.includes(metric),
     onClick() {
@@ -42,7 +69,7 @@ function Toggles({ metric }: { metric: string }) {
   });
   return (
     <>
-      <Button label="Log scale" {...toggle(state.logScaled)}>
+      <Button label="Log scale" pressed={logY} onClick={switchScale}>
         log
       </Button>
       <IconButton icon="pin" label="Pin to the top" {...toggle(state.pinned)} />
@@ -51,16 +78,17 @@ function Toggles({ metric }: { metric: string }) {
   );
 }
 
-export function CurveCard({ metric, axis, curves, experiments, goal, runs, onlyFinals }: Props) {
+export function CurveCard({ metric, axis, curves, framing, experiments, goal, runs, onlyFinals }: Props) {
   const [smoothing, showBands, ignoreOutliers] = [
     state.smoothing.value,
     state.showBands.value,
     state.ignoreOutliers.value,
   ];
-  const logY = state.logScaled.value.includes(metric);
+  const differWidely = useMemo(() => needsLogScale(curves), [curves]);
+  const logY = state.logScaled.value.includes(metric) || (differWidely && !state.linear.value.includes(metric));
 
-  const xRange = state.zoomOf(metric, axis);
-  const subtitle = `by ${AXIS_LABELS[axis].toLowerCase()}${smoothing > 0 ? `, smoothing ${smoothing}` : ""}`;
+  const { range: xRange, isZoomed, longer } = framing;
+  const subtitle = `by ${AXIS_LABELS[axis].toLowerCase()}${logY ? ", log scale" : ""}${smoothing > 0 ? `, smoothing ${smoothing}` : ""}`;
   const title = `${metric} ${subtitle}`;
 
   const context = useMemo<ChartContext>(
@@ -98,15 +126,20 @@ export function CurveCard({ metric, axis, curves, experiments, goal, runs, onlyF
       title={metric}
       subtitle={subtitle}
       class="curve-card"
-      download={{ title: `${metric} by ${axis}`, svg: () => chartSvg(model), table: () => curveTable(context, xRange) }}
+      download={{
+        title: `${metric} by ${axis}`,
+        svg: () => chartSvg(model),
+        table: () => curveTable(context, isZoomed ? xRange : null),
+      }}
       actions={
         <>
-          {xRange && <Button onClick={() => onZoom(null)}>Reset zoom</Button>}
-          <Toggles metric={metric} />
+          {isZoomed && <Button onClick={() => onZoom(null)}>Reset zoom</Button>}
+          <Toggles metric={metric} logY={logY} />
         </>
       }
     >
       <Chart model={model} syncKey={axis} onZoom={onZoom} openHint="Click to see the batches" />
+      {longer.length > 0 && !isZoomed && <LongerRuns metric={metric} axis={axis} longer={longer} />}
       <FindingsList context={context} names={onlyFinals} />
       {dropsValues && <Note>A log scale has no place for zero or less, so those points are left out.</Note>}
       {placeless.length > 0 && (
@@ -126,7 +159,7 @@ export function CurveCard({ metric, axis, curves, experiments, goal, runs, onlyF
           {isLive() ? "zoom in for every point" : "TensorBoard has every point, and can smooth them"}.
         </p>
       )}
-      <Evidence curves={curves} />
+      <Evidence metric={metric} curves={curves} />
     </Card>
   );
 }

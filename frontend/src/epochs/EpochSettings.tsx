@@ -3,7 +3,7 @@ import { isLive } from "../state/data";
 import { restarts, stepsPerEpoch } from "../state/reading";
 import { bind, Checkbox, Segmented } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
-import { MOST_TARGETS, StepsForm, StepsSettings } from "./StepsForm";
+import { MOST_TARGETS, StepsForm, StepsSettings, type Target } from "./StepsForm";
 import * as state from "./state";
 
 function Smoothing() {
@@ -26,13 +26,23 @@ function Smoothing() {
   );
 }
 
-export function EpochSettings({ selected }: { selected: Experiment[] }) {
+/** The first is the default, and never overrules the epochs that a run has logged. */
+function stepsTargets(all: Experiment[], selected: Experiment[]): Target[] {
+  const isSet = (name: string) => stepsPerEpoch.value.some(({ experiment }) => [null, name].includes(experiment));
+  const whole = all.filter(({ parent }) => parent === null);
+  const lacking = whole.filter(({ name, epochs }) => epochs === null || isSet(name)).map(({ name }) => name);
+  const each = selected.slice(0, MOST_TARGETS).map(({ name }) => ({ label: name, experiments: [name] }));
+  if (lacking.length === whole.length) return [{ label: "All runs", experiments: [null] }, ...each];
+  return [
+    ...(lacking.length > 0 ? [{ label: "Runs that logged no epochs", experiments: lacking }] : []),
+    ...each,
+    { label: "All runs, overruling logged epochs", experiments: [null] },
+  ];
+}
+
+export function EpochSettings({ all, selected }: { all: Experiment[]; selected: Experiment[] }) {
   const restarted =
     selected.some(({ name, restarts: own }) => own.length > 0 || /#\d+$/.test(name)) || restarts.value === "append";
-  const targets = [
-    { label: "All runs", experiments: [null] },
-    ...selected.slice(0, MOST_TARGETS).map(({ name }) => ({ label: name, experiments: [name] })),
-  ];
   return (
     <SidebarSection title="Charts">
       <Segmented<state.Axis>
@@ -68,7 +78,7 @@ export function EpochSettings({ selected }: { selected: Experiment[] }) {
       {isLive() && (
         <details open={stepsPerEpoch.value.length > 0 || undefined}>
           <summary>Steps per epoch</summary>
-          <StepsForm targets={targets} />
+          <StepsForm targets={stepsTargets(all, selected)} />
           <StepsSettings />
         </details>
       )}

@@ -11,6 +11,7 @@ import { CURVE_RECIPES } from "../ui/recipes";
 import { Empty, Recipes } from "../ui/states";
 import { EpochSettings } from "./EpochSettings";
 import { ExplanationCard } from "./ExplanationCard";
+import { Highlights } from "./Highlights";
 import { Key } from "./Key";
 import { MetricCards } from "./MetricCards";
 import { RunSelector } from "./RunSelector";
@@ -53,12 +54,13 @@ export function EpochsView({ overview }: { overview: Overview }) {
   const sidebar = (
     <>
       <RunSelector experiments={all} selected={experiments} />
-      <EpochSettings selected={selected} />
+      <EpochSettings all={all} selected={selected} />
       <SharedSettings overview={overview} />
     </>
   );
   return (
     <ViewLayout sidebar={sidebar}>
+      <Highlights />
       {inExplanation && <ExplanationCard experiment={inExplanation} />}
       {selected.length === 0 ? (
         <Empty icon="epochs" title="No run is selected">

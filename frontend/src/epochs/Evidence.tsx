@@ -27,7 +27,7 @@ function summaryOf(curves: Curve[]): string {
 }
 
 /** Says what a chart's rows are and where its epochs came from: in a line, and in full when opened. */
-export function Evidence({ curves }: { curves: Curve[] }) {
+export function Evidence({ metric, curves }: { metric: string; curves: Curve[] }) {
   const unknown = curves.filter((curve) => curve.epoch === null && curve.may_have_epochs);
   return (
     <details class="evidence">
@@ -45,7 +45,7 @@ export function Evidence({ curves }: { curves: Curve[] }) {
           </div>
         ))}
       </dl>
-      <OfferSteps names={unique(unknown.map((curve) => curve.experiment))} />
+      <OfferSteps metric={metric} names={unique(unknown.map((curve) => curve.experiment))} />
     </details>
   );
 }

@@ -8,16 +8,16 @@ import { byName } from "../text/match";
 import { Button } from "../ui/controls";
 import { Name } from "../ui/Name";
 import { highlighting, Swatch } from "../ui/Swatch";
-import { inspectBatch } from "./inspect";
+import { inspectFirstNonfinite, inspectLargestSpike, largestSpike } from "./inspect";
 import { type ChartContext, findingsOf } from "./overlays";
 import { epochName, hasRowPerEpoch } from "./plotted";
 
-const FIRST_ROWS = 5;
+const FIRST_ROWS = 7;
 
-function BatchLink({ curve, open, children }: { curve?: Curve; open(curve: Curve): void; children: string }) {
+function BatchLink({ curve, open, children }: { curve?: Curve; open(): void; children: string }) {
   if (!curve?.batches) return <span>{children}</span>;
   return (
-    <Button look="link" onClick={() => open(curve)}>
+    <Button look="link" onClick={open}>
       {children}
     </Button>
   );
@@ -35,9 +35,7 @@ function remarks(context: ChartContext, name: string, curves: Curve[]): Componen
   const [experiment, run] = [context.experiments.get(name), context.runs.get(name)];
   const { best, overfit_from: overfitFrom } = findingsOf(context, name) ?? {};
   const broken = run?.first_nonfinite;
-  const spikes = curves.flatMap((curve) => curve.spikes.map((spike) => ({ curve, spike })));
-  const [largest] = spikes.sort((a, b) => Math.abs(b.spike.value) - Math.abs(a.spike.value));
-  const { x = null, step = 0, logged_step: logged } = largest?.spike ?? {};
+  const [spikes, largest] = [curves.flatMap((curve) => curve.spikes), largestSpike(curves)];
   return [
     best && (
       <span>
@@ -57,14 +55,14 @@ function remarks(context: ChartContext, name: string, curves: Curve[]): Componen
       </span>
     ),
     largest && (
-      <BatchLink curve={largest.curve} open={(curve) => inspectBatch(metric, curve, x && Math.floor(x), step, logged)}>
-        {`${spikes.length > 1 ? `${spikes.length} spikes, the largest` : "spike"} at step ${formatCount(logged)}`}
+      <BatchLink curve={largest.curve} open={() => inspectLargestSpike(metric, curves)}>
+        {`${spikes.length > 1 ? `${spikes.length} spikes, the largest` : "spike"} at step ${formatCount(largest.spike.logged_step)}`}
       </BatchLink>
     ),
     broken && (
       <BatchLink
         curve={curves.find(({ split }) => split === broken.split)}
-        open={(curve) => inspectBatch(metric, curve, broken.epoch, broken.step)}
+        open={() => inspectFirstNonfinite(metric, run)}
       >
         {`first NaN or infinity at step ${formatCount(broken.step)}`}
       </BatchLink>

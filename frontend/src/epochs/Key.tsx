@@ -1,15 +1,8 @@
+import { MARK_MEANINGS } from "../chart/key";
 import type { MarkerShape } from "../chart/model";
 import { markerOutline } from "../chart/shapes";
 import { LineSample } from "../ui/Swatch";
 import { INK } from "../ui/theme";
-
-const MARKS: [MarkerShape, string][] = [
-  ["best", "best"],
-  ["final", "final result"],
-  ["spike", "spike"],
-  ["partial", "unfinished"],
-  ["nonfinite", "NaN or ∞"],
-];
 
 function MarkSample({ shape }: { shape: MarkerShape }) {
   const { paths, fill, stroke, width } = markerOutline({ shape, color: INK.muted }, 0, 0);
@@ -30,7 +23,7 @@ export function Key() {
       <li>
         <LineSample color={INK.muted} /> validation
       </li>
-      {MARKS.map(([shape, meaning]) => (
+      {MARK_MEANINGS.map(([shape, meaning]) => (
         <li key={shape}>
           <MarkSample shape={shape} /> {meaning}
         </li>

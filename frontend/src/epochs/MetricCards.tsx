@@ -1,14 +1,14 @@
-import { useMemo, useRef } from "preact/hooks";
-import type { Axis, Curve, Experiment, Goal, RunCurves } from "../api/types";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { Axis, Experiment, Goal } from "../api/types";
 import { useOnScreen } from "../ui/hooks";
 import { Card } from "../ui/layout";
 import { Failure, Pending } from "../ui/states";
 import { BatchesPanel } from "./BatchesPanel";
 import { CurveCard } from "./CurveCard";
 import { FindingsList } from "./FindingsList";
-import { hasEpochs } from "./plotted";
+import { inspectFirstNonfinite, inspectLargestSpike } from "./inspect";
 import * as state from "./state";
-import { useCurves } from "./useCurves";
+import { type MetricCurves, useCurves } from "./useCurves";
 
 interface Props {
   metric: string;
@@ -18,24 +18,13 @@ interface Props {
   experiments: Map<string, Experiment>;
 }
 
-function Loaded({ data, metric, goal, axis, experiments }: Props & { data: RunCurves[] }) {
-  const runs = useMemo(() => new Map(data.map((run) => [run.experiment, run])), [data]);
-  // Curves without epochs cannot share an epoch axis; they get a chart of their own, by step.
-  const charts = useMemo((): [Axis, Curve[]][] => {
-    const shown = data.flatMap(({ curves }) => curves);
-    if (axis !== "epoch") return [[axis, shown]];
-    return [
-      ["epoch", shown.filter(hasEpochs)],
-      ["step", shown.filter((curve) => !hasEpochs(curve))],
-    ];
-  }, [data, axis]);
-  const onlyFinals = data.filter(({ curves }) => curves.length === 0).map(({ experiment }) => experiment);
+function Loaded({ data, metric, goal, axis, experiments }: Props & { data: MetricCurves }) {
+  const runs = useMemo(() => new Map(data.runs.map((run) => [run.experiment, run])), [data.runs]);
+  const onlyFinals = data.runs.filter(({ curves }) => curves.length === 0).map(({ experiment }) => experiment);
   const shared = { metric, goal, experiments, runs };
-  const cards = charts
-    .filter(([, curves]) => curves.length > 0)
-    .map(([on, curves], index) => (
-      <CurveCard key={index} {...shared} axis={on} curves={curves} onlyFinals={index ? [] : onlyFinals} />
-    ));
+  const cards = data.charts.map((chart, index) => (
+    <CurveCard key={index} {...shared} {...chart} onlyFinals={index ? [] : onlyFinals} />
+  ));
   if (cards.length > 0) return <>{cards}</>;
   return (
     <Card title={metric} subtitle={onlyFinals.length > 0 && "logged after training"}>
@@ -55,7 +44,8 @@ export function MetricCards(props: Props) {
   const inspection = state.inspection.value;
   const inspected = inspection?.metric === metric && experiments.has(inspection.experiment) ? inspection : null;
   const { onScreen, height } = useOnScreen(holder);
-  const wanted = onScreen || inspected !== null;
+  const sought = state.sought.value?.metric === metric ? state.sought.value : null;
+  const wanted = onScreen || inspected !== null || sought !== null;
   const runs = useMemo(
     () =>
       (wanted ? [...experiments.values()] : [])
@@ -64,10 +54,19 @@ export function MetricCards(props: Props) {
     [experiments, metric, wanted],
   );
   const { data, error } = useCurves(metric, runs, axis, wanted);
+  useEffect(() => {
+    const [run] = data?.runs ?? [];
+    if (!sought || !run || !data?.isCurrent) return;
+    state.sought.value = null;
+    holder.current?.scrollIntoView({ block: "nearest" });
+    if (sought.batch === "spike") inspectLargestSpike(metric, run.curves);
+    if (sought.batch === "nonfinite") inspectFirstNonfinite(metric, run);
+  }, [sought, data]);
   const wide = state.widened.value.includes(metric);
+  const size = wide ? "full-row" : data && data.charts.length > 1 ? "full-row paired" : "";
   return (
     <>
-      <div ref={holder} class={wide ? "metric full-row" : "metric"} data-metric={metric}>
+      <div ref={holder} class={`metric ${size}`} data-metric={metric}>
         {data ? (
           <>
             <Failure error={error} />
@@ -79,7 +78,7 @@ export function MetricCards(props: Props) {
           </div>
         )}
       </div>
-      {data && inspected && <BatchesPanel inspection={inspected} curves={data.flatMap(({ curves }) => curves)} />}
+      {data && inspected && <BatchesPanel inspection={inspected} curves={data.runs.flatMap(({ curves }) => curves)} />}
     </>
   );
 }

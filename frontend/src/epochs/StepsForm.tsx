@@ -4,11 +4,13 @@ import { isLive } from "../state/data";
 import { setStepsPerEpoch, stepsPerEpoch } from "../state/reading";
 import { isCount } from "../state/shapes";
 import { formatCount, formatList } from "../text/format";
-import { IconButton, Select } from "../ui/controls";
+import { bind, IconButton, Select } from "../ui/controls";
 import { Name } from "../ui/Name";
-import { inspection } from "./state";
+import { inspection, sought } from "./state";
 
 export const MOST_TARGETS = 200;
+/** As the server has it. */
+const MOST_STEPS = 1e15;
 
 /** Open batches are closed, since their range was counted in the old epochs. */
 function changeSteps(experiments: (string | null)[], steps: number | null): void {
@@ -24,41 +26,54 @@ export interface Target {
   experiments: (string | null)[];
 }
 
-export function StepsForm({ targets }: { targets: Target[] }) {
+export function StepsForm({ targets, onSet }: { targets: Target[]; onSet?(): void }) {
   const [text, setText] = useState("");
-  const [chosen, setChosen] = useState("0");
-  const target = targets[Number(chosen)] ?? targets[0];
+  const [chosen, setChosen] = useState("");
+  const [isRefused, setRefused] = useState(false);
+  const target = targets.find(({ label }) => label === chosen) ?? targets[0];
   const submit = (event: Event) => {
     event.preventDefault();
     const steps = Number(text);
-    if (!isCount(steps)) return;
-    changeSteps(target?.experiments ?? [], steps);
+    const fits = isCount(steps) && steps <= MOST_STEPS;
+    setRefused(!fits);
+    if (!fits) return;
+    batch(() => {
+      changeSteps(target?.experiments ?? [], steps);
+      onSet?.();
+    });
     setText("");
   };
   return (
-    <form class="steps-form" onSubmit={submit}>
-      <input
-        type="number"
-        min={1}
-        step={1}
-        required
-        aria-label="Steps per epoch"
-        placeholder="Steps"
-        value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
-      />
-      {targets.length > 1 && (
-        <Select
-          bare
-          label="For which runs"
-          value={chosen}
-          onChange={setChosen}
-          options={targets.map(({ label }, index) => [String(index), label])}
+    <form onSubmit={submit} noValidate>
+      <div class="steps-form">
+        <input
+          type="number"
+          min={1}
+          step={1}
+          aria-label="Steps per epoch"
+          aria-invalid={isRefused}
+          placeholder="Steps"
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
         />
+        {targets.length > 1 && (
+          <Select
+            bare
+            label="For which runs"
+            value={target?.label ?? ""}
+            onChange={setChosen}
+            options={targets.map(({ label }) => [label, label])}
+          />
+        )}
+        <button type="submit" class="outlined">
+          Set
+        </button>
+      </div>
+      {isRefused && (
+        <p class="caution" role="alert">
+          Enter a whole number from 1 to 10<sup>15</sup>.
+        </p>
       )}
-      <button type="submit" class="outlined">
-        Set
-      </button>
     </form>
   );
 }
@@ -82,7 +97,7 @@ export function StepsSettings() {
 }
 
 /** For experiments whose epochs are unknown. They are drawn and ranked by step without it. */
-export function OfferSteps({ names }: { names: string[] }) {
+export function OfferSteps({ metric, names }: { metric: string; names: string[] }) {
   if (names.length === 0) return null;
   if (!isLive()) return <p class="offer">To see epochs, write the report again with --steps-per-epoch.</p>;
   const each = names.slice(0, MOST_TARGETS).map((name) => ({ label: name, experiments: [name] }));
@@ -91,6 +106,7 @@ export function OfferSteps({ names }: { names: string[] }) {
       To see {formatList(names, 2)} by epoch, say how many steps make one.
       <StepsForm
         targets={names.length > 1 ? [{ label: `These ${names.length} runs`, experiments: names }, ...each] : each}
+        onSet={() => bind(sought).onChange({ metric })}
       />
     </div>
   );

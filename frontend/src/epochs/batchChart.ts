@@ -62,6 +62,7 @@ export function batchChart(
     xLabel: batches.axis === "epoch" ? "Epoch" : "Step",
     xScale: batches.axis === "epoch" ? "linear" : "whole",
     xRange,
+    isAligned: true,
     logY,
     ignoreOutliers: false,
     lines: [{ ...look, x, y: value, thin: x.length > 200, read: (index) => readBatch(batches, index) }],

@@ -1,6 +1,6 @@
 // The ways into a curve's batches.
 import { signal } from "@preact/signals";
-import type { Curve } from "../api/types";
+import type { Curve, RunCurves } from "../api/types";
 import type { Range } from "../chart/model";
 import { hasEpochs, hasRowPerEpoch, plot, windowAround } from "./plotted";
 import { type Axis, inspection } from "./state";
@@ -35,6 +35,22 @@ function rangeAround(curve: Curve, epoch: number | null | undefined, step: numbe
 /** `logged` is the step of the batch to point out, where the training's own step is another. */
 export function inspectBatch(metric: string, curve: Curve, epoch: number | null, step: number, logged = step): void {
   inspect(metric, curve, rangeAround(curve, epoch, step), logged);
+}
+
+export function largestSpike(curves: Curve[]) {
+  const spikes = curves.flatMap((curve) => curve.spikes.map((spike) => ({ curve, spike })));
+  return spikes.sort((a, b) => Math.abs(b.spike.value) - Math.abs(a.spike.value))[0];
+}
+
+export function inspectLargestSpike(metric: string, curves: Curve[]): void {
+  const { curve, spike } = largestSpike(curves) ?? {};
+  if (curve?.batches && spike)
+    inspectBatch(metric, curve, spike.x && Math.floor(spike.x), spike.step, spike.logged_step);
+}
+
+export function inspectFirstNonfinite(metric: string, { curves, first_nonfinite: first }: RunCurves): void {
+  const curve = curves.find(({ split, role }) => split === first?.split && role === "main");
+  if (curve?.batches && first) inspectBatch(metric, curve, first.epoch, first.step);
 }
 
 /** A validation curve often has no batches of its own; a click on it opens those of its experiment's training. */

@@ -85,7 +85,13 @@ const lines: Overlay = ({ metric, axis, smoothing, plotted }) => {
 const bands: Overlay = (context) => ({
   bands: mainOf(context.showBands && !isCrowded(context) ? context.plotted : [])
     .filter(({ curve }) => curve.count !== null)
-    .map(({ curve, x, pick }) => ({ ...identity(curve), x, low: pick(curve.min ?? []), high: pick(curve.max ?? []) })),
+    .map(({ curve, x, pick }) => ({
+      ...identity(curve),
+      x,
+      low: pick(curve.min ?? []),
+      high: pick(curve.max ?? []),
+      meaning: "lowest to highest batch",
+    })),
 });
 
 /** Marks on a row's own point: the best one, unfinished ones, and those with NaN or infinity. */

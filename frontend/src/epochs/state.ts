@@ -1,8 +1,8 @@
-import { batch } from "@preact/signals";
+import { signal } from "@preact/signals";
 import type { Axis, Experiment, Split } from "../api/types";
 import type { Range } from "../chart/model";
 import { linked } from "../state/link";
-import { view } from "../state/navigation";
+import { openView } from "../state/navigation";
 import { selectOnly } from "../state/selection";
 import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
 
@@ -28,6 +28,10 @@ export const metricFilter = linked("metrics", "", isText);
 // Lists of metrics.
 export const pinned = linked("pinned", [], listOf(isText));
 export const logScaled = linked("log", [], listOf(isText));
+/** Those that stay linear although their runs differ widely. */
+export const linear = linked("linear", [], listOf(isText));
+/** Those that are shown to the end of their longest run. */
+export const shownWhole = linked("whole", [], listOf(isText));
 export const widened = linked("wide", [], listOf(isText));
 
 interface Zoom {
@@ -77,13 +81,23 @@ export const inspection = linked(
   ),
 );
 
+/** A metric's chart to bring into view, once its curves are there, and a batch of its only run to point out. */
+export interface Sought {
+  metric: string;
+  batch?: "spike" | "nonfinite";
+}
+
+export const sought = signal<Sought | null>(null);
+
 /** Goes to the Epochs view, with only these experiments. */
-export function showCurvesOf(experiments: string[]): void {
-  batch(() => {
+export function showEvidence(experiments: string[], what: Sought | null): void {
+  openView("epochs", () => {
     selectOnly(experiments);
     runFilter.value = "";
     metricFilter.value = "";
     inspection.value = null;
-    view.value = "epochs";
+    sought.value = what;
   });
 }
+
+export const showCurvesOf = (experiments: string[]) => showEvidence(experiments, null);

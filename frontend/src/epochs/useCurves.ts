@@ -1,30 +1,70 @@
 import { useMemo } from "preact/hooks";
 import type { CurveRequest } from "../api/backend";
-import type { Axis, RunCurves } from "../api/types";
+import type { Axis, Curve, RunCurves } from "../api/types";
 import { isLive, readCurves } from "../state/data";
 import type { Resource } from "../state/resource";
 import { useLatest } from "../ui/hooks";
-import { isThinned } from "./plotted";
+import { type Framing, framingOf } from "./framing";
+import { hasEpochs, isThinned } from "./plotted";
 import * as state from "./state";
 
 /** All the curves of a chart together get about this many rows. Rounding keeps the request the same as runs are added. */
 const rowLimit = (runs: number) => (runs <= 20 ? 1500 : runs <= 200 ? 400 : 100);
 
+export interface ChartCurves {
+  axis: Axis;
+  curves: Curve[];
+  framing: Framing;
+}
+
+/** Curves without epochs cannot share an epoch axis; they get a chart of their own, by step. */
+function byAxis(runs: RunCurves[], axis: Axis): [Axis, Curve[]][] {
+  const all = runs.flatMap(({ curves }) => curves);
+  if (axis !== "epoch") return [[axis, all]];
+  return [
+    ["epoch", all.filter(hasEpochs)],
+    ["step", all.filter((curve) => !hasEpochs(curve))],
+  ];
+}
+
+export interface MetricCurves {
+  runs: RunCurves[];
+  charts: ChartCurves[];
+  /** False while these are of an earlier request. */
+  isCurrent: boolean;
+}
+
 /** A metric's curves in these runs. Those too long to send whole are asked for again when zoomed or smoothed. */
-export function useCurves(metric: string, runs: string[], axis: Axis, wanted: boolean): Resource<RunCurves[]> {
+export function useCurves(metric: string, runs: string[], axis: Axis, wanted: boolean): Resource<MetricCurves> {
   const roles = (["rank", "replaced"] as const).filter(
     (role) => (role === "rank" ? state.showRanks : state.showReplaced).value,
   );
   const request: CurveRequest = { metric, runs, axis, with: roles, limit: rowLimit(runs.length) };
   const whole = wanted ? readCurves(request) : {};
-  const latest = useLatest(whole.data);
+  const held = useLatest(whole.data);
+  const latest = useMemo(() => {
+    const chosen = new Set(runs);
+    return held?.filter((run) => chosen.has(run.experiment));
+  }, [held, runs]);
+  const zooms = [state.zoomOf(metric, axis), state.zoomOf(metric, "step")];
+  const showsAll = state.shownWhole.value.includes(metric);
+  const framings = useMemo(
+    () =>
+      byAxis(latest ?? [], axis).map(([on, curves], index) => framingOf(curves, on, zooms[index] ?? null, showsAll)),
+    [latest, axis, showsAll, ...zooms],
+  );
   const long = (latest ?? []).filter(({ curves }) => curves.some(isThinned)).map(({ experiment }) => experiment);
-  const [zoom, smoothing] = [state.zoomOf(metric, axis), state.smoothing.value];
-  const needsDetail = wanted && isLive() && long.length > 0 && (zoom !== null || smoothing > 0);
-  const detail = needsDetail ? readCurves({ ...request, runs: long, from: zoom?.[0], to: zoom?.[1], smoothing }) : {};
+  const [range, smoothing] = [framings[0]?.range, state.smoothing.value];
+  const needsDetail = wanted && isLive() && long.length > 0 && (range != null || smoothing > 0);
+  const detail = needsDetail ? readCurves({ ...request, runs: long, from: range?.[0], to: range?.[1], smoothing }) : {};
+  const isCurrent = whole.data !== undefined;
   const data = useMemo(() => {
-    const [chosen, closer] = [new Set(runs), new Map(detail.data?.map((run) => [run.experiment, run]))];
-    return latest?.filter((run) => chosen.has(run.experiment)).map((run) => closer.get(run.experiment) ?? run);
-  }, [latest, detail.data, runs]);
+    const closer = new Map(detail.data?.map((run) => [run.experiment, run]));
+    const shown = latest?.map((run) => closer.get(run.experiment) ?? run);
+    const charts = byAxis(shown ?? [], axis)
+      .map(([on, curves], index) => ({ axis: on, curves, framing: framings[index] as Framing }))
+      .filter(({ curves }) => curves.length > 0);
+    return shown && { runs: shown, charts, isCurrent };
+  }, [latest, detail.data, framings, isCurrent]);
   return { data: wanted ? data : undefined, error: whole.error ?? detail.error };
 }

@@ -8,7 +8,7 @@ import type {
   StandingsRequest,
   SweepsRequest,
 } from "../api/backend";
-import type { Overview, Status } from "../api/types";
+import type { Highlights, Overview, Status } from "../api/types";
 import type { Host } from "../host/host";
 import { reading } from "./reading";
 import { type Resource, ResourceCache } from "./resource";
@@ -46,6 +46,10 @@ export const readStandings = (request: StandingsRequest) =>
 
 export const readSweeps = (request: SweepsRequest) =>
   cache.read(`sweeps ${JSON.stringify(request)}`, readingStamp.value, () => backend.sweeps(request, reading.value));
+
+/** A leader among the runs that happen to be read already would mislead. */
+export const readHighlights = (): Resource<Highlights> =>
+  loading.value ? {} : cache.read("highlights", readingStamp.value, () => backend.highlights(reading.value));
 
 export const readExplanation = (run: string) =>
   cache.read(`explanation ${run}`, readingStamp.value, () => backend.explanation(run, reading.value));

@@ -37,25 +37,50 @@ export function linked<T>(key: string, initial: NoInfer<T>, fits: Guard<T>): Sig
   return state;
 }
 
+/** How the page came to its address: one with nothing of ours in it, a link, or Back and Forward within the tab. */
+export interface Arrival {
+  by: "plain" | "link" | "history";
+}
+
+export const arrival = signal<Arrival>({ by: "link" });
+
+const OWN_ENTRY = "isEnsembleEntry";
+let isNavigating = false;
+
+/** Makes the changes as one step that Back undoes. Any other change rewrites the current address. */
+export function navigate(change: () => void): void {
+  isNavigating = true;
+  try {
+    batch(change);
+  } finally {
+    isNavigating = false;
+  }
+}
+
 export function connectLink({ window: owner, prefix }: Host["link"]): void {
-  const restore = () => {
+  const restore = (isOwnEntry: boolean) => {
     const entries = readHash(owner.location.hash, prefix);
     batch(() => {
       for (const [key, field] of fields) field.restore(entries.get(key));
+      arrival.value = { by: isOwnEntry ? "history" : entries.size > 0 ? "link" : "plain" };
     });
   };
-  restore();
-  owner.addEventListener("hashchange", restore);
+  restore(false);
+  owner.addEventListener("popstate", ({ state }) => restore(state?.[OWN_ENTRY] === true));
   effect(() => {
     const entries = new Map<string, string>();
     for (const [key, field] of fields) {
       const text = field.encode();
       if (text !== undefined) entries.set(key, text);
     }
-    const address = new URL(owner.location.href);
+    const { history, location } = owner;
+    const address = new URL(location.href);
     address.hash = writeHash(address.hash, prefix, entries);
     try {
-      owner.history.replaceState(owner.history.state, "", address);
+      if (isNavigating && address.href !== location.href) {
+        history.replaceState({ ...history.state, [OWN_ENTRY]: true }, "");
+        history.pushState(history.state, "", address);
+      } else history.replaceState(history.state, "", address);
     } catch {
       // Safari limits how often the address may change; the next change writes all of it again.
     }

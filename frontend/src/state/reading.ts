@@ -1,5 +1,5 @@
 // The user's settings that change how the server reads the logs. Every view follows them.
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { Reading } from "../api/backend";
 import type { Split } from "../api/types";
 import { linked } from "./link";
@@ -13,6 +13,8 @@ export interface StepsPerEpoch {
 
 export const isStepsList = listOf(shaped<StepsPerEpoch>({ experiment: orNull(isText), steps: isCount }));
 export const stepsPerEpoch = linked("steps", [], isStepsList);
+/** What the user last set in this browser. A link may bring other settings. */
+export const ownSteps = signal<StepsPerEpoch[]>([]);
 export const restarts = linked("restarts", null, orNull(oneOf("replace", "append")));
 export const splits = linked(
   "splits",

@@ -1,15 +1,43 @@
-import { effect, type Signal } from "@preact/signals";
-import { decode } from "./link";
+// Lists that this browser keeps for a logdir, besides their being in the link.
+import { effect, type ReadonlySignal, type Signal, signal } from "@preact/signals";
+import { type Arrival, arrival, decode } from "./link";
 import type { Guard } from "./shapes";
 
-/** Keeps a list in this browser, under `key`. A list that came with the link wins over the stored one. */
-export function remember<T>(key: string, state: Signal<T[]>, fits: Guard<T[]>): void {
+function stored<T>(name: string, fits: Guard<T[]>): T[] {
   try {
-    const name = `tb-ensemble:${key}`;
-    const stored = decode(localStorage.getItem(name), fits);
-    if (stored?.length && state.peek().length === 0) state.value = stored;
-    effect(() => localStorage.setItem(name, JSON.stringify(state.value)));
+    return decode(localStorage.getItem(name), fits) ?? [];
+  } catch {
+    return [];
+  }
+}
+
+function store(name: string, list: unknown[]): void {
+  try {
+    localStorage.setItem(name, JSON.stringify(list));
   } catch {
     // Storage is blocked or full; the link still carries the setting.
   }
+}
+
+/**
+ * Only the user's own changes are kept. A plain address brings them back, Back leaves the list as it is, and a link
+ * shows what its sender saw. Returns the user's own list.
+ */
+export function remember<T>(key: string, state: Signal<T[]>, fits: Guard<T[]>): ReadonlySignal<T[]> {
+  const name = `tb-ensemble:${key}`;
+  const own = signal(stored(name, fits));
+  let [last, lastArrival]: [T[], Arrival | null] = [state.peek(), null];
+  effect(() => {
+    const [list, arrived] = [state.value, arrival.value];
+    if (arrived !== lastArrival) {
+      last = { plain: own.peek(), history: last, link: list }[arrived.by];
+      lastArrival = arrived;
+      state.value = last;
+    } else if (list !== last) {
+      last = list;
+      own.value = list;
+      store(name, list);
+    }
+  });
+  return own;
 }

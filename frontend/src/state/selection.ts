@@ -1,14 +1,15 @@
 // Which experiments the Epochs view overlays, and the colour that each has everywhere.
 import { batch, computed, signal } from "@preact/signals";
 import type { Experiment } from "../api/types";
+import { groupBy, unique } from "../collections";
 import { byName } from "../text/match";
 import { seriesColor } from "../ui/theme";
 import { linked } from "./link";
 import { isText, listOf, oneOf } from "./shapes";
 
-/** Up to this many experiments, all are shown at first; beyond it, a sample of the second size. */
-const SHOW_ALL_UP_TO = 8;
-const SAMPLE_SIZE = 6;
+/** This many experiments are shown at first. Those that begin later join them, up to the second number. */
+const SAMPLE_SIZE = 8;
+const MOST_WITH_NEWCOMERS = 24;
 
 /** The selection is a base with exceptions, which keeps the link short and lets "all" take in new runs. */
 const base = linked("runs", "sample", oneOf("sample", "all", "none"));
@@ -22,16 +23,39 @@ export const highlighted = signal<string | null>(null);
 
 export const inNameOrder = (experiments: Experiment[]) => experiments.toSorted((a, b) => byName(a.name, b.name));
 
+const drawable = (experiments: Experiment[]) =>
+  experiments.filter(({ parent, metrics }) => parent === null && metrics.length > 0);
+
+const firstOfEach = (experiments: Experiment[], kind: (experiment: Experiment) => string) =>
+  [...groupBy(experiments, kind).values()].map(([first]) => first as Experiment);
+
+/** As varied as can be: one from each top folder, and then one of each group. */
 export function sample(experiments: Experiment[]): Experiment[] {
-  const whole = experiments.filter(({ parent, metrics }) => parent === null && metrics.length > 0);
-  if (whole.length <= SHOW_ALL_UP_TO) return whole;
-  const seen = new Set<string>();
-  const oneOfEachGroup = whole.filter(({ group }) => !seen.has(group) && seen.add(group));
-  return (oneOfEachGroup.length > 1 ? oneOfEachGroup : whole).slice(0, SAMPLE_SIZE);
+  const all = drawable(experiments);
+  if (all.length <= SAMPLE_SIZE) return all;
+  const ofGroups = firstOfEach(all, ({ group }) => group);
+  const ofFolders = firstOfEach(ofGroups, ({ name }) => name.split("/")[0] as string);
+  return unique(ofGroups.length > 1 ? [...ofFolders, ...ofGroups] : all).slice(0, SAMPLE_SIZE);
+}
+
+const seen = new Set<string>();
+const sampled = new Set<string>();
+
+/** Once the logs are read, no run leaves the sample while the user watches, and new ones join it. */
+export function keepSample(experiments: Experiment[]): void {
+  const present = drawable(experiments);
+  const newcomers = present.filter(({ name }) => !seen.has(name));
+  const staying = present.filter(({ name }) => sampled.has(name)).length;
+  const joining = sample(inNameOrder(newcomers)).slice(0, Math.max(MOST_WITH_NEWCOMERS - staying, 0));
+  for (const { name } of newcomers) seen.add(name);
+  for (const { name } of joining) sampled.add(name);
 }
 
 export function selectedExperiments(experiments: Experiment[]): Experiment[] {
-  if (base.value === "sample") return sample(experiments);
+  if (base.value === "sample") {
+    const kept = experiments.filter(({ name }) => sampled.has(name));
+    return kept.length > 0 ? kept : sample(experiments);
+  }
   const exceptions = new Set(flipped.value);
   return experiments.filter(({ name }) => exceptions.has(name) !== (base.value === "all"));
 }

@@ -1,15 +1,20 @@
 import { signal } from "@preact/signals";
 
 /** As many as theme.css defines. */
-const SERIES_COLORS = 10;
+const SERIES_COLORS = 24;
 const MEMBER_COLORS = 8;
+/** Hues that go round by this angle never repeat, and those that follow each other are far apart. */
+const GOLDEN_ANGLE = 137.508;
 
 export const FONT = 'Roboto, system-ui, "Segoe UI", Helvetica, Arial, sans-serif';
 
 export const darkMode = signal(false);
 
 // Colours are named by their CSS variable, so one name serves the page, a canvas and a download.
-export const seriesColor = (index: number) => `var(--series-${index % SERIES_COLORS})`;
+export const seriesColor = (index: number) =>
+  index < SERIES_COLORS
+    ? `var(--series-${index})`
+    : `hsl(${((index * GOLDEN_ANGLE) % 360).toFixed(1)} ${45 + 20 * (index % 3)}% var(--series-lightness))`;
 export const memberColor = (index: number) => `var(--member-${index % MEMBER_COLORS})`;
 export const INK = {
   text: "var(--text)",

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from tb_ensemble_plugin.wire.types.curves import Batches, RunCurves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
+from tb_ensemble_plugin.wire.types.highlights import Highlights
 from tb_ensemble_plugin.wire.types.members import ReportedMembers
 from tb_ensemble_plugin.wire.types.models import EnsembleDetail
 from tb_ensemble_plugin.wire.types.overview import Overview
@@ -24,6 +25,7 @@ class ReportedStandings(Standings):
 
 class ReportData(TypedDict):
     overview: Overview
+    highlights: Highlights
     curves: dict[str, dict[str, RunCurves]]
     """By metric, then by experiment."""
     finest_curves: dict[str, dict[str, RunCurves]]

@@ -1,6 +1,7 @@
 // Written by scripts/generate_types.py from wire/types/report.py. Change that file, not this one.
 import type { Batches, RunCurves } from "./curves";
 import type { Explanation } from "./explanation";
+import type { Highlights } from "./highlights";
 import type { ReportedMembers } from "./members";
 import type { EnsembleDetail } from "./models";
 import type { Overview } from "./overview";
@@ -18,6 +19,7 @@ export interface ReportedStandings extends Standings {
 
 export interface ReportData {
   overview: Overview;
+  highlights: Highlights;
   /** By metric, then by experiment. */
   curves: Record<string, Record<string, RunCurves>>;
   /** Those that differ on the step and time axes. */

@@ -1,0 +1,58 @@
+// What part of its curves a chart shows, so that no run squeezes the others out of sight.
+import type { Axis, Curve } from "../api/types";
+import type { Range } from "../chart/model";
+import { within } from "../chart/ranges";
+import { groupBy, present } from "../collections";
+import { positionsOf } from "./plotted";
+
+/** A run this many times as long as most others runs off the chart's edge. */
+const FAR_LONGER = 8;
+/** A run with fewer points has only begun, or died at once, and the chart is not fitted to it. */
+const FEWEST_ROWS = 5;
+/** Runs whose usual values differ by this factor share a log scale. */
+const FAR_HIGHER = 50;
+
+export interface Framing {
+  /** Null shows all. */
+  range: Range | null;
+  isZoomed: boolean;
+  /** The runs that go on far beyond the others, with where each ends. */
+  longer: [name: string, end: number][];
+}
+
+const lowerMedian = (values: number[]) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] as number;
+
+function spansOf(curves: Curve[], axis: Axis) {
+  return [...groupBy(curves, (curve) => curve.experiment)].flatMap(([name, own]) => {
+    const places = own.map((curve) => positionsOf(curve, axis).filter(present)).filter(({ length }) => length > 0);
+    if (places.length === 0) return [];
+    const [start, end] = [Math.min(...places.map((x) => x[0] ?? 0)), Math.max(...places.map((x) => x.at(-1) ?? 0))];
+    return { name, start, end, rows: Math.max(...places.map(({ length }) => length)) };
+  });
+}
+
+export function framingOf(curves: Curve[], axis: Axis, zoom: Range | null, showsAll: boolean): Framing {
+  const spans = spansOf(curves, axis);
+  const start = Math.min(...spans.map((span) => span.start));
+  const lengths = spans.filter(({ rows }) => rows >= FEWEST_ROWS).map(({ end }) => end - start);
+  const limit = lengths.length > 0 && lowerMedian(lengths) > 0 ? start + FAR_LONGER * lowerMedian(lengths) : Infinity;
+  const longer = spans.filter(({ end }) => end > limit).map(({ name, end }): [string, number] => [name, end]);
+  const until = (ends: { end: number }[]): Range => {
+    const end = Math.max(...ends.map((span) => span.end));
+    return [start - 0.02 * (end - start), end + 0.02 * (end - start)];
+  };
+  const zoomed = zoom && within(zoom, until(spans));
+  const usual = longer.length > 0 && !showsAll ? until(spans.filter(({ end }) => end <= limit)) : null;
+  return { range: zoomed ?? usual, isZoomed: zoomed !== null, longer };
+}
+
+/** Whether some runs would be flat lines on a linear scale, as those of different tasks may. */
+export function needsLogScale(curves: Curve[]): boolean {
+  const values = [...groupBy(curves, (curve) => curve.experiment).values()]
+    .map((own) => own.flatMap(({ value }) => value.filter(present)))
+    .filter(({ length }) => length > 0);
+  if (values.some((own) => own.some((value) => value <= 0))) return false;
+  // A run's first values set the height of a linear axis, however far it falls later.
+  const levels = values.map((own) => Math.max(own[0] as number, lowerMedian(own)));
+  return Math.max(...levels) > FAR_HIGHER * Math.min(...levels);
+}

@@ -1,0 +1,82 @@
+"""What a person should know first: the leader, and which runs diverged, overfitted or spiked."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
+from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, overfit_row
+from tb_ensemble_plugin.curves.findings.spikes import spikes_of
+from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import is_total_loss
+from tb_ensemble_plugin.wire.types import highlights as wire
+
+MOST_EXAMINED = 100
+
+
+def highlights(analysis: Analysis) -> wire.Highlights:
+    board = leaderboard(analysis, list(analysis.experiments.values()))
+    experiments = [experiment for experiment, _ in board.rows]
+    examined, metric = experiments[:MOST_EXAMINED], board.metric or ""
+    return {
+        "leader": _leader(board),
+        "diverged": [found for one in experiments if (found := _divergence(analysis, one, metric))],
+        "overfitted": [found for one in examined if (found := _overfitting(analysis, one, metric))],
+        "spiked": [found for one in examined if (found := _largest_spike(analysis, one, metric))],
+        "examined": len(examined) if len(examined) < len(experiments) else None,
+    }
+
+
+def _leader(board: Leaderboard) -> wire.Leader | None:
+    scored = [(experiment, standing.best) for experiment, standing in board.rows[:2] if standing.best is not None]
+    if len(scored) < 2 or board.metric is None:
+        return None
+    experiment, best = scored[0]
+    return {
+        "experiment": experiment.name,
+        "metric": board.metric,
+        "split": board.split,
+        "value": best,
+        "goal_is_guess": board.goal_is_guess,
+    }
+
+
+def _loss_of(experiment: Experiment, otherwise: str) -> str:
+    """A score such as accuracy neither spikes nor turns NaN when the training goes wrong."""
+    return min(filter(is_total_loss, experiment.by_metric), key=len, default=otherwise)
+
+
+def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> wire.Highlight | None:
+    metric = _loss_of(experiment, ranked_by)
+    curves = analysis.curves(experiment, metric)
+    # One NaN batch, after which the training goes on, is no divergence.
+    ends_badly = any(curve.table.nonfinite[-1] == curve.table.count[-1] for curve in curves.values())
+    first = first_nonfinite(curves) if ends_badly else None
+    if first is None:
+        return None
+    return {"experiment": experiment.name, "metric": metric, "epoch": first.epoch, "step": first.step}
+
+
+def _overfitting(analysis: Analysis, experiment: Experiment, metric: str) -> wire.Highlight | None:
+    curves, goal = analysis.curves(experiment, metric), analysis.goal_of(metric)
+    if goal is None or "train" not in curves:
+        return None
+    judged = judged_curve(curves)
+    row = overfit_row(curves["train"], judged, goal) if judged.basis == "evaluation" else None
+    if row is None:
+        return None
+    epochs = judged.epochs
+    epoch = int(epochs[row]) if epochs is not None and (epochs[1:] > epochs[:-1]).all() else None
+    return {"experiment": experiment.name, "metric": metric, "epoch": epoch, "step": float(judged.steps[row])}
+
+
+def _largest_spike(analysis: Analysis, experiment: Experiment, ranked_by: str) -> wire.Highlight | None:
+    metric = _loss_of(experiment, ranked_by)
+    train = analysis.curves(experiment, metric).get("train")
+    batches = train.batches if train else None
+    spikes = analysis.cache.get(("spikes", batches), partial(spikes_of, batches)) if batches else []
+    largest = max(spikes, key=lambda spike: abs(spike.value), default=None)
+    if largest is None:
+        return None
+    return {"experiment": experiment.name, "metric": metric, "epoch": None, "step": largest.step}
