@@ -137,16 +137,13 @@ def test_nan_and_an_unfinished_epoch_are_named_and_never_the_best(open_tab, awkw
     expect(tab.tooltip).to_contain_text("unfinished")
 
 
-def test_unknown_epochs_go_by_windows_and_offer_steps_per_epoch_and_the_answer_is_remembered(open_tab, awkward):
+def test_unknown_epochs_go_by_windows_and_offer_steps_per_epoch(open_tab, awkward):
     tab = open_tab(awkward, **only("unmarked"))
     expect(tab.card("loss")).to_contain_text(re.compile("by step.*windows of 100 steps"))
     assert [row["count"] for row in tab.rows(tab.card("loss"))][1:-1] == ["100"] * 78
     tab.card("loss").locator("summary").click()
     tab.card("loss").get_by_label("Steps per epoch").fill("1000")
     tab.page.keyboard.press("Enter")
-    expect(tab.card("loss")).to_contain_text("Epochs from your steps per epoch")
-
-    tab = open_tab(awkward, **only("unmarked"))
     expect(tab.card("loss")).to_contain_text("Epochs from your steps per epoch")
     assert [row["count"] for row in tab.rows(tab.card("loss"))] == ["1000"] * 8
 

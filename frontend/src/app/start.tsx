@@ -2,6 +2,7 @@ import { effect, untracked } from "@preact/signals";
 import { render } from "preact";
 import type { Backend } from "../api/backend";
 import { pinned } from "../epochs/state";
+import { connectDownloads } from "../export/download";
 import type { Host } from "../host/host";
 import { connectData, readOverview } from "../state/data";
 import { connectLink } from "../state/link";
@@ -35,6 +36,7 @@ export function start(backend: Backend, host: Host): void {
   document.head.appendChild(document.createElement("style")).textContent = styles;
   host.watchDarkMode(setDarkMode);
   connectLink(host.link);
+  connectDownloads(host.link.window.document);
   connectData(backend, host);
   if (backend.live) rememberSettings();
   render(<App />, document.body.appendChild(document.createElement("div")));

@@ -48,11 +48,13 @@ export function framingOf(curves: Curve[], axis: Axis, zoom: Range | null, shows
 
 /** Whether some runs would be flat lines on a linear scale, as those of different tasks may. */
 export function needsLogScale(curves: Curve[]): boolean {
-  const values = [...groupBy(curves, (curve) => curve.experiment).values()]
-    .map((own) => own.flatMap(({ value }) => value.filter(present)))
-    .filter(({ length }) => length > 0);
-  if (values.some((own) => own.some((value) => value <= 0))) return false;
-  // A run's first values set the height of a linear axis, however far it falls later.
-  const levels = values.map((own) => Math.max(own[0] as number, lowerMedian(own)));
+  if (curves.some(({ value }) => value.some((one) => one !== null && one <= 0))) return false;
+  // A curve's first value sets the height of a linear axis, however far it falls later.
+  const levelOf = ({ value }: Curve) => {
+    const values = value.filter(present);
+    return values.length > 0 ? Math.max(values[0] as number, lowerMedian(values)) : 0;
+  };
+  const runs = [...groupBy(curves, (curve) => curve.experiment).values()];
+  const levels = runs.map((own) => Math.max(...own.map(levelOf))).filter(Boolean);
   return Math.max(...levels) > FAR_HIGHER * Math.min(...levels);
 }

@@ -32,8 +32,15 @@ async function contents(item: Downloadable, format: Format): Promise<Blob> {
   return format === "svg" ? new Blob([svg], { type: "image/svg+xml" }) : toPng(svg);
 }
 
+let page: Document | undefined;
+
+/** Firefox silently drops a download that begins in one of TensorBoard's frames, so it begins in the page around. */
+export function connectDownloads(outer: Document): void {
+  page = outer;
+}
+
 export function save(file: Blob, title: string, extension: string): void {
-  const anchor = document.createElement("a");
+  const anchor = (page ?? document).createElement("a");
   anchor.href = URL.createObjectURL(file);
   const words = title.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? ["ensemble"];
   const name = words.join("-");
