@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-_PIECE = re.compile(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+[/,;_]? *|[/,;_]")
+_PIECE = re.compile(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.]))?[/,;_]? *|[/,;_]")
 _PATH_OF_A_KEY = re.compile(r"(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)", re.IGNORECASE | re.ASCII)
 
 

@@ -79,15 +79,21 @@ def series_pictures(series: Sequence[Series]) -> str:
 
 def _chart(metric: str, series: Sequence[Series]) -> str:
     width = max(int(max(one.span for one in series)) // _WINDOWS, 1)
-    curves = [curves_of((one,), lambda: width)[one.split] for one in series]
+    by_run: dict[str, tuple[Series, ...]] = {}
+    for one in series:
+        by_run[one.run] = (*by_run.get(one.run, ()), one)
+    curves = [curve for own in by_run.values() for curve in curves_of(own, lambda: width).values()]
     by_epoch = all(c.epochs is not None and len(c.epochs) > 1 and (c.epochs[1:] > c.epochs[:-1]).all() for c in curves)
-    has_runs = len({one.run for one in series}) > 1
     lines = [
         Line(
-            f"{one.run}: " * has_runs + one.tag + f" ({one.split})" * (one.name.split is None and not has_runs),
+            _label(curve.series[0].run, curve.split),
             curve.epochs.astype(float) if by_epoch and curve.epochs is not None else curve.steps,
             curve.table.mean,
         )
-        for one, curve in zip(series, curves, strict=True)
+        for curve in curves
     ]
     return curves_svg(metric, "epoch" if by_epoch else "step", lines)
+
+
+def _label(run: str, split: str) -> str:
+    return split if run == "." else run if run.endswith(split) else f"{run}, {split}"

@@ -106,5 +106,5 @@ def test_empty_views_say_what_to_log_and_then_show_names_as_text_and_settings_in
         tab.field("Include a").uncheck()
         expect(tab.headline).to_contain_text("1 member, mean squared error 162.0")
         tab = open_tab(address, view="compare", diff=json.dumps(["a", "b"]))
-        expect(tab.card("Differences").get_by_role("row", name="L-BFGS: maxcor")).to_contain_text(re.compile("10.*20"))
+        expect(tab.card("Differences").get_by_role("row", name="maxcor")).to_contain_text(re.compile("10.*20"))
         expect(tab.card("Differences")).not_to_contain_text("gtol")

@@ -1,7 +1,7 @@
 // Long names, down to what tells them apart. export/names.py is its twin, and both are held to names.cases.json.
 import { groupBy, unique } from "../collections";
 
-const PIECE = /[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+[/,;_]? *|[/,;_]/g;
+const PIECE = /[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.]))?[/,;_]? *|[/,;_]/g;
 const PATH_OF_A_KEY = /(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)/gi;
 const LONG = 32;
 
