@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.compare.metrics import default_metric, named_metric
 from tb_ensemble_plugin.compare.standings import Standing, standing_by
+from tb_ensemble_plugin.curves.aggregate.together import prepare_together
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal, Split
 from tb_ensemble_plugin.curves.settings_file import FILE_NAME
@@ -63,6 +64,7 @@ def leaderboard(
     metric, split = usual[:2] if wanted is None or wanted == usual.metric else named_metric(wanted, experiments)
     known = goal or analysis.goal_of(metric or "")
     goal = known or "min"
+    prepare_together(series for one in experiments for series in one.by_metric.get(metric or "", ()))
     rows = [(one, _standing(analysis, one, metric or "", split, goal)) for one in experiments]
     sign = 1 if goal == "min" else -1
     rows.sort(key=lambda row: math.inf if row[1].best is None else sign * row[1].best)

@@ -23,6 +23,7 @@ from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
 from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.aggregate.together import prepare_together
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.curves.settings import matches
@@ -50,6 +51,7 @@ def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -
         if (tag is None or matches(tag, series.tag))
         and (run is None or matches(run, *_names_of_series(series, experiment)))
     ]
+    prepare_together(chosen)
     items = [SeriesResult(series) for series in chosen]
     return Results("series", items, SeriesResult._columns, _curve_problems(analysis, run))
 

@@ -74,6 +74,7 @@ def open_logdir(options: argparse.Namespace) -> Logdir:
     options.activity.show(f"Reading {options.path}")
     logdir = load(options.path, **given)
     options.activity.show("Working out the answer")
+    options.cycle = options, logdir  # Held in a cycle, its millions of objects are not freed one by one at the exit.
     return logdir
 
 

@@ -19,13 +19,13 @@ class Steps:
     __slots__ = ("count", "room")
 
     def __init__(self, first: NDArray[np.int64]) -> None:
-        self.room, self.count = first.copy(), len(first)
+        self.room, self.count = first, len(first)
 
     def continued(self, count: int, added: NDArray[np.int64], growth: float) -> Steps:
         """The first `count` steps and then `added`: these very ones, unless another tag went on otherwise."""
         known = min(self.count - count, len(added))
         if self.room[count : count + known].tobytes() != added[:known].tobytes():
-            return Steps(self.room[:count]).continued(count, added, growth)
+            return Steps(np.concatenate([self.room[:count], added]))
         if known < len(added):
             self.room, self.count = _extended(self.room, self.count, added[known:], growth), count + len(added)
         return self
@@ -59,7 +59,7 @@ class Columns:
         own = (added.wall_times, added.values, added.places)
         if self._points is None or self._steps is None:
             known = shared.get(beginning := added.steps[:2].tobytes())
-            self._steps = known.continued(0, added.steps, growth) if known else Steps(added.steps)
+            self._steps = known.continued(0, added.steps, growth) if known else Steps(added.steps.copy())
             shared[beginning], self._rooms = self._steps, own
             return Points(self._steps.room[: len(added.steps)], *own)
         count = len(self._points.steps)

@@ -19,6 +19,7 @@ def test_a_sweep_gives_to_the_last_bit_what_each_run_gives_alone(tmp_path, monke
         loop = Loop.drawn(random.Random(seed))
         for twin in range(2):
             loop.run(tmp_path / f"{seed}-{twin}", 1000 * twin + seed)
+    monkeypatch.setattr("tb_ensemble_plugin.curves.aggregate.together._FEWEST_ALIKE", 2)
     settings = (None, 10)
     together = [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
     monkeypatch.setattr(schedules, "_MOST_POINTS", -1)

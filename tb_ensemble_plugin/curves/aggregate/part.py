@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.running_means import running_mean_by
+from tb_ensemble_plugin.curves.aggregate.running_means import may_settle, running_mean_by
 from tb_ensemble_plugin.curves.aggregate.table import EMPTY, Table, tabulate, with_last_partial
 from tb_ensemble_plugin.curves.boundaries.history import Entry, History
 from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Doubt, Labelled
@@ -128,12 +128,21 @@ class Part:
         return tabulate(numbers, bounds, self.trace.steps, values, self.wall_times, self.sizes)
 
     @lazy
+    def may_settle(self) -> bool:
+        return bool(self.labelled and may_settle(self.values[None], self.labelled)[0])
+
+    @lazy
+    def statistics(self) -> Table:
+        """Of the points in each epoch, whatever kind they are."""
+        return self.tabulate(self.labelled.epochs, self.labelled.bounds) if self.labelled else EMPTY
+
+    @lazy
     def table(self) -> Table:
         """By epoch."""
         labelled, trace, open_epoch = self.labelled, self.trace, self.entry.verdict.open_epoch
         if labelled is None:
             return EMPTY
-        table = self.tabulate(labelled.epochs, labelled.bounds)
+        table = self.statistics
         # A lone test point is a final result, and no part of an unfinished epoch.
         if open_epoch is not None and labelled.epochs[-1] >= open_epoch and (trace.split != "test" or len(trace) > 1):
             table.partial[labelled.epochs >= open_epoch] = True

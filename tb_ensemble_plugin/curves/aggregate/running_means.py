@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tb_ensemble_plugin.curves.boundaries.labels import Labelled
 from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.rules import Rule
 from tb_ensemble_plugin.curves.timeline import Floats, Ints, Values
@@ -46,19 +48,38 @@ def resets_at(firsts: Ints, values: Values) -> bool:
         )
 
 
+def _sampled_epochs(labelled: Labelled) -> Ints:
+    """The first is left out: there a plain loss also moves a lot at first and little later."""
+    rows: Ints = (labelled.counts[1:_EPOCHS_SAMPLED] >= _FEWEST_BATCHES).nonzero()[0] + 1
+    return rows
+
+
+def _early_and_late(values: Values, labelled: Labelled, rows: Ints) -> tuple[Values, Values]:
+    """How far the first and the last five points of these epochs move, in each row of `values`."""
+    with np.errstate(all="ignore"):
+        ends = values.T.take(labelled.bounds.take(rows + _FIRST_AND_LAST) + _REACH, axis=0)
+        moved = np.add.reduce(np.abs(ends[1:] - ends[:-1]))
+    return moved[0], moved[1]
+
+
+def may_settle(values: Values, labelled: Labelled) -> NDArray[np.bool_]:
+    """For each row of `values`, a first look that rules out nearly every series of plain batches."""
+    rows = _sampled_epochs(labelled)
+    if len(rows) < 2:
+        return np.zeros(len(values), bool)
+    early, late = _early_and_late(values, labelled, rows)
+    return np.asarray(np.add.reduce(late > early) <= len(rows) // 4)
+
+
 def running_mean_by(part: Part) -> Rule | None:
     labelled = part.labelled
     if labelled is None or len(part.trace) < 2 * _FEWEST_BATCHES or goal_of(part.trace.name.metric) is None:
         return None
-    # The first epoch is left out: there a plain loss also moves a lot at first and little later.
-    rows = (labelled.counts[1:_EPOCHS_SAMPLED] >= _FEWEST_BATCHES).nonzero()[0] + 1
-    if len(rows) < 2:
+    if not part.may_settle:
         return None
+    rows = _sampled_epochs(labelled)
+    early, late = _early_and_late(part.values, labelled, rows)
     with np.errstate(all="ignore"):
-        ends = part.values.take(labelled.bounds.take(rows + _FIRST_AND_LAST) + _REACH)
-        early, late = np.add.reduce(np.abs(ends[1:] - ends[:-1]))
-        if np.count_nonzero(late > early) > len(rows) // 4:
-            return None
         calmer = (late / early)[(early > 0) & (late > 0)]
     settles = (
         len(calmer) >= 2

@@ -61,7 +61,7 @@ class Series:
 
     @property
     def weighted(self) -> bool:
-        return all(part.sizes is not None for part in self.parts)
+        return self.lead.sizes is not None and all(part.sizes is not None for part in self.parts)
 
 
 def distinct_metrics(series: Sequence[Series]) -> Mapping[Series, str]:

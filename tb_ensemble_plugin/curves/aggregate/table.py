@@ -78,6 +78,20 @@ def tabulate(
     return Table(numbers, mean, *columns, steps[begins], steps[lasts], wall_times[lasts], partial)
 
 
+def tabulate_alike(numbers: Ints, bounds: Ints, steps: Ints, values: Values, wall_times: Floats) -> list[Table]:
+    """A table for each row of the matrices `values` and `wall_times`."""
+    (runs, points), rows = values.shape, len(numbers)
+    all_bounds = np.append((np.arange(runs)[:, None] * points + bounds[:-1]).ravel(), runs * points)
+    whole = tabulate(np.tile(numbers, runs), all_bounds, np.tile(steps, runs), values.ravel(), wall_times.ravel())
+    # Columns that are one array stay so, and those that follow from the steps alone are shared.
+    shared = (whole.number, whole.count, whole.first_step, whole.last_step)
+    split = {id(column): [column[:rows].copy()] * runs for column in shared}
+    for column in vars(whole).values():
+        if id(column) not in split:
+            split[id(column)] = list(column.reshape(runs, rows))
+    return list(map(Table, *[split[id(column)] for column in vars(whole).values()]))
+
+
 def _all_finite(values: Values) -> bool:
     """For the short columns of a sweep, counting is several times as fast as `all`."""
     return bool(np.count_nonzero(np.isfinite(values)) == len(values))

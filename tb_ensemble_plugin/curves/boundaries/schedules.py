@@ -43,7 +43,7 @@ class Schedules:
         lengths = tuple([len(trace.steps) for trace in timeline.traces])
         if sum(lengths) > _MOST_POINTS:
             return trainings_in(timeline, options)
-        candidates = self._known[options, lengths]
+        candidates = self._known[options, lengths, tuple([trace.steps.item(0) for trace in timeline.traces[-2:]])]
         own = _fields_of(timeline) if candidates else None
         for known in candidates:
             if known.fields == own and known.timeline.ask.get_the_same_answers_from(timeline.ask):
@@ -60,10 +60,10 @@ class Schedules:
 def _fields_of(timeline: Timeline) -> list[object]:
     """In a form that `==` compares at once."""
     own = [_comparable(field) for field in _TIMELINE_FIELDS(timeline)]
-    return own + [_comparable(field) for trace in timeline.traces for field in _TRACE_FIELDS(trace)]
+    return own + [_comparable(trace) for trace in timeline.traces]
 
 
 def _comparable(field: Any) -> object:
-    if type(field) is np.ndarray:
-        return field.dtype, field.tobytes()
-    return [_comparable(inner) for inner in _TRACE_FIELDS(field)] if type(field) is Trace else field
+    if type(field) is not Trace:
+        return field
+    return [(own.dtype, own.tobytes()) if type(own) is np.ndarray else own for own in _TRACE_FIELDS(field)]
