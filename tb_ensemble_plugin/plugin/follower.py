@@ -17,13 +17,8 @@ from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
 _IDLE_AFTER_SECONDS = 120
 """With no request for this long, nobody is watching, and a remote store is not listed again until somebody is."""
 
-_SHARE_OF_A_CORE, _SHARE_WITH_NOTHING_NEW = 0.08, 0.01
+_SHARE_OF_A_CORE, _SHARE_WITH_NOTHING_NEW = 0.1, 0.01
 _LONGEST_PAUSE_SECONDS = 30
-
-
-def _pause_after(cost: float, found_news: bool) -> float:
-    """A logdir that is costly to follow is looked at less often, since the training may need the same cores."""
-    return min(cost / (_SHARE_OF_A_CORE if found_news else _SHARE_WITH_NOTHING_NEW), _LONGEST_PAUSE_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -50,6 +45,7 @@ class Follower:
         self._wake = threading.Event()
         self._passes = threading.Condition()
         self._begun = self._done = 0
+        self._redrawing = 0.0
         threading.Thread(target=self._follow, name="ensemble-reader", daemon=True).start()
 
     @property
@@ -64,6 +60,10 @@ class Follower:
 
     def analysis(self, state: State, settings: Settings) -> Analysis:
         return self._analyst.analyse(state.snapshot, settings)
+
+    def charge(self, cpu_seconds: float) -> None:
+        """For an answer that a page will ask for again whenever the logs grow."""
+        self._redrawing += cpu_seconds
 
     def catch_up(self, patience: float) -> bool:
         """Asks for a fresh look at the files, and says whether it ended within `patience` seconds."""
@@ -93,11 +93,15 @@ class Follower:
             if self._interval is None:  # As for TensorBoard, a --reload_interval of 0 means to load once.
                 return
             seconds = time.monotonic() - began
-            cost = 0 if before.loading else min(seconds, time.process_time() - cpu_began)
-            pause = max(self._interval, _pause_after(cost, found_news=self._state is not before))
+            cost = min(seconds, time.process_time() - cpu_began)
+            share = _SHARE_WITH_NOTHING_NEW if self._state is before else _SHARE_OF_A_CORE
+            self._redrawing = 0.0
             # However many pages ask, reading gets at most half of the time.
             time.sleep(min(seconds, 1.0))
-            self._wake.wait(pause if time.monotonic() - self._asked < _IDLE_AFTER_SECONDS else None)
+            self._wake.wait(self._interval if time.monotonic() - self._asked < _IDLE_AFTER_SECONDS else None)
+            # A logdir that is costly to follow is looked at less often, since the training may need the same cores.
+            pause = 0 if before.loading else cost / share + self._redrawing / _SHARE_OF_A_CORE
+            self._wake.wait(max(min(pause, _LONGEST_PAUSE_SECONDS) - self._interval, 0))
 
     def _publish(self, snapshot: Snapshot, loading: bool) -> None:
         if snapshot is self._state.snapshot and loading == self._state.loading:

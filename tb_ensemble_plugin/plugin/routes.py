@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import math
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -34,6 +35,7 @@ from tb_ensemble_plugin.wire.types.overview import Status
 MAX_BATCH_POINTS = 100_000
 _PROGRAMS_WAIT_SECONDS = 60
 _TAB_WAITS_SECONDS = 0.4
+_ASKED_AT_EACH_UPDATE = ("internal/overview", "internal/curves", "internal/standings", "internal/batches")
 
 Answer = Callable[[Analysis, Parameters], Mapping[str, object]]
 
@@ -136,10 +138,13 @@ class Routes:
         request = Request(environ)
         if route == "index.js":
             return _respond(request, bundle(route), "text/javascript")
+        began = time.thread_time()
         try:
             status, body = self._json(route, Parameters(request))
         except (BadRequest, NotFound) as error:
             status, body = 400, {"error": str(error)}
+        if route in _ASKED_AT_EACH_UPDATE:
+            self._follower.charge(time.thread_time() - began)
         return _respond(request, json_text(body), "application/json", status)
 
     def _json(self, route: str, given: Parameters) -> tuple[int, Mapping[str, object]]:
