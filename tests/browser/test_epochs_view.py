@@ -101,10 +101,10 @@ def test_axis_log_scale_smoothing_and_pins_change_the_charts_and_survive_a_reloa
     tab.field("Step").check()
     tab.field("Smoothing").fill("0.6")
     tab.card("accuracy").get_by_label("Pin to the top").click()
-    tab.card("loss").get_by_label("Log scale").click()
+    tab.card("loss").get_by_role("button", name="Log scale").click()
     tab.page.reload()
     expect(tab.root.locator(".card h2").first).to_have_text("accuracy")
-    expect(tab.card("loss").get_by_label("Log scale")).to_have_attribute("aria-pressed", "true")
+    expect(tab.card("loss").get_by_role("button", name="Log scale")).to_have_attribute("aria-pressed", "true")
     Chart(tab.card("loss")).hover(599)
     expect(tab.tooltip).to_contain_text(re.compile("Epoch 19, step 599.*smoothed"))
 

@@ -124,7 +124,7 @@ def test_a_ninth_run_joins_the_eight_and_thirty_have_thirty_colours(open_tab, tm
     with tensorboard_address("--logdir", tmp_path) as address:
         tab = open_tab(address)
         expect(tab.headline).to_contain_text("in 8 runs")
-        train(tmp_path / "run_8", [2])
+        train(tmp_path / "run_8", [2, 1])
         tab.press_reload()
         expect(tab.headline).to_contain_text("in 9 runs")
         for run in range(9, 30):
