@@ -23,7 +23,7 @@ _BLOCK = re.compile(r"^(```console\n\$ tb-ensemble (\w+ demo_logs.*)\n)((?:.*\n)
 def _printed(arguments: str) -> list[str]:
     output = io.StringIO()
     words = [str(ROOT / word) if word.startswith("demo_logs") else word for word in shlex.split(arguments)]
-    with contextlib.redirect_stdout(output), mock.patch.dict(os.environ, COLUMNS="120"):
+    with contextlib.redirect_stdout(output), mock.patch.dict(os.environ, COLUMNS="130"):
         command(words)
     return output.getvalue().splitlines(keepends=True)
 

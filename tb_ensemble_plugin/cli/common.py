@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.cli.activity import Activity
 from tb_ensemble_plugin.errors import NotFound
+from tb_ensemble_plugin.export.rows import terminal_width
 from tb_ensemble_plugin.export.text import encodable, printable
 
 if TYPE_CHECKING:
@@ -97,6 +99,12 @@ def _rendered(result: Results[Any] | Comparison | Scalars, form: str) -> str | I
     return json_text(result.to_dict()) if form == "json" else str(result)
 
 
+def width_of_terminal(options: argparse.Namespace) -> int | None:
+    """None for a file or a pipe, which get each row on one line."""
+    is_terminal = not options.output and (sys.stdout.isatty() or "COLUMNS" in os.environ)
+    return shutil.get_terminal_size().columns if is_terminal else None
+
+
 def emit(
     options: argparse.Namespace,
     result: Results[Any] | Comparison | Scalars,
@@ -107,6 +115,7 @@ def emit(
     report_problems(options, result.problems)
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
         raise NotFound(f"{options.path}: {if_empty}")
+    terminal_width.set(width_of_terminal(options))
     if text is None:
         text = _rendered(result, options.format)
     pieces: Iterable[str] = [text.removesuffix("\n") + "\n"] if isinstance(text, str) else text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextvars
 import gc
 import os
 import sys
@@ -47,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options.activity = Activity()
         try:
-            options.command(options)
+            contextvars.copy_context().run(options.command, options)
         finally:
             options.activity.end()
         sys.stdout.flush()

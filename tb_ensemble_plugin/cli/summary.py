@@ -1,12 +1,9 @@
 from __future__ import annotations
 
 import argparse
-import os
-import shutil
-import sys
 from typing import Any
 
-from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand
+from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand, width_of_terminal
 
 _NO_MODEL = (
     "no model was found. Save a checkpoint in the logdir (.safetensors, .pt, .pth, .ckpt, .bin, .keras or .h5); one "
@@ -32,10 +29,9 @@ def run(options: argparse.Namespace) -> None:
                 f"a picture is of one ensemble; choose it with --run, from: {', '.join(map(repr, runs[:20]))}"
             )
         text = ensembles[0].to_svg()
-    elif options.format == "table" and not options.output and (sys.stdout.isatty() or "COLUMNS" in os.environ):
+    elif options.format == "table" and (width := width_of_terminal(options)):
         from tb_ensemble_plugin.export.ensemble_table import ensemble_table
 
-        width = shutil.get_terminal_size().columns
         text = "\n\n".join(ensemble_table(ensemble._ensemble, width) for ensemble in ensembles)
     filtered = options.run is not None or options.iteration is not None
     emit(options, ensembles, "no model matches --run or --iteration" if filtered else _NO_MODEL, text)

@@ -5,12 +5,16 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from itertools import repeat
 from typing import Any
 
 from tb_ensemble_plugin.export.text import printable
 
 MISSING = "–"
+
+terminal_width: ContextVar[int | None] = ContextVar("terminal_width", default=None)
+"""The command sets it where it prints to a terminal."""
 
 
 def number(value: Any) -> str:
@@ -20,7 +24,7 @@ def number(value: Any) -> str:
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Sequence[int] = (0,)) -> str:
-    """Columns are aligned right, but for those in `left`. Nothing is wrapped or cut, so it can be piped."""
+    """Columns are aligned right, but for those in `left`. No cell is wrapped or cut."""
     columns = [list(map(number, column[1:])) for column in zip(header, *rows, strict=True)]
     return columns_as_text(header, columns, left)
 
@@ -28,7 +32,19 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Seque
 def columns_as_text(header: Sequence[str], columns: Sequence[list[str]], left: Sequence[int]) -> str:
     named = enumerate(zip(header, columns, strict=True))
     padded = [_padded([name, *cells], index in left) for index, (name, cells) in named]
-    return "\n".join(map(str.rstrip, map("  ".join, zip(*padded, strict=True))))
+    blocks = _side_by_side(padded, terminal_width.get())
+    return "\n\n".join("\n".join(map(str.rstrip, map("  ".join, zip(*block, strict=True)))) for block in blocks)
+
+
+def _side_by_side(columns: list[list[str]], width: int | None) -> list[list[list[str]]]:
+    """Columns that a terminal has no room for go into further tables, each led by the first column again."""
+    blocks = [columns[:2]]
+    for column in columns[2:]:
+        if width is None or sum(len(one[1]) + 2 for one in blocks[-1]) + len(column[1]) <= width:
+            blocks[-1].append(column)
+        else:
+            blocks.append([columns[0], column])
+    return blocks
 
 
 def _padded(cells: list[str], to_left: bool) -> list[str]:

@@ -13,8 +13,7 @@ from tests.writer.support import python
 
 
 def example(guide):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/guides/{guide}.md").read_text("utf-8"), re.S)
-    return code
+    return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / f"docs/guides/{guide}.md").read_text("utf-8"), re.S))
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +28,14 @@ def guides(tmp_path_factory):
             exec(example(guide), variables.setdefault(guide, {}))
     with tensorboard_address("--logdir", folder / "logs") as address:
         yield address, variables
+
+
+@pytest.mark.parametrize("run", ["keras_stock", "pytorch_stock"])
+def test_the_stock_loggers_give_epochs_and_a_model(open_tab, guides, run):
+    tab = open_tab(guides[0], **only(run))
+    assert [row["epoch"] for row in tab.rows(tab.card("loss"))] == list("01234" * 2)
+    tab = open_tab(guides[0], view="compare")
+    expect(tab.card("Leaderboard").get_by_role("row", name=run)).to_contain_text(str(35 + 259))
 
 
 def test_a_keras_fit_shows_its_curves_its_members_and_their_worth(open_tab, guides):

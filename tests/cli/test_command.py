@@ -182,3 +182,19 @@ def test_a_report_that_runs_out_of_room_keeps_the_best_runs_of_each_metric_and_s
     assert 1 < len(losses) < 20 and losses == [f"run{19 - place}" for place in range(len(losses))]
     assert data["curves"]["accuracy"]
     assert f"It has the curves of loss for the best {len(losses)} of 20 runs." in data["overview"]["left_out"]
+
+
+def test_a_narrow_terminal_gets_every_column_in_tables_that_fit(tmp_path):
+    train(tmp_path / "first_run", [3, 2, 1])
+    command = [Path(sys.executable).with_name("tb-ensemble"), "compare", tmp_path]
+
+    def table(columns):
+        printed = subprocess.run(command, env={**os.environ, "COLUMNS": columns}, capture_output=True, text=True)
+        return printed.stdout.splitlines()[1:]
+
+    def cells(lines):
+        return [cell for line in lines if line.startswith("first_run") for cell in line.split()[1:]]
+
+    wide, narrow = table("200"), table("40")
+    assert max(map(len, narrow)) <= 40 < max(map(len, wide))
+    assert cells(narrow) == cells(wide)
