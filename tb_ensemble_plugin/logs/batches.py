@@ -6,13 +6,16 @@ A large file fills many buffers in turn. Small files share one, since each array
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from multiprocessing.pool import ThreadPool
+from typing import NamedTuple
 
 import numpy as np
 
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER
 from tb_ensemble_plugin.logs.decoding import Decoded, decode
 from tb_ensemble_plugin.logs.event_file import BEGINNING, EventFile
-from tb_ensemble_plugin.logs.framing import PADDING, Buffer, Indices, end_to_end, find_frames
+from tb_ensemble_plugin.logs.framing import PADDING, Buffer, Frames, Indices, end_to_end, find_frames
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.storage import cause
 
@@ -36,12 +39,57 @@ def batches_of(files: Iterable[EventFile], most_files: int) -> Iterator[list[Eve
         yield batch
 
 
-def read_batch(files: Sequence[EventFile]) -> None:
+def is_long(file: EventFile) -> bool:
+    return file.unread > 4 * BUFFER_SIZE
+
+
+def read_batch(files: Sequence[EventFile], has_a_spare_core: bool = False) -> None:
+    if not (has_a_spare_core and is_long(files[0])):
+        for framed in _buffers(files):
+            _take(framed, framed.decoded())
+        return
+    # One thread decodes a buffer while this one reads the next and checks it.
+    with ThreadPool(1) as helper:
+        waiting = []
+        for framed in _buffers(files):
+            waiting.append((framed, helper.apply_async(framed.decoded)))
+            if len(waiting) > 1:
+                earlier, decoding = waiting.pop(0)
+                _take(earlier, decoding.get())
+        for framed, decoding in waiting:
+            _take(framed, decoding.get())
+
+
+class _Share(NamedTuple):
+    """One file's part of a buffer, with the file's state before it."""
+
+    file: EventFile
+    frames: Frames
+    shift: int
+    """From a position in the buffer to one in the file."""
+    records_before: int
+    columns: object
+    """If the file has others by now, it was replaced meanwhile."""
+
+
+class _Framed(NamedTuple):
+    buffer: Buffer
+    starts: Indices
+    lengths: Indices
+    shares: list[_Share]
+
+    def decoded(self) -> Decoded:
+        return decode(self.buffer, self.starts, self.lengths)
+
+
+def _buffers(files: Sequence[EventFile]) -> Iterator[_Framed]:
     while unread := [file for file in files if file.unread]:
-        _read_buffer(unread)
+        if framed := _next_buffer(unread):
+            yield framed
 
 
-def _read_buffer(files: Sequence[EventFile]) -> None:
+def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
+    """Reads on in each file, and finds the intact records."""
     sizes = [min(file.unread, max(BUFFER_SIZE, file.awaited)) for file in files]
     buffer = np.empty(sum(sizes) + (_SEAM + PADDING) * len(files), np.uint8)
     filled, spans, begin = [], [], _SEAM
@@ -53,31 +101,38 @@ def _read_buffer(files: Sequence[EventFile]) -> None:
             spans.append((begin, begin + size))
         begin += size + PADDING + _SEAM
     if not filled:
-        return
+        return None
     found = find_frames(buffer, spans, all(file.offset > _LONG_RECORD * (file.records + 1) for file in filled))
-    starts, lengths = end_to_end(found)
-    first_records = np.cumsum([0, *(len(frames.starts) for frames in found)])
-    decoded = decode(buffer, starts, lengths)
-    _hand_out_points(decoded, filled, first_records)
+    shares = []
+    for file, frames, (begin, _) in zip(filled, found, spans, strict=True):
+        shares.append(_Share(file, frames, file.offset - begin, file.records, file.columns))
+        file.seam = (file.seam + buffer[begin : frames.end][-_SEAM:].tobytes())[-_SEAM:]
+        file.offset, file.awaited = file.offset + frames.end - begin, frames.awaited or HEADER
+        file.records += len(frames.starts)
+    return _Framed(buffer, *end_to_end(found), shares)
+
+
+def _take(framed: _Framed, decoded: Decoded) -> None:
+    """Gives each file its points, its other events and its damage."""
+    shares = framed.shares
+    if any(share.columns is not share.file.columns for share in shares):
+        return
+    first_records = np.cumsum([0, *(len(share.frames.starts) for share in shares)])
+    _hand_out_points(decoded, shares, first_records)
     others = iter(decoded.others)
     other_counts = np.diff(np.searchsorted([record for record, _ in decoded.others], first_records)).tolist()
-    for index, (file, frames) in enumerate(zip(filled, found, strict=True)):
-        shift, first = file.offset - spans[index][0], int(first_records[index])
-        damage = list(frames.damage)
-        for _ in range(other_counts[index]):
-            record, event = next(others)
-            start, length = int(starts[record]), int(lengths[record])
+    for share, first, other_count in zip(shares, first_records[:-1].tolist(), other_counts, strict=True):
+        file, shift, damage = share.file, share.shift, list(share.frames.damage)
+        for record, event in islice(others, other_count):
+            start, length = int(framed.starts[record]), int(framed.lengths[record])
             if event is None:
                 damage.append((start, start + HEADER + length + FOOTER))
             else:
-                file.note_event(event, start + shift, length, file.records + record - first)
+                file.note_event(event, start + shift, length, share.records_before + record - first)
         for start, end in sorted(damage):
             file.note_damage(start + shift, end + shift)
-        file.seam = (file.seam + buffer[spans[index][0] : frames.end][-_SEAM:].tobytes())[-_SEAM:]
-        file.offset, file.awaited = frames.end + shift, frames.awaited or HEADER
-        file.records += len(frames.starts)
         if file.unread and len(decoded.records) >= _POINTS_WORTH_MOVING * len(file.columns):
-            file.make_room()
+            file.make_room(share.frames.end + shift)
 
 
 def _fill(file: EventFile, target: Buffer) -> bool:
@@ -98,16 +153,18 @@ def _fill(file: EventFile, target: Buffer) -> bool:
     return True
 
 
-def _hand_out_points(decoded: Decoded, files: Sequence[EventFile], first_records: Indices) -> None:
+def _hand_out_points(decoded: Decoded, shares: Sequence[_Share], first_records: Indices) -> None:
     if not len(decoded.records):
         return
     changes = decoded.key_ids[1:] != decoded.key_ids[:-1]
-    shifts = np.array([file.records for file in files]) - first_records[:-1]
+    files = [share.file for share in shares]
+    shifts = np.array([share.records_before for share in shares]) - first_records[:-1]
     if len(files) == 1:
-        owners, places = np.zeros(len(decoded.records), np.int64), decoded.records + shifts[0]
+        owners, places = np.zeros(len(decoded.records), np.uint16), decoded.records + shifts[0]
     else:
-        owners = np.repeat(np.arange(len(files)), np.diff(first_records))[decoded.records]
-        places = decoded.records + shifts[owners]
+        counts = np.diff(first_records)
+        owners = np.repeat(np.arange(len(files), dtype=np.uint16), counts).take(decoded.records)
+        places = decoded.records + np.repeat(shifts, counts).take(decoded.records)
         changes |= owners[1:] != owners[:-1]
     steps, wall_times, values, places = decoded.steps, decoded.wall_times, decoded.values, places.astype(np.uint32)
     begins = np.append(0, np.flatnonzero(changes) + 1)

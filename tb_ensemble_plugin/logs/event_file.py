@@ -92,9 +92,9 @@ class EventFile:
             elif plugin == "scalars" and (count := math.prod(dim.size for dim in value.tensor.tensor_shape.dim)) > 1:
                 self._not_scalars[value.tag] = count
 
-    def make_room(self) -> None:
+    def make_room(self, bytes_taken: int) -> None:
         """In a file of many buffers, moves the points to columns that should last to its end, so none is held twice."""
-        growth = min(1.1 * self.file.size / max(self.offset, 1), _MOST_GROWTH)
+        growth = min(1.1 * self.file.size / max(bytes_taken, 1), _MOST_GROWTH)
         for columns in self.columns.values():
             columns.settle(self._steps, max(growth, _LEAST_GROWTH))
 

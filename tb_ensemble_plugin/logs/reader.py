@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 
-from tb_ensemble_plugin.logs.batches import batches_of, read_batch
+from tb_ensemble_plugin.logs.batches import batches_of, is_long, read_batch
 from tb_ensemble_plugin.logs.checksum import HEADER, header
 from tb_ensemble_plugin.logs.event_file import EventFile
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
@@ -139,8 +139,11 @@ class Reader:
         return beginning == header(int.from_bytes(beginning[:8], "little"))
 
     def _read(self, files: list[EventFile]) -> Iterator[list[EventLog]]:
+        threads = max((store.parallel_reads for _, _, store in self._roots), default=1)
+        has_a_spare_core = sum(map(is_long, files)) < threads
+
         def read(batch: list[EventFile]) -> list[EventLog]:
-            read_batch(batch)
+            read_batch(batch, has_a_spare_core)
             return [file.log() for file in batch]
 
         # Over a network the wait is for each request, so there every file gets a thread's turn of its own.
@@ -149,7 +152,7 @@ class Reader:
             yield from map(read, batches)
             return
         # ThreadPool's threads are daemons, so a long first read never holds up Ctrl-C.
-        with ThreadPool(max(store.parallel_reads for _, _, store in self._roots)) as pool:
+        with ThreadPool(threads) as pool:
             yield from pool.imap(read, batches)
 
     def _assemble(self, files: Mapping[str, File], named_file: File | None, problems: list[Problem]) -> Snapshot:

@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import numpy as np
@@ -171,3 +172,12 @@ def test_a_data_set_is_listed_again_only_when_its_folder_changes(tmp_path, monke
     assert listed == [str(tmp_path)]
     Log(images).scalar("loss", 1, 0)
     assert list(reader.refresh().folders) == ["images"]
+
+
+def test_a_long_file_that_is_replaced_while_it_is_read_keeps_none_of_its_old_points(path, monkeypatch):
+    monkeypatch.setattr("tb_ensemble_plugin.logs.batches.BUFFER_SIZE", 1000)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    path.write_bytes(steps(*range(1000, 2000)))
+    reads = itertools.count()
+    before_each_read(monkeypatch, lambda _: next(reads) == 5 and path.write_bytes(steps(*range(3000, 4000))))
+    assert steps_in(Reader(path.parent).refresh()) == list(range(3000, 4000))
