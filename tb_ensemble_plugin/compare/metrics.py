@@ -10,6 +10,7 @@ from tb_ensemble_plugin.curves.findings.best import judged_split
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import (
     REWARD,
+    SPLITS,
     Split,
     goal_of,
     is_about_the_job,
@@ -59,7 +60,7 @@ def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split
 
 def split_for(metric: str, experiments: Sequence[Experiment]) -> Split:
     """Where some runs call their held-out data `validation` and others `test`, the majority's word counts."""
-    counts = Counter(split for one in experiments for name, split in one.splits_with_curves if name == metric)
+    counts = Counter(split for one in experiments for split in SPLITS if (metric, split) in one.splits_with_curves)
     if counts["test"] > counts["validation"]:
         return "test"
     return judged_split(+counts or [one.split for e in experiments for one in e.by_metric.get(metric, ())])
@@ -67,8 +68,7 @@ def split_for(metric: str, experiments: Sequence[Experiment]) -> Split:
 
 def named_metric(wanted: str, experiments: Sequence[Experiment]) -> tuple[str, Split]:
     """`wanted` may also be spelled as a tag is, and then chooses the split. Raises NotFound if nothing has it."""
-    metrics = {metric for experiment in experiments for metric in experiment.by_metric}
-    if wanted in metrics:
+    if any(wanted in experiment.by_metric for experiment in experiments):
         return wanted, split_for(wanted, experiments)
     name = parse_tag(wanted)
     series = [one for experiment in experiments for one in (*experiment.series, *experiment.finals)]
@@ -79,6 +79,7 @@ def named_metric(wanted: str, experiments: Sequence[Experiment]) -> tuple[str, S
         or next((one for one in series if parse_tag(one.tag).metric == name.metric), None)
     )
     if found is None:
+        metrics = {metric for experiment in experiments for metric in experiment.by_metric}
         listed = ", ".join(sorted(metrics, key=metric_rank)[:30]) or "none"
         raise NotFound(f"no run has the metric {wanted!r}; there are: {listed}")
     splits = {one.split for one in series if one.tag == wanted}
