@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-_PIECE = re.compile(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.]))?[/,;_]? *|[/,;_]")
+_PIECE = re.compile(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.-]))?[/,;_]? *|[/,;_]")
 _PATH_OF_A_KEY = re.compile(r"(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)", re.IGNORECASE | re.ASCII)
 
 
@@ -23,7 +23,9 @@ def short_names(names: Sequence[str], limit: int) -> list[str]:
     def shortened(name: str) -> str:
         if len(name) <= limit or len(pieces) < 2:
             return name
-        common = shared[len(pieces[name]) if alike[len(pieces[name])] > 1 else None]
+        # Names of as many pieces are likely one sweep's, whose fixed settings say nothing. Its folder still does.
+        of_its_kind = shared[len(pieces[name])] if alike[len(pieces[name])] > 1 else ()
+        common = shared[None] | {piece for piece in of_its_kind if "=" in piece}
         text = re.sub(r"[/,;_]? *…+", "…", "".join("…" if piece in common else piece for piece in pieces[name]))
         return name if text == "…" else text if len(text) <= limit else _PATH_OF_A_KEY.sub("", text)
 

@@ -64,6 +64,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
   const short = useMemo(() => shortenerOf(units.map(({ name }) => name)), [units]);
   const visible = rows.slice(0, limit);
   // A column says nothing if it is of another sweep, or of seeds that are folded.
+  const headers = columns.map(({ id, title, help }) => <SortHeader key={id} {...{ id, title, help, sort }} />);
   const settings = hparams.filter((name) => visible.some((row) => valuesIn(row, name).length === 1));
   const title = `Leaderboard of ${ranking.split} ${ranking.metric}`;
   return (
@@ -94,6 +95,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
               <th class="number tight">#</th>
               <SortHeader id="name" title={folded ? "Group" : "Run"} sort={sort} />
               {folded && <th class="number">n</th>}
+              {headers[0]}
               {settings.map((name) => (
                 <SortHeader
                   key={name}
@@ -103,9 +105,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
                   sort={sort}
                 />
               ))}
-              {columns.map(({ id, title, help }) => (
-                <SortHeader key={id} id={id} title={title} help={help} sort={sort} />
-              ))}
+              {headers.slice(1)}
               <th>Curve</th>
               {hasCheckpoints && <th>Best checkpoint</th>}
             </tr>

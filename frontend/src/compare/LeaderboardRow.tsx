@@ -70,6 +70,12 @@ export function LeaderboardRow({ row, columns, settings, short, hasCheckpoints, 
   const color = groupColor(row);
   // The reason for having no best value is written over the columns that need one.
   const bestColumns = columns.filter(({ id }) => id.startsWith("best")).length;
+  const figures = columns.map((column, index) => <Figure key={column.id} row={row} column={column} index={index} />);
+  const unranked = (
+    <td class="number muted" colSpan={Math.max(bestColumns - 1, 1)}>
+      {leader.why_unranked?.replace(/^it /, "")}
+    </td>
+  );
   return (
     <tr {...highlighting(name)}>
       <td class="tight">
@@ -99,18 +105,12 @@ export function LeaderboardRow({ row, columns, settings, short, hasCheckpoints, 
           {divergedIn(row) > 0 && <span class="caution spread"> {divergedIn(row)} diverged</span>}
         </td>
       )}
+      {best || bestColumns > 1 ? figures[0] : unranked}
       {settings.map((setting) => (
         <SettingCell key={setting} row={row} name={setting} />
       ))}
-      {!best && (
-        <td class="number muted" colSpan={bestColumns}>
-          {leader.why_unranked?.replace(/^it /, "")}
-        </td>
-      )}
-      {columns.map(
-        (column, index) =>
-          (best || index >= bestColumns) && <Figure key={column.id} row={row} column={column} index={index} />,
-      )}
+      {!best && bestColumns > 1 && unranked}
+      {figures.slice(best ? 1 : bestColumns)}
       <td>
         <Sparkline values={leader.shape} color={color} />
       </td>

@@ -1,7 +1,7 @@
 // Long names, down to what tells them apart. export/names.py is its twin, and both are held to names.cases.json.
 import { groupBy, unique } from "../collections";
 
-const PIECE = /[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.]))?[/,;_]? *|[/,;_]/g;
+const PIECE = /[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.-]))?[/,;_]? *|[/,;_]/g;
 const PATH_OF_A_KEY = /(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)/gi;
 const LONG = 32;
 
@@ -16,7 +16,9 @@ export function shortener(names: string[], limit = LONG): (name: string) => stri
   if (pieces.size < 2) return (name) => name;
   const inAll = sharedBy([...pieces.values()]);
   const alike = [...groupBy(pieces.values(), ({ length }) => length)];
-  const shared = new Map(alike.map(([length, lists]) => [length, lists.length > 1 ? sharedBy(lists) : inAll]));
+  // Names of as many pieces are likely one sweep's, whose fixed settings say nothing. Its folder still does.
+  const fixed = (lists: string[][]) => [...sharedBy(lists)].filter((piece) => lists.length > 1 && piece.includes("="));
+  const shared = new Map(alike.map(([length, lists]) => [length, new Set([...inAll, ...fixed(lists)])]));
   const shortened = (name: string) => {
     const own = pieces.get(name);
     if (!own || name.length <= limit) return name;
