@@ -23,6 +23,14 @@ class Standing:
     gap: float | None = None
 
     @property
+    def logged_epoch(self) -> int | None:
+        """The best epoch as the logs number it, where that differs."""
+        if self.curve is None or self.best_epoch is None:
+            return None
+        first = self.curve.series[0].lead.entry.verdict.counts_from
+        return self.best_epoch + first if first else None
+
+    @property
     def diverged(self) -> bool:
         """Whether it ends in NaN or infinity."""
         return self.curve is not None and self.last is None

@@ -83,6 +83,7 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
     "experiment": lambda row: row["experiment"],
     "best": lambda row: row["best"],
     "at epoch": lambda row: row["best_epoch"],
+    "logged as": lambda row: row["logged_epoch"],
     "at step": lambda row: row["best_step"],
     "last": lambda row: row["last"],
     "gap": lambda row: row["gap"],

@@ -31,6 +31,7 @@ def standing_json(analysis: Analysis, board: Leaderboard, experiment: Experiment
         "experiment": experiment.name,
         "best": standing.best,
         "best_epoch": standing.best_epoch,
+        "logged_epoch": standing.logged_epoch,
         "best_step": standing.best_step,
         "basis": standing.curve.basis if standing.curve else None,
         "last": standing.last,

@@ -198,3 +198,14 @@ def test_a_narrow_terminal_gets_every_column_in_tables_that_fit(tmp_path):
     wide, narrow = table("200"), table("40")
     assert max(map(len, narrow)) <= 40 < max(map(len, wide))
     assert cells(narrow) == cells(wide)
+
+
+def test_the_best_epoch_is_also_given_as_a_loop_that_counts_from_one_logged_it(tmp_path, capsys):
+    log = Log(tmp_path / "run")
+    for epoch in range(1, 21):
+        log.scalar("train/loss", 1 / epoch, epoch)
+        log.scalar("val/loss", 1 + abs(epoch - 5), epoch)
+    main(["compare", str(tmp_path)])
+    _, header, _, row = capsys.readouterr().out.splitlines()
+    cells = dict(zip(re.split(" {2,}", header), re.split(" {2,}", row), strict=True))
+    assert (cells["at epoch"], cells["logged as"]) == ("4", "5")

@@ -21,11 +21,11 @@ import * as state from "./state";
 import { SweepCards } from "./sweep/SweepCards";
 import { satisfies } from "./where";
 
-function whereBest({ basis, best_epoch: epoch, best_step: step, experiment }: Entry): string {
+function whereBest({ basis, best_epoch: epoch, logged_epoch: logged, best_step: step, experiment }: Entry): string {
   if (basis === "final") return "A final result";
   if (basis === "window") return `The mean of the window up to step ${formatCount(step)}`;
   return epoch !== null && experiment.axis === "epoch"
-    ? `At epoch ${formatCount(epoch)}`
+    ? `At epoch ${formatCount(epoch)}${logged === null ? "" : ` (logged as ${formatCount(logged)})`}`
     : `At step ${formatCount(step)}`;
 }
 

@@ -59,6 +59,13 @@ const formatTally = (value: number) =>
 const SCORE_COLUMNS: BoardColumn[] = [
   { id: "best", title: "Best", value: (entry) => entry.best, format: formatNumber },
   { id: "best_epoch", title: "At epoch", value: (entry) => entry.best_epoch, format: formatTally },
+  {
+    id: "best_logged_epoch",
+    title: "Logged as",
+    help: "Epochs count from 0 here. This is the same epoch as the run's own logs number it",
+    value: (entry) => entry.logged_epoch,
+    format: formatTally,
+  },
   { id: "best_step", title: "At step", value: (entry) => entry.best_step, format: formatTally },
   {
     id: "last",

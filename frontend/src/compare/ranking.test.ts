@@ -10,6 +10,7 @@ import { type Entry, rankingOf } from "./ranking";
 
 const standing = (name: string, best: number | null, changes: Partial<DrawnStanding> = {}): DrawnStanding => ({
   ...{ experiment: name, best, best_epoch: null, best_step: null, basis: "evaluation", last: null, gap: null },
+  logged_epoch: null,
   ...{ checkpoint: null, why_unranked: null, ends_nonfinite: false, shape: [], also: {}, stages: [] },
   ...changes,
 });

@@ -13,6 +13,8 @@ class Standing(TypedDict):
     experiment: str
     best: float | None
     best_epoch: int | None
+    logged_epoch: int | None
+    """The same epoch as the logs number it, where they count from 1."""
     best_step: int | None
     basis: Basis | None
     """What `best` is the value of."""

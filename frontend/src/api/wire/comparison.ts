@@ -6,6 +6,8 @@ export interface Standing {
   experiment: string;
   best: number | null;
   best_epoch: number | null;
+  /** The same epoch as the logs number it, where they count from 1. */
+  logged_epoch: number | null;
   best_step: number | null;
   /** What `best` is the value of. */
   basis: Basis | null;
