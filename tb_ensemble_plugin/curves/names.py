@@ -17,9 +17,10 @@ Goal = Literal["min", "max"]
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 SPLIT_WORDS: dict[str, Split] = {
-    **dict.fromkeys(("train", "training", "trn"), "train"),
-    **dict.fromkeys(("val", "vali", "valid", "validate", "validation", "dev", "eval", "evaluation"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("train", "training", "trn", "trainset"), "train"),
+    **dict.fromkeys(("val", "vali", "valid", "validate", "validating", "validation", "valset"), "validation"),
+    **dict.fromkeys(("dev", "eval", "evaluate", "evaluation"), "validation"),
+    **dict.fromkeys(("test", "testing", "tst", "testset"), "test"),
 }
 _PACE_WORDS: dict[str, Pace] = {
     **dict.fromkeys(("batch", "step", "iter", "iteration", "minibatch"), "batch"),
@@ -42,13 +43,33 @@ _SPELLED_IN_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 _LOWER_IS_BETTER = frozenset(
     {"loss", "error", "err", "mse", "mae", "rmse", "mape", "msle", "nll", "perplexity", "ppl", "wer", "cer", "fid"}
     | {"crossentropy", "cost", "ece", "brier", "bpc", "logloss", "mlogloss", "merror", "rmsle", "lpips", "kid", "eer"}
+    | {"errors", "xent", "ce", "bce", "smape", "rmsd", "epe", "mpjpe", "chamfer", "hausdorff", "hd95", "bpd", "bpb"}
 )
 _HIGHER_IS_BETTER = frozenset(
     {"accuracy", "auc", "auroc", "auprc", "f1", "f1score", "precision", "recall", "iou", "miou", "dice", "map", "ap"}
     | {"bleu", "rouge", "rouge1", "rouge2", "rougel", "r2", "reward", "return", "psnr", "ssim", "score", "ndcg", "mrr"}
     | {"top1", "top5", "acc1", "acc5", "map50", "mcc", "correlation", "pearson", "spearman", "likelihood", "match"}
     | {"rew", "rewards", "returns", "fitness", "success", "ap50", "ap75", "pq", "aucpr", "jaccard", "kappa", "elo"}
+    | {"accuracies", "accu", "prec", "dsc", "fscore", "fbeta", "sensitivity", "specificity", "rocauc", "aupr"}
+    | {"cider", "meteor", "pesq", "stoi", "sdr", "winrate"}
 )
+_SCORE_WORDS = _LOWER_IS_BETTER | _HIGHER_IS_BETTER | {"acc", "losses"}
+_QUALIFIERS = "|".join(sorted({*SPLIT_WORDS, *_PACE_WORDS, "avg", "mean", "total", "best"}, key=len, reverse=True))
+_SUBJECTS = "|".join(sorted({*_SCORE_WORDS, *_PACE_WORDS}))
+_RUN_TOGETHER = re.compile(rf"({_QUALIFIERS})??({_QUALIFIERS})??({_SUBJECTS})((?<=...)(?:{_QUALIFIERS}))?")
+_SAID_IN_ONE_WORD = {
+    re.compile(rf"\b({pattern})\b"): word
+    for pattern, word in {
+        r"cross entropy": "crossentropy",
+        r"neg(ative)? (log )?likelihood": "nll",
+        r"r squared": "r2",
+        r"top [15]": "top1",
+        r"win rate": "winrate",
+        r"(dice|jaccard|iou) coef": "dice",  # Any other coefficient is a setting.
+        r"[a-z]loss|(loss|err)[dg]": "loss",
+        r"(macro|micro)f1": "f1",
+    }.items()
+}
 _ABOUT_THE_JOB = re.compile(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
 _NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time", "std"})
 _LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
@@ -88,7 +109,15 @@ class TagName:
 
 
 def words_of(text: str) -> list[str]:
-    return [word for word in re.split(r"[\s_\-:.()]+", _SPELLED_IN_CAMEL_CASE.sub("_", text).lower()) if word]
+    spaced = re.split(r"[\s_\-:.,|\\()\[\]]+", _SPELLED_IN_CAMEL_CASE.sub("_", text).lower())
+    return [word for chunk in spaced for word in _parted(chunk)]
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _parted(chunk: str) -> tuple[str, ...]:
+    """`valloss` is two words. Only what consists wholly of known ones is parted, so `validity` is not."""
+    found = None if chunk in _SCORE_WORDS else _RUN_TOGETHER.fullmatch(chunk)
+    return tuple(filter(None, found.groups() if found else [chunk]))
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -124,6 +153,9 @@ def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | 
                 split = SPLIT_WORDS[word]
             else:
                 kept[-1].append(word)
+        # In `Training vs. Validation Loss`, the word only joined the two splits.
+        if kept[-1][:1] in (["vs"], ["and"]) and _SCORE_WORDS.issuperset(kept[-1][1:2]):
+            del kept[-1][0]
     if sum(map(bool, kept)) > 1:  # `epochs/loss` is logged by epoch, but `train/epochs` is a count.
         kept = [[_PLURALS.get(part[0], part[0])] if len(part) == 1 else part for part in kept]
     words = [word for part in kept for word in part]
@@ -143,7 +175,11 @@ def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | 
 @functools.lru_cache(maxsize=1 << 16)
 def goal_of(metric: str) -> Goal | None:
     """Whether lower or higher is better, as far as the name says."""
-    words = {_SYNONYMS.get(word, word) for word in re.split(r"[^a-z0-9]+", metric.lower())}
+    text = re.sub(r"[^a-z0-9]+", " ", metric.lower())
+    for pattern, word in _SAID_IN_ONE_WORD.items():
+        text = pattern.sub(word, text)
+    # A number may follow, as in `loss2` and `bleu4`.
+    words = {_SYNONYMS.get(bare, bare) for word in text.split() for bare in (word, word.rstrip("0123456789"))}
     if words & _NEITHER_IS_BETTER:
         return None
     if words & _LOWER_IS_BETTER or {"negative", "likelihood"} <= words:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from tb_ensemble_plugin.curves.names import SPLIT_WORDS, Split
 from tb_ensemble_plugin.curves.producer import Producer
@@ -15,6 +16,8 @@ from tb_ensemble_plugin.logs.model import Folder
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
 _RANK_IN_NAME = re.compile(r"(?<![a-z])((local|global)[-_]?)?rank[-_=]?(\d{1,6})(?![a-z\d])", re.IGNORECASE)
 _SEPARATORS = "_-. "
+_TIME_OF_DAY = re.compile(r"(?<!\d)([01]\d|2[0-3])([-_:]?)([0-5]\d)\2([0-5]\d)(?!\d)")
+_SECONDS_BETWEEN_WRITERS = 2
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
     options = {
         name: [(_without(name, found), found.group()) for found in _SPLIT_IN_NAME.finditer(name)] for name in roles
     }
+    options = _with_times_agreed(options)
     splits_of: defaultdict[str, set[Split]] = defaultdict(set)
     for readings in options.values():
         for base, word in readings:
@@ -102,6 +106,25 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
             base, word = paired[-1]
             joined[name] = replace(roles[name], experiment=base, place=word, split=SPLIT_WORDS[word.lower()])
     return joined
+
+
+def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, list[tuple[str, str]]]:
+    """Writers that each name their folder for the time may be a second apart: `12-00-59_train` and `12-01-00_val`."""
+    timed: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    sharing = Counter(readings[-1][0] for readings in options.values() if readings)
+    for name, readings in options.items():
+        if readings and sharing[base := readings[-1][0]] == 1 and (times := list(_TIME_OF_DAY.finditer(base))):
+            hours, _, minutes, seconds = times[-1].groups()
+            rest = f"{base[: times[-1].start()]}*{base[times[-1].end() :]}"
+            timed[rest].append((3600 * int(hours) + 60 * int(minutes) + int(seconds), name))
+    agreed = dict(options)
+    for alike in timed.values():
+        for (before, first), (after, second) in pairwise(sorted(alike)):
+            (base, word), (_, other) = options[first][-1], options[second][-1]
+            is_free = agreed[first] is options[first] and SPLIT_WORDS[word.lower()] != SPLIT_WORDS[other.lower()]
+            if is_free and after - before <= _SECONDS_BETWEEN_WRITERS:
+                agreed[second] = [(base, other)]
+    return agreed
 
 
 def holds_a_whole_training(folder: Folder) -> bool:
