@@ -8,6 +8,7 @@ import pytest
 
 import tb_ensemble_plugin as tbe
 from tests.curves.answers import column, experiment_in
+from tests.curves.notation import write
 from tests.curves.simulation import Loop
 from tests.events import Clock, Log, train
 
@@ -268,3 +269,20 @@ def test_a_resume_is_exact_although_the_counter_races(tmp_path, seed):
     for series in tbe.load(tmp_path).epochs():
         count = 20 if series.split == "train" else 3
         assert [(epoch.mean, epoch["count"]) for epoch in series.epochs] == [(n, count) for n in range(4)], series.tag
+
+
+@pytest.mark.parametrize(
+    ("lengths", "expected"),
+    [((30, 21, 44, 17, 26), "unknown"), ((20, 20, 21, 20, 7), "steps"), ((40, 40, 20, 20, 20), "steps")],
+)
+def test_a_step_that_repeats_unevenly_counts_episodes_and_not_epochs(tmp_path, lengths, expected):
+    steps = ",".join(str(index) for index, length in enumerate(lengths) for _ in range(length))
+    assert boundaries(write(tmp_path, f"loss {steps}"), "loss") == expected
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [("4-49/5", "unknown"), ("10-100/10", "unknown"), ("100-900/100", "unknown"), ("391-3910/391", "alternation")],
+)
+def test_losses_that_are_logged_only_every_few_steps_do_not_count_the_epochs(tmp_path, steps, expected):
+    assert boundaries(write(tmp_path, f"loss+val_loss {steps}"), "loss") == expected

@@ -144,6 +144,10 @@ def _doubt_from_period(
         return f"Validation runs every {period:,} steps from the very first, so it does not mark epochs."
     if period % _ROUND_PERIOD == 0:
         return f"Validation runs every {period:,} steps, a round number that need not be the length of an epoch."
+    # With no point between two validations, nothing shows that the steps between are the batches of one epoch.
+    only_together = len(train) == len(validation) and (train.steps == validation.steps).all()
+    if only_together and (period <= _LONGEST_VALIDATION_PERIOD or period % _ROUND_PERIOD_FROM_THE_START == 0):
+        return f"Training and validation are logged only every {period:,} steps, which may be epochs or batches."
     may_be_epochs = period <= _LONGEST_VALIDATION_PERIOD and train.stride == 1 and train.name.pace != "batch"
     if may_be_epochs and timeline.ask(_looks_like_epochs, train.take(slice(100))):
         return f"Validation runs every {period} steps, and each of those looks more like an epoch than like a batch."

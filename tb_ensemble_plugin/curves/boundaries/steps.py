@@ -10,6 +10,7 @@ from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace, middle
 
 _FEWEST_BATCHES = 4
+_SLACK_IN_LENGTH = 0.02
 
 
 def read(timeline: Timeline, past: Past) -> Verdict | None:
@@ -57,11 +58,20 @@ def _epoch_index(timeline: Timeline, train: Trace, past: Past) -> Verdict | None
             return unknown(doubt) if plausible else None
     elif not plausible:
         return None
+    elif _differ_in_length(np.diff(changes, prepend=0, append=len(steps))):
+        return unknown("The step repeats, but not equally often each time, so it may count episodes and not epochs.")
     base = past.counts_from if past.counts_from is not None else int(steps[0] == 1)
     epochs: Ints = steps[np.append(0, changes)] - min(base, int(steps[0]))
     return _verdict(
         timeline, Gaps(train, epochs, changes), "Every batch is logged with its epoch's index as the step.", base
     )
+
+
+def _differ_in_length(counts: Ints) -> bool:
+    """Epochs have as many batches as each other, but for an unfinished one, or where the batch size is changed."""
+    whole = counts if counts[-1] > counts[-2] else counts[:-1]
+    differ = np.abs(np.diff(whole)) > np.maximum(_SLACK_IN_LENGTH * whole[1:], 1)
+    return bool(3 * np.count_nonzero(differ) > len(differ))
 
 
 def _verdict(timeline: Timeline, gaps: Gaps, evidence: str, base: int | None) -> Verdict:
