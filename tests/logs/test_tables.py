@@ -175,6 +175,22 @@ def test_a_run_that_has_events_too_counts_once(tmp_path, folder):
     assert list(board(write(tmp_path, files | {"other/log.csv": CLEAN.replace("534", "999")}))) == [folder, "other"]
 
 
+def test_two_jobs_with_one_seed_are_two_runs_and_one_job_with_two_loggers_is_one(tmp_path):
+    logged = events([0.91234, 0.53432, 0.65611])
+    files = {f"sweep/{job}/.hydra/config.yaml": "seed: 1" for job in (0, 1)}
+    files |= {"sweep/0/tb/1/events.out.tfevents.1": logged, "sweep/0/csv/1/log.csv": CLEAN}
+    assert sorted(board(write(tmp_path, files | {"sweep/1/csv/1/log.csv": CLEAN}))) == ["sweep/0/tb/1", "sweep/1/csv/1"]
+
+
+def test_a_table_that_repeats_a_far_folder_is_said_to_be_left_out(tmp_path):
+    files = {"tb/wide/events.out.tfevents.1": events([0.91234, 0.53432, 0.65611]), "paper/tables/log.csv": CLEAN}
+    found = tbe.load(write(tmp_path, files)).compare()
+    assert [row.experiment for row in found.rows] == ["tb/wide"]
+    assert [(one.path, "event files in tb/wide" in one.message) for one in found.problems] == [
+        ("paper/tables/log.csv", True)
+    ]
+
+
 @pytest.mark.parametrize(
     ("name", "times", "seconds"),
     [

@@ -35,13 +35,12 @@ class Scores:
         for values in _scores_in(log):
             insort(self._series, (values.item(0), folder, values), key=_first)
 
-    def hold_some_of(self, log: EventLog, home: str) -> bool:
-        """Below the table's own folder, its beginning is enough: each resume may have a folder there."""
-        return bool(self._series) and any(
-            len(theirs) >= _SHARE_FLUSHED * len(values) or home == "." or folder.startswith(home + "/")
-            for values in _scores_in(log)
-            for folder, theirs in self._beginning_like(values)
-        )
+    def holding_some_of(self, log: EventLog, home: str) -> Iterator[str]:
+        """The folders. Below the table's own, its beginning is enough: each resume may have a folder there."""
+        for values in _scores_in(log) if self._series else ():
+            for folder, theirs in self._beginning_like(values):
+                if len(theirs) >= _SHARE_FLUSHED * len(values) or home == "." or folder.startswith(home + "/"):
+                    yield folder
 
     def hold_all_of(self, log: EventLog) -> bool:
         """Two trainings with one seed may begin alike, so the lengths must agree too."""
@@ -59,6 +58,13 @@ class Scores:
             with np.errstate(all="ignore"):
                 if np.allclose(theirs[: len(mine)], mine, 1e-6, rounding, equal_nan=True) and _is_telling(mine):
                     yield folder, theirs
+
+
+def are_neighbours(one: str, other: str) -> bool:
+    """Whether one training's loggers would write to both: `x/csv` and `x/tb/1`, or `csv/x/1` and `tb/x/1`."""
+    mine, theirs = ([part for part in name.split("/") if part != "."] for name in (one, other))
+    differing = [a != b for a, b in zip(mine, theirs, strict=False)]
+    return not any(differing[:-1]) or (len(mine) == len(theirs) and sum(differing) == 1)
 
 
 def _first(series: tuple[float, str, Values]) -> float:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +17,7 @@ import numpy as np
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.producer import Producer, TableRuns
 from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.trainings.copies import Scores
+from tb_ensemble_plugin.curves.trainings.copies import Scores, are_neighbours
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.tables.model import Unreadable
 from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
@@ -43,17 +43,49 @@ def with_tables_as_runs(
             why = next(filter(None, (producer.lacking_in(table) for producer in producers)), "")
             problems.append(Problem(table.file.name, f"is no training log: it {why}"))
     in_events = Scores((name, log) for name, folder in snapshot.folders.items() for log in folder.logs)
+    far_copies: list[tuple[str, str]] = []
+
+    def is_in_events(log: EventLog, home: str) -> bool:
+        holders = (
+            name for name in in_events.holding_some_of(log, home) if not _jobs_differ(home, name, snapshot, producers)
+        )
+        far = None
+        for name in holders:
+            if are_neighbours(home, name):
+                return True
+            far = far or name
+        if far:
+            far_copies.append((log.file.name, far))
+        return far is not None
+
     for home, claims in homes.items():
         if _has_curves(folders.get(home), producers):
             continue
-        for name, logs in _runs_in(home, claims, in_events, settings, cache):
+        for name, logs in _runs_in(home, claims, is_in_events, settings, cache):
             problems += [problem for log in logs for problem in log.problems]
             if _has_curves(folders.get(name), producers):
                 name = logs[0].file.name
             if any(log.scalars for log in logs):
                 key = ("table's folder", name, folders.get(name), logs)
                 folders[name] = cache.get(key, partial(_with_logs, name, folders.get(name), logs))
+    if far_copies:
+        (path, folder), more = far_copies[0], len(far_copies) - 1
+        message = f"is left out, since the event files in {folder} have the same values; give it as the path to see it"
+        problems.append(Problem(path, message + f". The same goes for {more:,} more" * bool(more)))
     return Snapshot(dict(sorted(folders.items())), tuple(dict.fromkeys(problems)), snapshot.named_file)
+
+
+def _jobs_differ(one: str, other: str, snapshot: Snapshot, producers: Sequence[Producer]) -> bool:
+    """A launcher saves each job's settings outside its loggers' folders. Two jobs with one seed are still two runs."""
+
+    def saved_for(name: str) -> set[str]:
+        folder = snapshot.folders.get(name) or Folder(name, (), {})
+        files = (found.file for saver in producers for found in saver.settings_files(folder, snapshot.folders))
+        return {file.name for file in files if file not in folder.files.values()}
+
+    mine = saved_for(one)
+    theirs = saved_for(other) if mine else mine
+    return bool(theirs) and mine.isdisjoint(theirs)
 
 
 def _has_curves(folder: Folder | None, producers: Sequence[Producer]) -> bool:
@@ -86,7 +118,7 @@ def _read(producer: Producer, tables: Sequence[TableFile], settings: Settings) -
 
 
 def _runs_in(
-    home: str, claims: Claims, in_events: Scores, settings: Settings, cache: Cache
+    home: str, claims: Claims, is_in_events: Callable[[EventLog, str], bool], settings: Settings, cache: Cache
 ) -> Iterator[tuple[str, tuple[EventLog, ...]]]:
     read = []
     for producer, tables in claims.items():
@@ -102,7 +134,7 @@ def _runs_in(
         new = {
             part: logs
             for part, logs in runs.items()
-            if not (in_events.hold_some_of(logs[0], home) or in_tables.hold_all_of(logs[0]))
+            if not (is_in_events(logs[0], home) or in_tables.hold_all_of(logs[0]))
         }
         if any(logs[0].scalars for logs in new.values()):
             kept.append((is_guess, table, new))
