@@ -33,6 +33,7 @@ from tb_ensemble_plugin.logs.tables.table_file import TableFile
 _IN_ITS_ROW = Reason("lightning_row", "Lightning logged it in the rows of this split.")
 _SINGLE_BATCHES = Reason("lightning_samples", "Lightning logged it every few batches, and not at the epochs' ends.")
 _LOADER = re.compile(r"(.+)/dataloader_idx_\d+")
+_PAST_THE_ROWS = ("lr-", "DeviceStats")
 _DEFAULT_INTERVAL = 50
 _ROWS_CHECKED = 64
 _MOST_CALLS = 100
@@ -78,7 +79,7 @@ class Lightning(Producer):
     def adjusted(self, timeline: Timeline, readings: Readings) -> Timeline:
         """A tag that is found in rows of training and in rows of validation serves both."""
         counter = timeline.counter
-        unmarked = [trace for trace in timeline.measures if trace.split_by is BY_DEFAULT]
+        unmarked = [t for t in timeline.measures if t.split_by is BY_DEFAULT and not t.tag.startswith(_PAST_THE_ROWS)]
         if counter is None or not unmarked:
             return timeline
         rows = {split: np.zeros(len(counter) + 1, bool) for split in ("train", "validation", "test")}
@@ -105,7 +106,7 @@ class Lightning(Producer):
         if counter is None or numbers is None or (numbers[0] == 1 and counter.steps[0] <= 1 and timeline.train):
             return None
         # Hand-written loops borrow Lightning's names, but do not end every row with an `epoch` that counts from 0.
-        logged = [t for t in timeline.measures if t.split == "train" and not t.tag.startswith(("lr-", "DeviceStats"))]
+        logged = [t for t in timeline.measures if t.split == "train" and not t.tag.startswith(_PAST_THE_ROWS)]
         sample = max(logged, key=len).take(slice(_ROWS_CHECKED)) if logged else counter
         in_rows = (counter.steps.take(counter.before(sample.order), mode="clip") == sample.steps)[:-1].all()
         if counter.steps[0] > 0 and (np.diff(counter.steps) >= 0).all():

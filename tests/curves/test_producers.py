@@ -157,3 +157,11 @@ def test_an_evaluation_keeps_its_step_however_seldom_training_is_logged(tmp_path
     [experiment] = tbe.load(write(tmp_path, log))._analysis.experiments.values()
     [part] = experiment.validation.parts
     assert part.training_steps(slice(None)).tolist() == [29, 59, 79]
+
+
+def test_lightnings_learning_rate_is_of_training_even_just_before_a_validation(tmp_path):
+    epoch = "lr-Adam {0}  train_loss+epoch {0} ={2}  lr-Adam {1}  val_loss+epoch {1} ={2}"
+    write(tmp_path, "  ".join(epoch.format(10 * n + 4, 10 * n + 9, n) for n in range(3)))
+    found = tbe.load(tmp_path).explain()
+    assert [(tag.split, tag.points) for one in found for tag in one.tags if tag.tag == "lr-Adam"] == [("train", 6)]
+    assert not found.problems
