@@ -24,6 +24,7 @@ from tb_ensemble_plugin.curves.readings import Readings
 from tb_ensemble_plugin.curves.rules import Reason
 from tb_ensemble_plugin.curves.settings import Settings, matches
 from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.curves.trainings.false_starts import FALSE_START, false_starts
 from tb_ensemble_plugin.curves.trainings.finals import WITH_HPARAMS, holds_only_results, later_evaluations
 from tb_ensemble_plugin.curves.trainings.habits import without_habits
 from tb_ensemble_plugin.curves.trainings.members import members_of
@@ -54,11 +55,14 @@ def _build(plan: Plan, schedules: Schedules) -> list[Experiment]:
     # 2. Files that were written side by side are ranks. Those that hold only a final result are set aside.
     results: dict[ScalarFile, Reason] = {file: WITH_HPARAMS for file in files if holds_only_results(file.log)}
     ranks = files_by_rank([file for file in files if file not in results])
+    reasons = list(tags.reasons)
     for own in ranks.values():
+        for file in false_starts(own, tags) if len(own) > 1 else ():
+            own.remove(file)
+            reasons.append(FALSE_START)
         results |= later_evaluations(own, tags, plan.producer)
 
     trainings: dict[str | None, dict[Rank, list[Account]]] = {}
-    reasons = list(tags.reasons)
     for rank, own in ranks.items():
         # 3. Each rank's files make one timeline, which is parted where its tags name several folds or models.
         timeline, readings = timeline_of([file for file in own if file not in results], tags, plan.producer)

@@ -118,11 +118,24 @@ def test_one_fit_for_each_epoch_gives_one_curve(tmp_path):
 
 @pytest.mark.parametrize("every", ["epoch", "batch"])
 def test_a_second_training_into_the_folder_takes_its_name_and_leaves_the_first_a_run(tmp_path, every):
-    found = Training(tmp_path, every).fit(epochs=5).fit(epochs=3).check()
+    Training(tmp_path, every).fit(epochs=5)
+    found = Training(tmp_path, every).fit(epochs=3).check()
     assert {len(series.epochs) for series in found.values()} == {3}
     assert {row.experiment: row.epochs for row in tbe.load(tmp_path).compare().rows} == {".": 3, ".#1": 5}
     appended = tbe.load(tmp_path, restarts="append").epochs("epoch_loss")
     assert [len(series.epochs) for series in appended] == [8, 8]
+
+
+@pytest.mark.parametrize("every", ["epoch", "batch"])
+@pytest.mark.parametrize("calls", [(3, 2), (1, 1, 1, 1)])
+def test_further_fits_of_one_model_are_one_training_although_their_epochs_begin_again(tmp_path, every, calls):
+    training, losses = Training(tmp_path, every), []
+    for epochs in calls:
+        figures = training.fit(epochs=epochs).witness.figures
+        losses += [figures[epoch]["val_loss"] for epoch in range(epochs)]
+    assert [(row.experiment, row.epochs) for row in tbe.load(tmp_path).compare().rows] == [(".", sum(calls))]
+    for tag in ("evaluation_loss_vs_iterations", "epoch_loss"):
+        assert column(tmp_path, tag, "mean", run="validation") == pytest.approx(dict(enumerate(losses)))
 
 
 def test_a_crash_and_resume_replaces_only_the_unfinished_epoch(tmp_path):

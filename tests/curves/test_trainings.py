@@ -237,3 +237,33 @@ def test_a_folder_of_training_with_no_scalars_still_pairs_with_its_sibling(tmp_p
 def test_trainings_that_log_only_their_evaluations_are_each_a_run(tmp_path, between):
     write(tmp_path / "x", f"val_loss 0-3 =4..1 {between} val_loss 0-2 =5..3")
     assert rows(tmp_path, "best") == [("x#1", 1), ("x", 3)]
+
+
+UNTRAINED_FIRST = "val_loss 0 =3  loss 0-9  val_loss 10 =2  loss 10-19  val_loss 20 =1"
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ("val_loss 0 =2.9", [("x", 1, 1, {})]),
+        (f"val_loss 0 =2.9 || val_loss 0 =3.1 || {UNTRAINED_FIRST}", [("x", 1, 1, {}), ("x#1", 1, 1, {})]),
+        ("val_loss 0 =0.5", [("x", 1, 1, {"val_loss": 0.5})]),
+    ],
+)
+def test_an_attempt_that_only_evaluated_the_untrained_model_is_no_final_result(tmp_path, later, expected):
+    write(tmp_path / "x", f"{UNTRAINED_FIRST} || {later}")
+    assert sorted(rows(tmp_path, "best", "last", "final")) == expected
+    assert {tag.points for one in tbe.load(tmp_path).explain() for tag in one.tags if tag.basis == "evaluation"} == {2}
+
+
+@pytest.mark.parametrize(("counts", "names"), [((10, 20, 30), ["x"]), ((10, 20, 40), ["x", "x#1", "x#2"])])
+def test_fits_of_one_epoch_are_one_training_only_if_their_updates_keep_the_pace(tmp_path, counts, names):
+    fit = "validation/:evaluation_loss_vs_iterations {}  train/:epoch_loss+validation/:epoch_loss 0"
+    write(tmp_path / "x", " | ".join(map(fit.format, counts)))
+    assert sorted(name for name, _ in rows(tmp_path, "epochs")) == names
+
+
+def test_trainings_of_one_epoch_each_keep_their_own_validation(tmp_path):
+    fit = "train/:batch_loss 1-9  validation/:epoch_loss 0 ={}  train/:epoch_loss 0"
+    write(tmp_path / "x", " || ".join(map(fit.format, (1, 2, 3, 4))))
+    assert rows(tmp_path, "best", "epochs") == [("x#1", 1, 1), ("x#2", 2, 1), ("x#3", 3, 1), ("x", 4, 1)]

@@ -27,6 +27,13 @@ COUNTS_AFRESH = Rule(
        || loss+epoch 0-4 =2
        loss+epoch 5-9 =3""",
 )
+UPDATES_GO_ON = Rule(
+    "updates_go_on",
+    "The epochs begin again while the optimizer's count of updates goes on, so it is the same training.",
+    """validation/:evaluation_loss_vs_iterations 10  train/:epoch_loss+validation/:epoch_loss 0
+       | validation/:evaluation_loss_vs_iterations 20  train/:epoch_loss+validation/:epoch_loss 0
+       | validation/:evaluation_loss_vs_iterations 30  train/:epoch_loss+validation/:epoch_loss 0""",
+)
 STOPPED_IN_AN_EPOCH = Rule(
     "stopped_in_an_epoch",
     "The attempt before it stopped in the middle of an epoch, short of where another got, and is replaced.",
@@ -61,7 +68,9 @@ def trainings_in(timeline: Timeline, options: Options, leaders: Sequence[History
         if attempts and later.lead.verdict.doubt is Doubt.NOT_YET and attempts[-1].labelled():
             attempts[-1].warnings.append(f"the latest attempt is left out for now. {later.lead.verdict.evidence[:-1]}")
         elif attempts and (options.append or not _is_another_training(attempts[-1], later)):
-            attempts[-1] = _joined(attempts[-1], later, options.append)
+            attempts[-1] = _joined(attempts[-1], later, APPENDED if options.append else None)
+        elif attempts and _updates_go_on(timeline, attempts[-1], later):
+            attempts[-1] = _joined(attempts[-1], later, UPDATES_GO_ON)
         else:
             attempts.append(later)
     attempts[-1].restarts += missed
@@ -92,6 +101,21 @@ def _is_another_training(earlier: History, later: History) -> bool:
     return (_first_epoch(later) or 0) <= (_first_epoch(earlier) or 0) and bool(_metrics(earlier) & _metrics(later))
 
 
+def _updates_go_on(timeline: Timeline, earlier: History, later: History) -> bool:
+    """Evaluations that are logged at the optimizer's count keep their spacing if the same model is trained further."""
+    counts = (t for t in timeline.measures if t.name.pace == "evaluation")
+    whole = next((t for t in counts if t.key in earlier.entries and t.key in later.entries), None)
+    if whole is None:
+        return False
+    own = later.entries[whole.key].trace
+    first, gains = int(whole.before(own.order[0])), np.diff(whole.steps)
+    if not first:
+        return False
+    # One evaluation has no spacing of its own, so that of the calls around it must do.
+    beside = gains[first : first + 1] if len(own) > 1 else [*gains[: first - 1][-1:], *gains[first : first + 1]]
+    return bool(gains[first - 1] > 0 and gains[first - 1] in beside)
+
+
 def _points(history: History) -> int:
     entries = (entry for entry in history.entries.values() if entry.trace.name.is_measure)
     return sum(len(entry.labelled.trace if entry.labelled else entry.trace) for entry in entries)
@@ -107,9 +131,9 @@ def _as_it_is(history: History) -> Callable[[], History]:
     return lambda: history
 
 
-def _joined(earlier: History, later: History, append: bool) -> History:
+def _joined(earlier: History, later: History, appended_by: Reason | None) -> History:
     """A later stretch replaces the earlier from its own first epoch on, or else is numbered on from it."""
-    first = _first_epoch(later)
+    first, append = _first_epoch(later), appended_by is not None
     shift = max(_next_epoch(earlier) - first, 0) if append and first is not None else 0
     begin = (first or 0) + shift
     is_other_script = not _metrics(earlier) & _metrics(later)
@@ -125,7 +149,7 @@ def _joined(earlier: History, later: History, append: bool) -> History:
     replaced = max(_points(earlier) - _points(replace(earlier, entries=entries)), 0)
     for key, new in later.entries.items():
         entries[key] = _followed_by(entries.get(key), new, shift)
-    reason = APPENDED if append else later.began_by if is_other_script and later.began_by else COUNTS_AFRESH
+    reason = appended_by or (later.began_by if is_other_script and later.began_by else COUNTS_AFRESH)
     stayed = [r for r in earlier.restarts if append or r.replaced or (r.position is not None and r.position < begin)]
     moved = [replace(r, position=None if r.position is None else r.position + shift) for r in later.restarts]
     superseded = [*earlier.superseded, *[_as_it_is(earlier)] * bool(replaced), *later.superseded]

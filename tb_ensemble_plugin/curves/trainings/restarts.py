@@ -113,9 +113,23 @@ def _new_files_going_back(timeline: Timeline) -> Iterator[int]:
             own = (
                 f.first
                 for f in opened
-                if f.last >= order or (is_new and anywhere[anywhere.searchsorted(f.first)] <= f.last)
+                if f.last >= order
+                or (
+                    is_new
+                    and anywhere[anywhere.searchsorted(f.first)] <= f.last
+                    and not _is_first_evaluation(timeline, trace, previous, f.first)
+                )
             )
             yield min(own, default=order)
+
+
+def _is_first_evaluation(timeline: Timeline, trace: Trace, last: int, order: int) -> bool:
+    """Whether the file with the trace's point `last` has had no evaluation by `order`. A training of one epoch opens
+    its file for validation only when it has ended."""
+    starts = timeline.file_starts.get((trace.place, trace.tag), ())
+    began = max((start for start in starts if start <= last), default=0)
+    validation = timeline.validation
+    return validation is not None and validation.before(began) == validation.before(order)
 
 
 def _other_scripts(timeline: Timeline) -> list[int]:
