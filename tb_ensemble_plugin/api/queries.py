@@ -22,6 +22,7 @@ from tb_ensemble_plugin.api.results import (
 from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
+from tb_ensemble_plugin.curves.aggregate.naming import TRIAL
 from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.aggregate.together import prepare_together
 from tb_ensemble_plugin.curves.model import Experiment
@@ -140,10 +141,12 @@ def _is_chosen(experiment: Experiment, run: str | None) -> bool:
 
 
 def names_of(experiment: Experiment) -> list[str]:
-    """All that `--run` knows it by. The folder `detect/train` also goes by `detect`, as it does beside a `val`."""
+    """All that `--run` knows it by. The folder `detect/train` also goes by `detect`, and a trial by its writer's."""
     folders = [folder.name for folder in experiment.folders]
-    shortened = [short for name in folders if name.endswith(("train", "_log")) for short in without_split_word(name)]
-    return [experiment.name, *experiment.joined, *folders, *shortened]
+    splits = [name for name in folders if len(folders) > 1 or name.endswith(("train", "_log"))]
+    shortened = [short for name in splits for short in without_split_word(name)]
+    writers = [name.rpartition("/")[0] or "." for name in folders if TRIAL in experiment.reasons]
+    return [experiment.name, *experiment.joined, *folders, *shortened, *writers]
 
 
 def _names_of_series(series: Series, experiment: Experiment) -> list[str]:

@@ -267,3 +267,15 @@ def test_trainings_of_one_epoch_each_keep_their_own_validation(tmp_path):
     fit = "train/:batch_loss 1-9  validation/:epoch_loss 0 ={}  train/:epoch_loss 0"
     write(tmp_path / "x", " || ".join(map(fit.format, (1, 2, 3, 4))))
     assert rows(tmp_path, "best", "epochs") == [("x#1", 1, 1), ("x#2", 2, 1), ("x#3", 3, 1), ("x", 4, 1)]
+
+
+def test_folders_that_a_writer_made_still_go_by_the_folder_around_them(tmp_path):
+    with SummaryWriter(tmp_path / "search") as writer:
+        for size in (1, 2):
+            writer.add_hparams({"size": size}, {"accuracy": size / 4})
+    with SummaryWriter(tmp_path / "plain") as writer:
+        for step in range(3):
+            writer.add_scalars("Both/Loss", {"Training": 2, "Validation": 3}, step)
+    logs = tbe.load(tmp_path)
+    assert [row.best for row in logs.compare("accuracy", run="search").rows] == [0.5, 0.25]
+    assert len(logs.epochs(run="plain/Both_Loss")) == 2
