@@ -286,3 +286,13 @@ def test_a_step_that_repeats_unevenly_counts_episodes_and_not_epochs(tmp_path, l
 )
 def test_losses_that_are_logged_only_every_few_steps_do_not_count_the_epochs(tmp_path, steps, expected):
     assert boundaries(write(tmp_path, f"loss+val_loss {steps}"), "loss") == expected
+
+
+@pytest.mark.parametrize(
+    ("validated", "ahead", "epochs", "best"),
+    [(range(10), 1, 10, 9), (range(6, 10), 0, 10, 9), (range(6, 10), 1, 10, 9), ((0, 1, 2, 5, 9), 0, None, None)],
+)
+def test_validation_that_skips_or_shifts_the_epochs_index_miscounts_none(tmp_path, validated, ahead, epochs, best):
+    turns = (f"loss {n}" + f" val_loss {n + ahead} ={10 - n}" * (n in validated) for n in range(10))
+    [row] = tbe.load(write(tmp_path, " ".join(turns))).compare().rows
+    assert (row.epochs, row.best_epoch, row.best) == (epochs, best, 1)

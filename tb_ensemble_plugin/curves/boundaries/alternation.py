@@ -33,9 +33,11 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
     train, validation = timeline.train, timeline.validation
     if train is None or validation is None:
         return None
+    batches_before = train.before(validation.order)
+    if (ahead := _ahead_of_every_point(train, validation, batches_before)) is not None:
+        return _by_index(train, past, ahead)
     if _one_point_each(train, validation):
         return _by_index(train, past)
-    batches_before = train.before(validation.order)
     on_counter = on_training_counter(validation, train)
     if on_counter and train.stride > 1 and validation.stride != 1:
         # Training is logged so seldom that two validations may follow each other, but their steps tell them apart.
@@ -97,14 +99,25 @@ def _in_step(train: Trace, validation: Trace) -> bool:
     return bool(beside[1:-1].all() and (beside[0] or following[0] == 0) and (beside[-1] or len(validation) > 2))
 
 
-def _by_index(train: Trace, past: Past) -> Verdict:
+def _ahead_of_every_point(train: Trace, validation: Trace, batches_before: Ints) -> int | None:
+    """Where each training point is validated, if only after a warm-up: 1 if validation counts one higher, or else 0."""
+    if len(validation) < 3 or batches_before[0] == 0 or len(train) - batches_before[-1] > 1:
+        return None
+    if not (validation.counts_by_one and train.counts_by_one and (np.diff(batches_before) == 1).all()):
+        return None
+    ahead = int(validation.steps[0] - train.steps[batches_before[0] - 1])
+    return ahead if ahead in (0, 1) and train.steps[0] >= 0 else None
+
+
+def _by_index(train: Trace, past: Past, ahead: int = 0) -> Verdict:
     base = past.counts_from if past.counts_from is not None else int(train.steps[0] == 1)
     last = int(train.steps[-1])
 
     def label(trace: Trace) -> Labelled | None:
         if trace.steps.max() <= last + 1 and len(trace) <= len(train) + 1:
             steps = np.minimum(trace.steps, last) if trace.split == "test" and len(trace) == 1 else trace.steps
-            return by_point(trace, steps - base)
+            is_ahead = ahead and trace.split != "train" and len(trace) > 1
+            return by_point(trace, steps - base - ahead if is_ahead else steps - base)
         following = train.before(trace.order)  # Batches of validation, on a counter of their own.
         return by_point(trace, np.where(following > 0, train.steps[following - 1] - base, -1))
 
@@ -136,6 +149,8 @@ def _doubt_from_period(
     """For validation on the training's counter. The last one may be at whatever step the training ended."""
     steps = validation.steps[turns]
     period = _period(steps[:-1] if len(steps) > 2 else steps)
+    if period == 0 and _skips_indices(train, first_after):
+        return "Validation follows now one training point and now several, so each of those may be an epoch."
     if period <= 1:
         return None
     untrained = int(validation.before(train.order[0]))
@@ -152,6 +167,12 @@ def _doubt_from_period(
     if may_be_epochs and timeline.ask(_looks_like_epochs, train.take(slice(100))):
         return f"Validation runs every {period} steps, and each of those looks more like an epoch than like a batch."
     return None
+
+
+def _skips_indices(train: Trace, first_after: Ints) -> bool:
+    """As where a score is logged only when it improves. The last epoch may be short for having been stopped."""
+    lengths = np.diff(first_after[:-1])
+    return bool(train.counts_by_one and len(lengths) and lengths.min() == 1 and np.diff(first_after).max() > 1)
 
 
 def _looks_like_epochs(values: Values, wall_times: Floats) -> bool:
