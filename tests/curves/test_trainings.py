@@ -279,3 +279,9 @@ def test_folders_that_a_writer_made_still_go_by_the_folder_around_them(tmp_path)
     logs = tbe.load(tmp_path)
     assert [row.best for row in logs.compare("accuracy", run="search").rows] == [0.5, 0.25]
     assert len(logs.epochs(run="plain/Both_Loss")) == 2
+
+
+def test_a_second_trainer_whose_first_step_lies_beyond_the_last_is_a_run_of_its_own(tmp_path):
+    first = "eval/loss+train/epoch 10,20,30 =1,2,3  train/train_loss+train/total_flos 30"
+    write(tmp_path / "x", f"{first} | train/loss+eval/loss+train/epoch 500,1000,1500,2000 =0.5,1,1.5,2")
+    assert rows(tmp_path, "best", "epochs") == [("x", 0.5, 2), ("x#1", 1, 3)]

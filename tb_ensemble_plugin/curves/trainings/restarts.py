@@ -23,6 +23,13 @@ NEW_FILE_GOES_BACK = Rule(
        loss 10-15
        || loss 10-19  val_loss 19""",
 )
+EPOCH_GOES_BACK = Rule(
+    "new_call_epoch_goes_back",
+    "A new call logs an earlier epoch at a later step, so it is another training, with longer epochs.",
+    """train/loss+train/epoch 10,20 =1,2  train/total_flos 20
+       | train/loss+train/epoch 500,1000 =0.5,1
+       train/total_flos 1000""",
+)
 OTHER_SCRIPT = Rule(
     "other_script",
     "A later file trains under tags of its own.",
@@ -92,6 +99,7 @@ def attempt_begins(timeline: Timeline) -> dict[int, Reason]:
     train = timeline.lead
     begins: dict[int, Reason] = dict.fromkeys(_new_files_going_back(timeline), NEW_FILE_GOES_BACK)
     begins |= dict.fromkeys(_other_scripts(timeline), OTHER_SCRIPT)
+    begins |= dict.fromkeys(_calls_at_an_earlier_epoch(timeline), EPOCH_GOES_BACK)
     if train is not None and not train.ascends:
         for index, reason in _falls_within_files(timeline, train).items():
             begins.setdefault(_first_order_of_attempt(timeline, train, index), reason)
@@ -130,6 +138,20 @@ def _is_first_evaluation(timeline: Timeline, trace: Trace, last: int, order: int
     began = max((start for start in starts if start <= last), default=0)
     validation = timeline.validation
     return validation is not None and validation.before(began) == validation.before(order)
+
+
+def _calls_at_an_earlier_epoch(timeline: Timeline) -> Iterator[int]:
+    """Where few steps are logged, a new training's first may lie beyond the last of a short one."""
+    counter = timeline.counter
+    if len(timeline.files) < 2 or counter is None or not timeline.producer.opens_a_file_for_each_call:
+        return
+    epochs, training = numbers_in(counter), [trace for trace in timeline.measures if trace.split == "train"]
+    for first, last, _ in timeline.files:
+        begin, end = counter.before([first, last + 1]).tolist()
+        goes_back = 0 < begin < end and epochs[begin] < epochs[begin - 1]
+        trains = goes_back and any(trace.before(last + 1) > trace.before(first) for trace in training)
+        if trains and counter.steps[begin] > counter.steps[begin - 1]:
+            yield first
 
 
 def _other_scripts(timeline: Timeline) -> list[int]:

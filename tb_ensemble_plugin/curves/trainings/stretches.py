@@ -16,7 +16,7 @@ import numpy as np
 from tb_ensemble_plugin.curves.readings import first_time
 from tb_ensemble_plugin.curves.rules import Reason, Rule
 from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Key, Timeline, Trace, end_to_end
-from tb_ensemble_plugin.curves.trainings.restarts import attempt_begins
+from tb_ensemble_plugin.curves.trainings.restarts import EPOCH_GOES_BACK, attempt_begins
 
 GOES_ON = Rule(
     "new_process_goes_on",
@@ -72,7 +72,7 @@ def stretches_of(timeline: Timeline, append: bool) -> list[Stretch]:
     attempts = [timeline.between(*span) for span in pairwise([0, *begins, LAST_ORDER])] if begins else [timeline]
     stretches = [Stretch([attempts[0]], restarts=_resumes_within(attempts[0]))]
     for (begin, reason), attempt in zip(begins.items(), attempts[1:], strict=True):
-        if _opens_a_stretch(stretches[-1], attempt, append):
+        if reason is EPOCH_GOES_BACK or _opens_a_stretch(stretches[-1], attempt, append):
             stretches.append(Stretch([attempt], reason))
         else:
             _resume(stretches[-1], attempt, begin, reason)
