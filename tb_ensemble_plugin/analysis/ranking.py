@@ -13,7 +13,7 @@ from tb_ensemble_plugin.compare.metrics import default_metric, named_metric
 from tb_ensemble_plugin.compare.standings import Standing, standing_by
 from tb_ensemble_plugin.curves.aggregate.together import prepare_together
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import Goal, Split
+from tb_ensemble_plugin.curves.names import Goal, Split, is_a_players_loss
 from tb_ensemble_plugin.curves.settings_file import FILE_NAME
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem
@@ -62,13 +62,14 @@ def leaderboard(
     experiments = ranked(experiments)
     usual = usual_metric(analysis, experiments)
     metric, split = usual[:2] if wanted is None or wanted == usual.metric else named_metric(wanted, experiments)
+    is_chosen = bool(goal or analysis.settings.goal_for(metric or ""))
     known = goal or analysis.goal_of(metric or "")
     goal = known or "min"
     prepare_together(series for one in experiments for series in one.by_metric.get(metric or "", ()))
     rows = [(one, _standing(analysis, one, metric or "", split, goal)) for one in experiments]
     sign = 1 if goal == "min" else -1
     rows.sort(key=lambda row: math.inf if row[1].best is None else sign * row[1].best)
-    is_guess = known is None and metric is not None
+    is_guess = metric is not None and (known is None or (not is_chosen and is_a_players_loss(metric)))
     return Leaderboard(metric, split, goal, is_guess, (metric, split) == usual[:2], tuple(rows), usual.problems)
 
 

@@ -76,6 +76,9 @@ _LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
 _WHOLE_WORDS = frozenset(
     {"total", "all", "sum", "overall", "combined", "mean", "avg", "average", "metrics", "data", "on", "set"}
 )
+_PLAYERS = frozenset(
+    {"d", "g", "dis", "disc", "discriminator", "gen", "generator", "adv", "adversarial", "critic", "actor", "policy"}
+)
 REWARD = re.compile(r"(^|[/_])(rew|rewards?|returns?)($|[/_])")
 
 
@@ -191,6 +194,12 @@ def is_total_loss(metric: str) -> bool:
     """`loss`, `loss/total` and `cost` are; `box_loss` is one term of it."""
     words = set(re.split(r"[/_]", metric))
     return bool(words & _LOSS_WORDS) and words <= _LOSS_WORDS | _WHOLE_WORDS and not is_about_the_job(metric)
+
+
+def is_a_players_loss(metric: str) -> bool:
+    """That of one side in a game, as in a GAN or an actor and its critic. It falls when the other side does badly."""
+    words = set(re.split(r"[/_]", metric))
+    return bool(words & _LOSS_WORDS and words & _PLAYERS)
 
 
 def is_about_the_job(metric: str) -> bool:

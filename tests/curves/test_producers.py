@@ -165,3 +165,9 @@ def test_lightnings_learning_rate_is_of_training_even_just_before_a_validation(t
     found = tbe.load(tmp_path).explain()
     assert [(tag.split, tag.points) for one in found for tag in one.tags if tag.tag == "lr-Adam"] == [("train", 6)]
     assert not found.problems
+
+
+@pytest.mark.parametrize(("tags", "is_guess"), [("D_Loss+G_Loss", True), ("box_loss+cls_loss", False)])
+def test_the_loss_of_one_side_of_a_gan_is_not_said_to_be_better_when_lower(tmp_path, tags, is_guess):
+    logs = tbe.load(write(tmp_path, f"{tags} 0-9"))
+    assert (logs.compare().goal_is_guess, logs.compare(goal="min").goal_is_guess) == (is_guess, False)
