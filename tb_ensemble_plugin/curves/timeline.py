@@ -65,6 +65,11 @@ class Trace:
     def key(self) -> Key:
         return self.place, self.tag, self.split, self.name.pace
 
+    @property
+    def scores_an_epoch(self) -> bool:
+        """Whether it is an evaluation that is named for the epoch, as `val_epoch_loss` is."""
+        return self.split != "train" and self.name.pace == "epoch"
+
     def before(self, orders: Any) -> Any:
         """How many points were written before each of `orders`."""
         return self.order.searchsorted(np.asarray(orders).astype(self.order.dtype, copy=False))

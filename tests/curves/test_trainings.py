@@ -285,3 +285,13 @@ def test_a_second_trainer_whose_first_step_lies_beyond_the_last_is_a_run_of_its_
     first = "eval/loss+train/epoch 10,20,30 =1,2,3  train/train_loss+train/total_flos 30"
     write(tmp_path / "x", f"{first} | train/loss+eval/loss+train/epoch 500,1000,1500,2000 =0.5,1,1.5,2")
     assert rows(tmp_path, "best", "epochs") == [("x", 0.5, 2), ("x#1", 1, 3)]
+
+
+@pytest.mark.parametrize("whole", [{0}, {1}, {2}, {0, 2}])
+def test_a_training_whose_training_file_is_missing_keeps_its_row(tmp_path, whole):
+    fits = [
+        f"{'train/:epoch_loss+' * (index in whole)}validation/:epoch_loss 0-{last} ={index + 1}"
+        for index, last in enumerate((5, 7, 6))
+    ]
+    rows = tbe.load(write(tmp_path, " | ".join(fits))).compare().rows
+    assert [(row.best, row.epochs) for row in rows] == [(1, 6), (2, 8), (3, 7)]

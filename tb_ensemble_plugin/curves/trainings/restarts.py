@@ -181,6 +181,9 @@ def _telling_of_a_restart(timeline: Timeline, trace: Trace, indices: Ints) -> In
         return indices
     # Another trace tells of a restart only before or after all training; otherwise its counter is its own affair.
     before, after = train.before(trace.order[indices - 1]), train.before(trace.order[indices])
+    if trace.scores_an_epoch:  # There was an epoch, even if the file with its training is missing.
+        follows_such = (train.name.pace == "epoch") & (train.before(trace.order[indices - 2]) == before)
+        return indices.compress((before == after) | (before == 0) | follows_such)
     return indices.compress((before == after) & ((after == 0) | (after == len(train))))
 
 

@@ -70,6 +70,7 @@ def stretches_of(timeline: Timeline, append: bool) -> list[Stretch]:
         timeline = replace(timeline, only_evaluates=True)
     begins = attempt_begins(timeline)
     attempts = [timeline.between(*span) for span in pairwise([0, *begins, LAST_ORDER])] if begins else [timeline]
+    attempts = [replace(one, only_evaluates=True) if _lacks_its_training(one, timeline) else one for one in attempts]
     stretches = [Stretch([attempts[0]], restarts=_resumes_within(attempts[0]))]
     for (begin, reason), attempt in zip(begins.items(), attempts[1:], strict=True):
         if reason is EPOCH_GOES_BACK or _opens_a_stretch(stretches[-1], attempt, append):
@@ -78,6 +79,14 @@ def stretches_of(timeline: Timeline, append: bool) -> list[Stretch]:
             _resume(stretches[-1], attempt, begin, reason)
         stretches[-1].restarts += _resumes_within(attempt)
     return stretches
+
+
+def _lacks_its_training(attempt: Timeline, whole: Timeline) -> bool:
+    """Whether it scores epochs from the first on and logs no training, as when that file was too big to copy."""
+    if attempt.train is not None:
+        return False
+    firsts = {trace.key: trace.steps[0] for trace in whole.measures if trace.scores_an_epoch}
+    return any(len(t) > 1 and t.steps[0] <= firsts[t.key] for t in attempt.measures if t.scores_an_epoch)
 
 
 def _resumes_within(attempt: Timeline) -> list[Restart]:
