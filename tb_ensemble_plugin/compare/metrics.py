@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from tb_ensemble_plugin.errors import NotFound
 
 _CUSTOMARY = ("^accuracy$", r"(^|[/_])map(_?50|$|_)", REWARD.pattern, r"(^|[/_])fid($|[/_\d])", "accuracy")
 """What people judge by where there is no total loss, after what the producer's own users do."""
+_NUMBER = re.compile(r"(?<![^/_])[0-9]{1,4}(?![^/_])")
 
 
 def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split]:
@@ -56,6 +58,17 @@ def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split
         return not has_most, 0 if has_most else -count, split == "test", *tiers, -count, metric_rank(kind), metric
 
     return min(candidates, key=preference) if candidates else (None, "train")
+
+
+def numbered_alike(metric: str, split: Split, experiments: Sequence[Experiment]) -> list[str]:
+    """The tags of the metric and of those that count on from it: `Train_0/Loss`, then `Train_1/Loss` and so on."""
+    for number in _NUMBER.finditer(metric):
+        tags = {one.metric: one.tag for e in experiments for one in e.series if one.split == split}
+        before, after = metric[: number.start()], metric[number.end() :]
+        following = (f"{before}{n:0{len(number.group())}}{after}" for n in itertools.count(int(number.group())))
+        if len(found := list(itertools.takewhile(tags.__contains__, following))) > 1:
+            return [tags[one] for one in found]
+    return []
 
 
 def split_for(metric: str, experiments: Sequence[Experiment]) -> Split:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.curves.boundaries.attempts import FAR_SHORTER, STOPPED_IN_AN_EPOCH
+from tb_ensemble_plugin.curves.boundaries.attempts import FAR_SHORTER, STOPPED_IN_AN_EPOCH, UPDATES_GO_ON
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.trainings.stretches import Restart
 
@@ -17,7 +17,10 @@ def notes_on(experiment: Experiment) -> list[str]:
             f"joined with {later[0] if len(later) == 1 else f'{len(later):,} later folders'}, where it goes on"
         )
     begun_again = [one for one in experiment.restarts if one.reason in (FAR_SHORTER, STOPPED_IN_AN_EPOCH)]
-    resumes = [one for one in experiment.restarts if one not in begun_again]
+    refits = [one for one in experiment.restarts if one.reason is UPDATES_GO_ON]
+    resumes = [one for one in experiment.restarts if one not in begun_again and one.reason is not UPDATES_GO_ON]
+    if refits:
+        notes.append(f"fits one model {len(refits) + 1:,} times, each going on from the last")
     if begun_again:
         attempts = "an attempt that was" if len(begun_again) == 1 else f"{len(begun_again):,} attempts that were"
         notes.append(f"replaces {attempts} cut short ({_points(begun_again)})")
