@@ -56,7 +56,7 @@ class Columns:
         return self._points
 
     def _with(self, added: Points, shared: SharedSteps, growth: float) -> Points:
-        own = (added.wall_times, added.values, added.places)
+        own: tuple[NDArray[Any], ...] = (added.wall_times, added.values, added.places)
         if self._points is None or self._steps is None:
             known = shared.get(beginning := added.steps[:2].tobytes())
             self._steps = known.continued(0, added.steps, growth) if known else Steps(added.steps.copy())
