@@ -57,7 +57,7 @@ def test_group_curves_equal_the_commands_and_their_intervals_scipys(open_tab, de
             n, mean, std = epoch["n"], epoch["mean"], epoch["std"]
             row = shown[group["name"], epoch["epoch"]]
             assert [float(row[key]) for key in ("n", "mean", "std", "interval_low", "interval_high")] == pytest.approx(
-                [n, mean, std, *stats.t.interval(0.95, n - 1, mean, std / n**0.5)], abs=1e-5
+                [n, mean, std, *stats.t.interval(0.95, n - 1, mean, std / n**0.5)], abs=1e-7
             )
 
 
