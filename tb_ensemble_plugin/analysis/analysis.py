@@ -12,7 +12,9 @@ from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles,
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
 from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.aggregate.windows import widths_for
+from tb_ensemble_plugin.curves.findings.spikes import Spike, spikes_of
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal, Split, goal_of, parse_tag
 from tb_ensemble_plugin.curves.pipeline import find_experiments
@@ -81,6 +83,9 @@ class Analysis:
         if any(curve.width and curve.width != width() for curve in curves.values()):
             return self.cache.get((*key, width()), partial(experiment.curves, metric, width, finest))
         return curves
+
+    def spikes(self, batches: Series) -> list[Spike]:
+        return self.cache.get(("spikes", batches), partial(spikes_of, batches))
 
     def goal_of(self, metric: str) -> Goal | None:
         """A goal may be set for the metric, or for a tag that spells it."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import TypeVar
 
 from werkzeug.wrappers import Request
@@ -16,6 +18,15 @@ _Choice = TypeVar("_Choice", bound=str)
 
 class BadRequest(Exception):
     pass
+
+
+@contextlib.contextmanager
+def as_bad_request() -> Iterator[None]:
+    """Around the parsing of what the user sent, where a ValueError is their mistake and not ours."""
+    try:
+        yield
+    except ValueError as error:
+        raise BadRequest(str(error)) from None
 
 
 class Parameters:
@@ -58,15 +69,11 @@ class Parameters:
         return given
 
     def choice(self, name: str, choices: tuple[_Choice, ...]) -> _Choice | None:
-        try:
+        with as_bad_request():
             return choice(self._query[name], choices, name) if name in self._query else None
-        except ValueError as error:
-            raise BadRequest(str(error)) from None
 
     def settings(self, flags: Settings) -> Settings:
         """The request's settings on top of those that TensorBoard was started with."""
         given = (self.each("steps_per_epoch"), self.text("loss_components"), self.text("restarts"))
-        try:
+        with as_bad_request():
             return Settings.of(*given, self.each("split"), self.each("apart")).over(flags)
-        except ValueError as error:
-            raise BadRequest(str(error)) from None

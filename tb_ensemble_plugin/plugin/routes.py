@@ -19,7 +19,7 @@ from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.export.report import bundle
 from tb_ensemble_plugin.plugin.follower import Follower, State
-from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters
+from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters, as_bad_request
 from tb_ensemble_plugin.predictions.metrics import parse_metric
 from tb_ensemble_plugin.wire import members, overview
 from tb_ensemble_plugin.wire.batches import batches
@@ -49,12 +49,10 @@ def _moment(given: Parameters) -> int | None:
 
 
 def _asked(given: Parameters) -> members.Asked:
-    try:
+    with as_bad_request():
         return members.Asked(
             given.required("name"), parse_metric(given.text("metric")), tuple(given.each("member")) or None
         )
-    except ValueError as error:
-        raise BadRequest(str(error)) from None
 
 
 def _goal(given: Parameters) -> Goal | None:
@@ -62,10 +60,8 @@ def _goal(given: Parameters) -> Goal | None:
 
 
 def _where(given: Parameters) -> list[Condition]:
-    try:
+    with as_bad_request():
         return conditions_of(given.each("where"))
-    except ValueError as error:
-        raise BadRequest(str(error)) from None
 
 
 def _compare(analysis: Analysis, given: Parameters) -> Json:

@@ -19,8 +19,7 @@ from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
 from tb_ensemble_plugin.curves.aggregate.curves import Curve
 from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.boundaries.labels import Doubt
-from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, overfit_row
-from tb_ensemble_plugin.curves.findings.spikes import spikes_of
+from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
 from tb_ensemble_plugin.curves.model import Experiment, curves_of, series_by_metric
 from tb_ensemble_plugin.curves.names import Goal, Split
 from tb_ensemble_plugin.curves.timeline import Floats, Ints
@@ -117,10 +116,10 @@ def _other_accounts(experiment: Experiment, roles: Sequence[Role]) -> Iterator[t
 
 
 def _findings(curves: Mapping[Split, Curve], goal: Goal) -> wire.Findings:
-    judged, train = judged_curve(curves), curves.get("train")
+    judged = judged_curve(curves)
     if judged.basis == "final":
         return {"best": None, "overfit_from": None}
-    overfit = overfit_row(train, judged, goal) if train and judged is not train else None
+    overfit = judged_overfit_row(curves, goal)
     return {"best": _finding(judged, judged.best_row(goal)), "overfit_from": _finding(judged, overfit)}
 
 
@@ -148,9 +147,7 @@ def _curve(
     rows, total = _rows_in_view(curve, curve.steps if places is None else places, view)
     table, has_bands = curve.table.take(rows), curve.table.count.max() > 1
     batches = curve.batches
-    spikes = (
-        analysis.cache.get(("spikes", batches), partial(spikes_of, batches)) if batches and role != "replaced" else []
-    )
+    spikes = analysis.spikes(batches) if batches and role != "replaced" else []
     is_thinned = len(table) < len(curve.table)
     verdict = lead.lead.entry.verdict
     return {

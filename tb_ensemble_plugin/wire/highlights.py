@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
-from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, overfit_row
-from tb_ensemble_plugin.curves.findings.spikes import spikes_of
+from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import is_total_loss
 from tb_ensemble_plugin.wire.types import highlights as wire
@@ -60,12 +57,10 @@ def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> w
 
 def _overfitting(analysis: Analysis, experiment: Experiment, metric: str) -> wire.Highlight | None:
     curves, goal = analysis.curves(experiment, metric), analysis.goal_of(metric)
-    if goal is None or "train" not in curves:
-        return None
-    judged = judged_curve(curves)
-    row = overfit_row(curves["train"], judged, goal) if judged.basis == "evaluation" else None
+    row = judged_overfit_row(curves, goal) if goal and curves else None
     if row is None:
         return None
+    judged = judged_curve(curves)
     epochs = judged.epochs
     epoch = int(epochs[row]) if epochs is not None and (epochs[1:] > epochs[:-1]).all() else None
     return {"experiment": experiment.name, "metric": metric, "epoch": epoch, "step": float(judged.steps[row])}
@@ -75,7 +70,7 @@ def _largest_spike(analysis: Analysis, experiment: Experiment, ranked_by: str) -
     metric = _loss_of(experiment, ranked_by)
     train = analysis.curves(experiment, metric).get("train")
     batches = train.batches if train else None
-    spikes = analysis.cache.get(("spikes", batches), partial(spikes_of, batches)) if batches else []
+    spikes = analysis.spikes(batches) if batches else []
     largest = max(spikes, key=lambda spike: abs(spike.value), default=None)
     if largest is None:
         return None

@@ -21,10 +21,7 @@ function rememberSettings(): void {
     if (logdir === undefined) return;
     done = true;
     untracked(() => {
-      const own = remember(`steps:${logdir}`, stepsPerEpoch, isStepsList);
-      effect(() => {
-        ownSteps.value = own.value;
-      });
+      remember(`steps:${logdir}`, stepsPerEpoch, isStepsList, ownSteps);
       remember(`pinned:${logdir}`, pinned, listOf(isText));
     });
   });

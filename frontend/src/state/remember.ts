@@ -1,5 +1,5 @@
 // Lists that this browser keeps for a logdir, besides their being in the link.
-import { effect, type ReadonlySignal, type Signal, signal } from "@preact/signals";
+import { effect, type Signal, signal } from "@preact/signals";
 import { type Arrival, arrival, decode } from "./link";
 import type { Guard } from "./shapes";
 
@@ -21,11 +21,11 @@ function store(name: string, list: unknown[]): void {
 
 /**
  * Only the user's own changes are kept. A plain address brings them back, Back leaves the list as it is, and a link
- * shows what its sender saw. Returns the user's own list.
+ * shows what its sender saw. `own` holds the user's own list.
  */
-export function remember<T>(key: string, state: Signal<T[]>, fits: Guard<T[]>): ReadonlySignal<T[]> {
+export function remember<T>(key: string, state: Signal<T[]>, fits: Guard<T[]>, own = signal<T[]>([])): void {
   const name = `tb-ensemble:${key}`;
-  const own = signal(stored(name, fits));
+  own.value = stored(name, fits);
   let [last, lastArrival]: [T[], Arrival | null] = [state.peek(), null];
   effect(() => {
     const [list, arrived] = [state.value, arrival.value];
@@ -39,5 +39,4 @@ export function remember<T>(key: string, state: Signal<T[]>, fits: Guard<T[]>): 
       store(name, list);
     }
   });
-  return own;
 }

@@ -111,6 +111,12 @@ def overfit_row(train: Curve, held_out: Curve, goal: Goal) -> int | None:
     return int(rows[rows > best][0]) if has_worsened and has_improved else None
 
 
+def judged_overfit_row(curves: Mapping[Split, Curve], goal: Goal) -> int | None:
+    """A row of the judged curve. It takes a training curve, and evaluations to hold against it."""
+    judged = judged_curve(curves)
+    return overfit_row(curves["train"], judged, goal) if "train" in curves and judged.basis == "evaluation" else None
+
+
 def first_nonfinite(curves: Mapping[Split, Curve]) -> NonFinite | None:
     found = []
     for curve in (curve for curve in curves.values() if curve.table.nonfinite.any()):
