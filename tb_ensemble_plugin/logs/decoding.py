@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ _LONGEST_ALIKE = 1 << 19
 _LAYOUTS_PER_LENGTH = 32
 _KNOWN_LENGTHS = 1024
 _FAILED_SAMPLES = 4
+_USUAL_PLACE_OF_STEP = 10
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 _layouts: dict[int, tuple[Layout, ...]] = {}
@@ -50,13 +52,15 @@ class Decoded:
 def decode(buffer: Buffer, starts: Indices, lengths: Indices) -> Decoded:
     points = _Points(np.empty(len(starts), np.int64), np.empty(len(starts), np.float64))
     unmatched = [np.empty(0, np.int64)]
-    for length, records in _by_length(lengths):
+    begins = starts + HEADER
+    for records in _likely_alike(buffer, begins, lengths):
+        length = lengths.item(records.item(0))
         if len(records) >= _FEWEST_ALIKE and 0 < length <= _LONGEST_ALIKE:
-            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[starts.take(records) + HEADER]
+            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[begins.take(records)]
             records = _decode_alike(rows, length, records, points)
         unmatched.append(records)
     plain = np.sort(np.concatenate(unmatched))
-    others = _decode_plainly(buffer, plain, starts[plain] + HEADER, lengths[plain], points)
+    others = _decode_plainly(buffer, plain, begins[plain], lengths[plain], points)
     return points.sorted_by_key(others)
 
 
@@ -94,20 +98,27 @@ class _Points:
         return Decoded(keys, key_ids.take(order), owners, steps, wall_times, values.take(order), others)
 
 
-def _by_length(lengths: Indices) -> Iterator[tuple[int, Indices]]:
+def _likely_alike(buffer: Buffer, begins: Indices, lengths: Indices) -> Iterator[Indices]:
+    """The records by their length and that of their step. A longer step and a shorter tag make another layout."""
     if not len(lengths):
         return
-    keys = lengths.astype(np.min_scalar_type(lengths.max()))
+    shortest = lengths.min()
+    keys = (lengths - shortest).astype(np.min_scalar_type(4 * (lengths.max() - shortest) + 3)) << 2
+    goes_on: Any = 0x80  # The bit by which a varint says that another byte follows.
+    for byte in range(_USUAL_PLACE_OF_STEP, _USUAL_PLACE_OF_STEP + 3):
+        goes_on = goes_on & buffer[byte:].take(begins, mode="clip")
+        keys += goes_on >> 7
     order = np.argsort(keys, kind="stable")
     ordered = keys.take(order)
     edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
-    for begin, end in pairwise(edges):
-        yield int(ordered[begin]), order[begin:end]
+    yield from (order[begin:end] for begin, end in pairwise(edges))
 
 
 def _decode_alike(rows: NDArray[Any], length: int, records: Indices, points: _Points) -> Indices:
     """Decodes the rows that fit a known or learnable layout, and returns the records of the others."""
     words = np.ascontiguousarray(rows.view(np.uint64).reshape(len(rows), -1).T)
+    in_all = np.bitwise_and.reduce(words, axis=1)
+    varying = np.bitwise_or.reduce(words, axis=1) ^ in_all
     known = _layouts.get(length, ())
     untried, failures = list(known), 0
     for _ in range(2 * _LAYOUTS_PER_LENGTH):
@@ -124,18 +135,25 @@ def _decode_alike(rows: NDArray[Any], length: int, records: Indices, points: _Po
             if len(_layouts) >= _KNOWN_LENGTHS:
                 _layouts.clear()
             known = _layouts[length] = (layout, *known[: _LAYOUTS_PER_LENGTH - 1])
-        differs = ((words & layout.skeleton_mask[:, None]) != layout.skeleton[:, None]).any(axis=0)
-        if not differs.any():
-            _take_points(layout, rows, words, records, points)
+        if np.count_nonzero((in_all ^ layout.skeleton) & layout.skeleton_mask & ~varying):
+            continue
+        # Only the bits that vary among the rows need a look at each row.
+        doubtful = (varying & layout.skeleton_mask).nonzero()[0]
+        masks, skeleton = layout.skeleton_mask[doubtful, None], layout.skeleton[doubtful, None]
+        differs = ((words[doubtful] & masks) != skeleton).any(axis=0) if len(doubtful) else None
+        if differs is None or not differs.any():
+            _take_points(layout, rows, words, varying, records, points)
             return records[:0]
         if not differs.all():
             fits, rest = np.flatnonzero(~differs), np.flatnonzero(differs)
-            _take_points(layout, rows[fits], words.take(fits, axis=1), records[fits], points)
-            rows, words, records = rows[rest], words.take(rest, axis=1), records[rest]
+            _take_points(layout, rows.take(fits), words.take(fits, axis=1), varying, records[fits], points)
+            rows, words, records = rows.take(rest), words.take(rest, axis=1), records[rest]
     return records
 
 
-def _take_points(layout: Layout, rows: NDArray[Any], words: Words, records: Indices, points: _Points) -> None:
+def _take_points(
+    layout: Layout, rows: NDArray[Any], words: Words, varying: Words, records: Indices, points: _Points
+) -> None:
     def column(offset: int, dtype: str) -> NDArray[Any]:
         return np.ndarray(len(rows), dtype, rows, offset, rows.strides)
 
@@ -150,7 +168,8 @@ def _take_points(layout: Layout, rows: NDArray[Any], words: Words, records: Indi
     else:
         value_bytes = (layout.values[:, None] + np.arange(np.dtype(layout.dtype).itemsize)).ravel()
         values = rows.view(np.uint8).reshape(len(rows), -1).take(value_bytes, axis=1).view(layout.dtype)
-    examples, example_of = _distinct_columns(words[layout.tag_words] & layout.tag_mask[:, None])
+    telling = varying & layout.tag_mask
+    examples, example_of = _distinct_columns([words[at] & telling[at] for at in telling.nonzero()[0]], len(rows))
     data, width = rows[examples].tobytes(), rows.itemsize
     places = list(zip(layout.tags, layout.foreign, strict=True))
     ids = [
@@ -162,25 +181,24 @@ def _take_points(layout: Layout, rows: NDArray[Any], words: Words, records: Indi
     points.pieces.append((records, table.take(example_of, axis=0), values))
 
 
-def _distinct_columns(words: Words) -> tuple[Indices, Indices]:
+def _distinct_columns(words: Sequence[Words], count: int) -> tuple[Indices, Indices]:
     """One example of each distinct column, and for every column the index of its example. Exact, and with no sort."""
-    count = words.shape[1]
-    if (words == words[:, :1]).all():
+    if not words:
         return np.zeros(1, np.int64), np.zeros(count, np.int64)
-    hashes = np.zeros(count, np.uint64)
-    for row in words:
+    hashes = words[0] * _HASH_MULTIPLIER
+    for row in words[1:]:
         hashes = (hashes ^ hashes >> np.uint64(32) ^ row) * _HASH_MULTIPLIER
     slots = (hashes >> np.uint64(48)).view(np.int64)
     everyone = np.arange(count)
     table = np.empty(1 << 16, np.int64)
     table[slots] = everyone
-    twin = table[slots]
+    twin = table.take(slots)
     examples = np.flatnonzero(twin == everyone)
     table[slots[examples]] = np.arange(len(examples))
-    example_of = table[slots]
-    collided = np.flatnonzero((words != words.take(twin, axis=1)).any(axis=0))
+    example_of = table.take(slots)
+    collided = np.flatnonzero(reduce(np.logical_or, [row != row.take(twin) for row in words]))
     if len(collided):
-        more, more_of = _distinct_columns(words.take(collided, axis=1))
+        more, more_of = _distinct_columns([row.take(collided) for row in words], len(collided))
         example_of[collided] = more_of + len(examples)
         examples = np.concatenate([examples, collided[more]])
     return examples, example_of

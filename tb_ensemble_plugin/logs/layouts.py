@@ -31,9 +31,7 @@ _FLOATS = {types.DT_FLOAT: ("<f4", 0x2A), types.DT_DOUBLE: ("<f8", 0x32)}
 class Layout:
     skeleton: Words
     skeleton_mask: Words
-    tag_words: NDArray[np.int64]
     tag_mask: Words
-    """For the words that `tag_words` lists."""
     wall_time: int
     step: Span
     tags: tuple[Span, ...]
@@ -83,12 +81,10 @@ def learn_layout(data: bytes) -> Layout | None:
         mask[slice(*span)] = 0
     for span in tags:
         tag_mask[slice(*span)] = 0xFF
-    tag_words = np.flatnonzero(tag_mask.view(np.uint64))
     return Layout(
         skeleton=(np.frombuffer(data.ljust(size, b"\0"), np.uint8) & mask).view(np.uint64),
         skeleton_mask=mask.view(np.uint64),
-        tag_words=tag_words,
-        tag_mask=tag_mask.view(np.uint64)[tag_words],
+        tag_mask=tag_mask.view(np.uint64),
         wall_time=wall_time[0],
         step=step,
         tags=tuple(tags),
