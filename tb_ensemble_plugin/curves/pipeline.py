@@ -1,6 +1,7 @@
 """From a snapshot's folders to its experiments. Read it from top to bottom.
 
-Those whose folders and settings have not changed come from the cache.
+Those whose folders and settings have not changed come from the cache. One that grew has its restarts and epochs judged
+afresh, and takes over what was worked out from its earlier values.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from tb_ensemble_plugin.curves.aggregate.naming import experiments_of
 from tb_ensemble_plugin.curves.boundaries.attempts import trainings_in
 from tb_ensemble_plugin.curves.boundaries.history import History
 from tb_ensemble_plugin.curves.boundaries.schedules import Schedules
+from tb_ensemble_plugin.curves.carried import Carried
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Split
 from tb_ensemble_plugin.curves.plans import Plan, plans_for
@@ -42,13 +44,16 @@ def find_experiments(
     with collector_paused():
         # 1. Folders that belong together make a plan, which also says what wrote them and which settings apply.
         plans = plans_for(snapshot, settings, producers, cache)
-        built = [cache.get(("experiments", plan), partial(_build_or_report, plan, schedules)) for plan in plans]
+        built = []
+        for plan in plans:
+            carried = cache.get(("carried", plan.name), Carried)
+            built.append(cache.get(("experiments", plan), partial(_build_or_report, plan, schedules, carried)))
     experiments = {one.name: one for one in sorted((one for own in built for one in own), key=lambda one: one.name)}
     problems = [problem for experiment in experiments.values() for problem in experiment.problems]
     return experiments, problems + list(_unused(settings, experiments, snapshot))
 
 
-def _build(plan: Plan, schedules: Schedules) -> list[Experiment]:
+def _build(plan: Plan, schedules: Schedules, carried: Carried) -> list[Experiment]:
     files = scalar_files(plan.roles, plan.producer)
     tags = Tags(plan.name, files, plan.producer, plan.splits)
 
@@ -65,7 +70,8 @@ def _build(plan: Plan, schedules: Schedules) -> list[Experiment]:
     trainings: dict[str | None, dict[Rank, list[Account]]] = {}
     for rank, own in ranks.items():
         # 3. Each rank's files make one timeline, which is parted where its tags name several folds or models.
-        timeline, readings = timeline_of([file for file in own if file not in results], tags, plan.producer)
+        logged = [file for file in own if file not in results]
+        timeline, readings = timeline_of(logged, tags, plan.producer, carried.of(rank))
         timeline, habits = without_habits(plan.producer.adjusted(timeline, readings), readings)
         reasons += habits
         for member, (part, borrowed) in members_of(timeline, readings).items():
@@ -101,9 +107,9 @@ def _finals_in(file: ScalarFile, reason: Reason, tags: Tags) -> list[Final]:
     return [Final(trace, readings, reason) for trace in unnamed]
 
 
-def _build_or_report(plan: Plan, schedules: Schedules) -> list[Experiment]:
+def _build_or_report(plan: Plan, schedules: Schedules, carried: Carried) -> list[Experiment]:
     try:
-        return _build(plan, schedules)
+        return _build(plan, schedules, carried)
     except Exception as error:  # One run that we cannot make sense of must not take the others with it.
         logging.getLogger(__name__).debug("building %s", plan.name, exc_info=True)
         message = f"it could not be worked out, which is a fault in tb-ensemble-plugin ({error!r}); please report it"

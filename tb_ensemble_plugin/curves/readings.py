@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.curves.carried import Carried
 from tb_ensemble_plugin.curves.timeline import Floats, Trace, Values
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.plain import plain_data
@@ -30,6 +31,7 @@ class Readings:
     runs: Mapping[str, tuple[str, ...]]
     """The folders of each place. It has several where a training was resumed in a new one."""
     batch_sizes: Mapping[tuple[str, str], Sequence[Values]] = field(default_factory=dict)
+    carried: Carried = field(default_factory=Carried)
 
     def values(self, trace: Trace) -> Values:
         return _picked([*map(_VALUES, self.points[trace.place, trace.tag])], trace)

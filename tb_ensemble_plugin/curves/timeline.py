@@ -62,6 +62,14 @@ class Trace:
         return Trace(*named, self.steps[index], self.order[index], rows, numbers)
 
     @property
+    def first_order(self) -> int:
+        return int(self.order.item(0))
+
+    @property
+    def last_order(self) -> int:
+        return int(self.order.item(-1))
+
+    @property
     def key(self) -> Key:
         return self.place, self.tag, self.split, self.name.pace
 

@@ -33,7 +33,7 @@ def test_each_burst_is_one_spike_at_its_peak():
     loss = falling_loss("normal", 0)
     loss[[1000, 1001, 1002, 4000]] *= [3, 9, 4, 3]
     loss[500] = math.nan
-    assert spike_indices(loss).tolist() == [1001, 4000]
+    assert spike_indices(loss) == [1001, 4000]
 
 
 @given(st.lists(st.floats(), min_size=1, max_size=300), st.integers(8, 60))

@@ -9,9 +9,8 @@ from typing import Literal
 import numpy as np
 
 from tb_ensemble_plugin.curves.aggregate.part import Part
-from tb_ensemble_plugin.curves.aggregate.running_means import single_batches
 from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.timeline import Floats, Ints
+from tb_ensemble_plugin.curves.timeline import Floats, Ints, Values
 
 Holds = Literal["raw", "running_mean", "recovered"]
 
@@ -48,11 +47,11 @@ def extremes_of(values: Floats, limit: int) -> Ints:
     return np.unique(np.concatenate(kept))
 
 
-def plotted_values(part: Part) -> tuple[Floats, Holds]:
+def plotted_values(part: Part) -> tuple[Values, Holds]:
     """The single batches, wherever they can be had."""
-    if part.kind == "running_mean" and (recovered := single_batches(part)) is not None:
-        return recovered, "recovered"
-    return part.values.astype(np.float64), "running_mean" if part.kind == "running_mean" else "raw"
+    if part.single_batches is not None:
+        return part.single_batches, "recovered"
+    return part.values, "running_mean" if part.kind == "running_mean" else "raw"
 
 
 def batches_by_rank(series: Series, by_step: bool) -> Iterator[Batches]:
@@ -64,7 +63,7 @@ def batches_by_rank(series: Series, by_step: bool) -> Iterator[Batches]:
             done = (np.arange(len(part.trace)) - np.repeat(begins, counts)) / np.repeat(counts, counts)
             x = np.repeat(epochs, counts) + done
         values, holds = plotted_values(part)
-        yield Batches(x, training_steps, part.trace.steps, values, holds)
+        yield Batches(x, training_steps, part.trace.steps, values.astype(np.float64), holds)
 
 
 def batches_of(series: Series, by_step: bool = False) -> Batches:

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.curves.aggregate.evaluations import evaluations_in
-from tb_ensemble_plugin.curves.aggregate.running_means import single_batches
 from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.aggregate.table import EMPTY, Table, pooled, stacked, tabulate
+from tb_ensemble_plugin.curves.aggregate.table import EMPTY, Table, pooled, stacked
 from tb_ensemble_plugin.curves.aggregate.windows import windows_in
 from tb_ensemble_plugin.curves.names import Goal, Split
 from tb_ensemble_plugin.curves.timeline import Floats, Ints
@@ -80,16 +79,13 @@ def curve_of(series: Sequence[Series], width: Callable[[], int], finest: bool = 
 
 def final_curve(series: Series) -> Curve:
     """The one row of a final result. Its points are batches, or the same score from each rank."""
-    whole = [
-        tabulate(np.zeros(1, np.int64), np.array([0, len(part.trace)]), part.trace.steps, part.values, part.wall_times)
-        for part in series.parts
-    ]
+    whole = [part.tabulate("final", np.zeros(1, np.int64), np.array([0, len(part.trace)])) for part in series.parts]
     table = pooled(whole)
     return Curve(series.split, "final", (series,), table, table.last_step.astype(np.float64), None)
 
 
 def _can_be_taken_apart(series: Series) -> bool:
-    return series.kind == "running_mean" and all(single_batches(part) is not None for part in series.parts)
+    return all(part.single_batches is not None for part in series.parts)
 
 
 def _column_by_number(table: Table, numbers: Sequence[Ints], columns: Sequence[NDArray[np.generic]]) -> Floats:
@@ -163,9 +159,9 @@ def _band_of(series: Series, table: Table | None = None) -> Table:
     if series.kind != "running_mean":
         return table
     tables = [
-        part.tabulate(part.labelled.epochs, part.labelled.bounds, values)
+        part.tabulate("band", part.labelled.epochs, part.labelled.bounds, part.single_batches)
         for part in series.parts
-        if part.labelled and (values := single_batches(part)) is not None
+        if part.labelled and part.single_batches is not None
     ]
     band = pooled(tables) if len(tables) == len(series.parts) else EMPTY
     if len(band) != len(table):

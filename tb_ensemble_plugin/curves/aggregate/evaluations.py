@@ -75,5 +75,6 @@ def evaluations_in(part: Part) -> Evaluations:
         table = replace(part.table, partial=np.zeros(len(epochs), bool))
     else:
         numbers = steps.clip(-(2**62), 2**62).astype(np.int64)
-        table = part.tabulate(numbers if (numbers[1:] > numbers[:-1]).all() else np.arange(len(lasts)), bounds)
+        numbers = numbers if (numbers[1:] > numbers[:-1]).all() else np.arange(len(lasts))
+        table = part.tabulate("evaluations", numbers, bounds)
     return Evaluations(with_last_partial(table) if is_under_way(table.count) else table, steps, epochs)

@@ -34,6 +34,11 @@ class Account(NamedTuple):
         entries, history = self.history.entries, self.history
         return [Part(entry, history, self.readings) for key, entry in entries.items() if key not in self.borrowed]
 
+    def replaced(self, index: int) -> Account:
+        """Of an attempt that a restart replaced."""
+        readings = replace(self.readings, carried=self.readings.carried.of(index))
+        return Account(self.history.superseded[index](), readings, self.borrowed)
+
 
 class Final(NamedTuple):
     trace: Trace
@@ -65,7 +70,7 @@ def with_series(blank: Experiment, suffix: str, ranks: Mapping[Rank, Account], f
         replaced = {}
         for index in range(max(len(account.history.superseded) for account in accounts)):
             having = [account for account in accounts if index < len(account.history.superseded)]
-            attempts = [account._replace(history=account.history.superseded[index]()).parts() for account in having]
+            attempts = [account.replaced(index).parts() for account in having]
             replaced[f"replaced attempt {index + 1}"] = _charted(named(_series(blank, suffix, attempts)))
         return replaced
 

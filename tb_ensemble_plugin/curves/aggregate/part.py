@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tb_ensemble_plugin.curves.aggregate.running_means import may_settle, running_mean_by
-from tb_ensemble_plugin.curves.aggregate.table import EMPTY, Table, tabulate, with_last_partial
+from tb_ensemble_plugin.curves.aggregate.running_means import may_settle, running_mean_by, single_batches
+from tb_ensemble_plugin.curves.aggregate.table import EMPTY, Table, statistics_going_on, tabulate, with_last_partial
 from tb_ensemble_plugin.curves.boundaries.history import Entry, History
 from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Doubt, Labelled
+from tb_ensemble_plugin.curves.carried import Result
 from tb_ensemble_plugin.curves.readings import Readings
 from tb_ensemble_plugin.curves.rules import Reason, Rule
 from tb_ensemble_plugin.curves.timeline import Floats, Ints, Trace, Values, middle, on_training_counter
@@ -123,9 +127,24 @@ class Part:
         gapped = labelled.epochs[-1] - labelled.epochs[0] >= len(trace)
         return bool((sparse and np.array_equal(trace.steps, batches.trace.steps)) or (gapped and trace.stride > 1))
 
-    def tabulate(self, numbers: Ints, bounds: Ints, values: Values | None = None) -> Table:
-        values = self.values if values is None else values
-        return tabulate(numbers, bounds, self.trace.steps, values, self.wall_times, self.sizes)
+    def carried(
+        self, what: str, columns: Sequence[NDArray[Any]], work: Callable[[Result | None, int], Result]
+    ) -> Result:
+        """As `Carried.get`. The trainings in one folder differ by their first points."""
+        trace = self.entry.trace
+        return self.readings.carried.get((what, trace.place, trace.tag, trace.first_order), columns, work)
+
+    def tabulate(self, rows: str, numbers: Ints, bounds: Ints, values: Values | None = None) -> Table:
+        """`rows` is a word for what they are. Row `numbers[i]` is of the points from `bounds[i]` up to the next."""
+        values, sizes = self.values if values is None else values, self.sizes
+        columns = (values,) if sizes is None else (values, sizes)
+        statistics = self.carried(rows, columns, partial(statistics_going_on, bounds, values, sizes))
+        return tabulate(numbers, statistics, self.trace.steps, self.wall_times)
+
+    @lazy
+    def single_batches(self) -> Floats | None:
+        """Each batch's own value, if these are running means that can be taken apart."""
+        return single_batches(self) if self.kind == "running_mean" else None
 
     @lazy
     def may_settle(self) -> bool:
@@ -134,7 +153,7 @@ class Part:
     @lazy
     def statistics(self) -> Table:
         """Of the points in each epoch, whatever kind they are."""
-        return self.tabulate(self.labelled.epochs, self.labelled.bounds) if self.labelled else EMPTY
+        return self.tabulate("epochs", self.labelled.epochs, self.labelled.bounds) if self.labelled else EMPTY
 
     @lazy
     def table(self) -> Table:
@@ -171,12 +190,18 @@ class Part:
             return True
         return on_training_counter(self.trace, train)
 
+    @property
+    def has_training_steps(self) -> bool:
+        """Whether its steps, as they were logged, say how far the training had got."""
+        trace = self.trace
+        has_own_axis = trace.split == "train" and self.labelled is None and not self.is_on_counter
+        return self.train is None or has_own_axis or (self.history.steps_before is None and self.is_on_counter)
+
     def training_steps(self, indices: Ints | slice) -> Floats:
         """How far the training had got at these points. Where its step begins again, this one counts on."""
         trace, train, added = self.trace, self.train, self.history.steps_before
         steps = trace.steps[indices].astype(np.float64)
-        has_own_axis = trace.split == "train" and self.labelled is None and not self.is_on_counter
-        if train is None or has_own_axis or (added is None and self.is_on_counter):
+        if train is None or self.has_training_steps:
             return steps
         following = train.before(trace.order[indices])
         rows = np.maximum(following - 1, 0)

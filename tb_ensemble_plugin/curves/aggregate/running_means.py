@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled
+from tb_ensemble_plugin.curves.carried import rows_unchanged
 from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.rules import Rule
 from tb_ensemble_plugin.curves.timeline import Floats, Ints, Values
@@ -94,11 +96,29 @@ def single_batches(part: Part) -> Floats | None:
     trace, labelled = part.trace, part.labelled
     if labelled is None or trace.stride != 1 or not trace.name.metric.endswith(_PLAIN_MEANS):
         return None
-    position = np.arange(len(trace)) - np.repeat(labelled.bounds[:-1], labelled.counts)
-    if (np.diff(trace.steps)[position[1:] > 0] != 1).any():
-        return None
-    means = part.values.astype(np.float64)
+    # Rounding in the logged float32 must not make a loss negative.
+    least = -np.inf if (part.values < 0).any() else 0
+    work = partial(_taken_apart, labelled, part.values, least)
+    found: _TakenApart = part.carried(f"single batches from {least}", (part.values, trace.steps), work)
+    return found.batches
+
+
+class _TakenApart(NamedTuple):
+    bounds: Ints
+    batches: Floats | None
+
+
+def _taken_apart(
+    labelled: Labelled, values: Values, least: float, earlier: _TakenApart | None, same_points: int
+) -> _TakenApart:
+    bounds, kept, done = labelled.bounds, 0, np.zeros(0)
+    if earlier and earlier.batches is not None:
+        kept = rows_unchanged(earlier.bounds, bounds, same_points)
+        done = earlier.batches[: bounds[kept]]
+    position = np.arange(len(done), len(values)) - np.repeat(bounds[kept:-1], labelled.counts[kept:])
+    if (np.diff(labelled.trace.steps[len(done) :])[position[1:] > 0] != 1).any():
+        return _TakenApart(bounds, None)
+    means = values[len(done) :].astype(np.float64)
     with np.errstate(all="ignore"):
-        batches: Floats = np.where(position > 0, means * (position + 1) - np.roll(means, 1) * position, means)
-        # Rounding in the logged float32 must not make a loss negative.
-        return np.maximum(batches, 0) if not (means < 0).any() else batches
+        batches = np.where(position > 0, means * (position + 1) - np.roll(means, 1) * position, means)
+        return _TakenApart(bounds, np.concatenate([done, np.maximum(batches, least)]))

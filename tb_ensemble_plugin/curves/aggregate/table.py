@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.curves.carried import rows_unchanged
 from tb_ensemble_plugin.curves.timeline import Floats, Ints, Values
 from tb_ensemble_plugin.logs.plain import plain_data
 
@@ -49,18 +50,24 @@ def stacked(tables: Sequence[Table]) -> Table:
     return joined.take(np.argsort(joined.number, kind="stable"))
 
 
-def tabulate(
-    numbers: Ints, bounds: Ints, steps: Ints, values: Values, wall_times: Floats, sizes: Values | None = None
-) -> Table:
-    """Row `numbers[i]` is of the points from `bounds[i]` up to `bounds[i + 1]`. None is partial."""
-    nonfinite, partial = np.zeros(len(numbers), np.int64), np.zeros(len(numbers), bool)
-    if len(numbers) == len(values) and sizes is None and _all_finite(values):
-        each, ones = values.astype(np.float64), nonfinite + 1
-        return Table(
-            numbers, each, each, each, ones.astype(np.float64), ones, nonfinite, steps, steps, wall_times, partial
-        )
-    begins, lasts = bounds[:-1], bounds[1:] - 1
-    counts = bounds[1:] - begins
+class Statistics(NamedTuple):
+    """The columns of a table that take a look at every point."""
+
+    bounds: Ints
+    """Row `i` is of the points from `bounds[i]` up to `bounds[i + 1]`."""
+    mean: Floats
+    min: Floats
+    max: Floats
+    weight: Floats
+    nonfinite: Ints
+
+
+def statistics_of(bounds: Ints, values: Values, sizes: Values | None = None) -> Statistics:
+    begins = bounds[:-1]
+    counts, nonfinite = bounds[1:] - begins, np.zeros(len(begins), np.int64)
+    if len(begins) == len(values) and sizes is None and _all_finite(values):
+        each = values.astype(np.float64)
+        return Statistics(bounds, each, each, each, counts.astype(np.float64), nonfinite)
     with np.errstate(all="ignore"):
         low, high = np.minimum.reduceat(values, begins), np.maximum.reduceat(values, begins)
         weights: NDArray[Any] | None = sizes
@@ -74,15 +81,40 @@ def tabulate(
         mean = np.add.reduceat(terms, begins, dtype=np.float64) / weight
         if terms.dtype == np.float64 and np.isinf(mean).any():  # Finite doubles whose sum is not.
             mean = np.where(np.isinf(mean), np.add.reduceat(terms / np.repeat(weight, counts), begins), mean)
-    columns = (low.astype(np.float64), high.astype(np.float64), weight, counts, nonfinite)
-    return Table(numbers, mean, *columns, steps[begins], steps[lasts], wall_times[lasts], partial)
+    return Statistics(bounds, mean, low.astype(np.float64), high.astype(np.float64), weight, nonfinite)
+
+
+def statistics_going_on(
+    bounds: Ints, values: Values, sizes: Values | None, earlier: Statistics | None, same_points: int
+) -> Statistics:
+    """The same as `statistics_of`, with the rows of `earlier` that still hold."""
+    # With a point for each row, joining the rows would take as long as making them.
+    kept = rows_unchanged(earlier.bounds, bounds, same_points) if earlier and len(bounds) <= len(values) else 0
+    if earlier is None or not kept:
+        return statistics_of(bounds, values, sizes)
+    first = bounds[kept]
+    end = statistics_of(bounds[kept:] - first, values[first:], None if sizes is None else sizes[first:])
+    columns: list[Any] = [np.concatenate([old[:kept], new]) for old, new in zip(earlier[1:], end[1:], strict=True)]
+    return Statistics(bounds, *columns)
+
+
+def tabulate(numbers: Ints, statistics: Statistics, steps: Ints, wall_times: Floats) -> Table:
+    """No row is partial."""
+    bounds, mean, low, high, weight, nonfinite = statistics
+    begins, partial = bounds[:-1], np.zeros(len(numbers), bool)
+    ends = (steps, steps, wall_times)
+    if len(numbers) < len(steps):
+        lasts = bounds[1:] - 1
+        ends = (steps[begins], steps[lasts], wall_times[lasts])
+    return Table(numbers, mean, low, high, weight, bounds[1:] - begins, nonfinite, *ends, partial)
 
 
 def tabulate_alike(numbers: Ints, bounds: Ints, steps: Ints, values: Values, wall_times: Floats) -> list[Table]:
     """A table for each row of the matrices `values` and `wall_times`."""
     (runs, points), rows = values.shape, len(numbers)
     all_bounds = np.append((np.arange(runs)[:, None] * points + bounds[:-1]).ravel(), runs * points)
-    whole = tabulate(np.tile(numbers, runs), all_bounds, np.tile(steps, runs), values.ravel(), wall_times.ravel())
+    statistics = statistics_of(all_bounds, values.ravel())
+    whole = tabulate(np.tile(numbers, runs), statistics, np.tile(steps, runs), wall_times.ravel())
     # Columns that are one array stay so, and those that follow from the steps alone are shared.
     shared = (whole.number, whole.count, whole.first_step, whole.last_step)
     split = {id(column): [column[:rows].copy()] * runs for column in shared}

@@ -8,15 +8,16 @@ logarithmic one.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tb_ensemble_plugin.curves.aggregate.axes import Moment, moment_at
 from tb_ensemble_plugin.curves.aggregate.batches import plotted_values
 from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.names import goal_of
-from tb_ensemble_plugin.curves.timeline import Floats, Ints
+from tb_ensemble_plugin.curves.timeline import Floats, Ints, Values
 
 MOST_SPIKES = 50
 _WINDOW, _HOP, _SHORTEST_WINDOW = 128, 32, 16
@@ -44,7 +45,8 @@ def spikes_of(series: Series) -> list[Spike]:
     for part in series.parts:
         values, holds = plotted_values(part)
         if holds != "running_mean":  # That jumps whenever it begins again.
-            found += [(float(values[index]), part, index) for index in spike_indices(values).tolist()]
+            indices = _peaks(values, part.carried("spikes", (values,), partial(_search, values)))
+            found += [(float(values[index]), part, index) for index in indices]
     highest = sorted(found, key=lambda spike: -spike[0])[:MOST_SPIKES]
     return [
         Spike(moment_at(part, index), int(part.trace.steps[index]), value)
@@ -52,19 +54,52 @@ def spikes_of(series: Series) -> list[Spike]:
     ]
 
 
-def spike_indices(all_values: Floats) -> Ints:
-    places = np.flatnonzero(np.isfinite(all_values))
-    values = all_values[places]
+class _Search(NamedTuple):
+    above: Ints
+    """The indices of the points that stand out."""
+    ranks: Ints
+    """The same, counting only finite points."""
+    points: int
+    last_window: tuple[int, int] = (0, 0)
+    """Where it begins, as an index and as a rank. A longer series is searched on from there."""
+
+
+def spike_indices(values: Values) -> list[int]:
+    return _peaks(values, _search(values))
+
+
+def _peaks(values: Values, search: _Search) -> list[int]:
+    """The highest point of each burst."""
+    if not len(search.above):
+        return []
+    bursts = np.split(search.above, np.flatnonzero(np.diff(search.ranks) > _AFTERSHOCKS) + 1)
+    return [int(burst[np.argmax(values[burst])]) for burst in bursts]
+
+
+def _search(all_values: Values, earlier: _Search | None = None, same_points: int = 0) -> _Search:
+    origin, rank = earlier.last_window if earlier and earlier.points <= same_points else (0, 0)
+    places = np.isfinite(all_values[origin:]).nonzero()[0] + origin
+    values = all_values[places].astype(np.float64)
     if len(values) <= _SHORTEST_WINDOW:
-        return places[:0]
-    early = list(range(_SHORTEST_WINDOW, min(_WINDOW, len(values)), _SHORTEST_WINDOW))
+        return _Search(places[:0], places[:0], len(all_values))
+    begins, bars = _bars(values, is_beginning=not origin)
+    own = (values[begins[0] :] > bars.repeat(np.append(begins[1:], len(values)) - begins)).nonzero()[0] + begins[0]
+    above, ranks = places[own], own + rank
+    if earlier and origin:
+        kept = earlier.ranks.searchsorted(rank + _WINDOW)
+        above, ranks = np.concatenate([earlier.above[:kept], above]), np.concatenate([earlier.ranks[:kept], ranks])
+    last = max(int(begins[-1]) - _WINDOW, 0)
+    return _Search(above, ranks, len(all_values), (int(places[last]), rank + last) if rank + last else (0, 0))
+
+
+def _bars(values: Floats, is_beginning: bool) -> tuple[Ints, Floats]:
+    """The points from which each bar holds, and its height. Early in a series, the windows are shorter."""
+    early = range(_SHORTEST_WINDOW, min(_WINDOW, len(values)) * is_beginning, _SHORTEST_WINDOW)
     levels = [np.sort(values[:end])[[end // 2, -2 if end < 40 else end * 9 // 10]][None] for end in early]
-    if len(values) > _WINDOW:
-        levels.append(
-            np.sort(sliding_window_view(values[:-1], _WINDOW)[::_HOP], axis=1)[:, [_WINDOW // 2, _WINDOW * 9 // 10]]
-        )
-    median, high = np.concatenate(levels).T
-    begins = np.array([*early, *range(_WINDOW, len(values), _HOP)])
+    later = range(_WINDOW, len(values), _HOP)
+    windows = np.ndarray((len(later), _WINDOW), values.dtype, values, strides=(_HOP * values.itemsize, values.itemsize))
+    median, high = np.concatenate([*levels, np.sort(windows, axis=1)[:, [_WINDOW // 2, _WINDOW * 9 // 10]]]).T
+    begins = np.array([*early, *later])
     with np.errstate(all="ignore"):
         # A short window may be calm by chance, so it asks for more.
         caution = np.sqrt(_WINDOW / np.minimum(begins, _WINDOW)) ** 0.5
@@ -72,9 +107,4 @@ def spike_indices(all_values: Floats) -> Ints:
             median + caution * _LINEAR_HEIGHT * (high - median), median + (_LEAST_RATIO - 1) * np.abs(median)
         )
         logarithmic = np.where(median > 0, median * (high / median) ** (caution * _LOG_HEIGHT), -np.inf)
-    bars = np.repeat(np.maximum(linear, logarithmic), np.diff(begins, append=len(values)))
-    above = np.flatnonzero(values[begins[0] :] > bars) + begins[0]
-    if not len(above):
-        return places[:0]
-    bursts = np.split(above, np.flatnonzero(np.diff(above) > _AFTERSHOCKS) + 1)
-    return places.take([int(burst[np.argmax(values[burst])]) for burst in bursts])
+    return begins, np.maximum(linear, logarithmic)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tb_ensemble_plugin import payload
+from tb_ensemble_plugin.curves.carried import Carried
 from tb_ensemble_plugin.curves.producer import Producer
 from tb_ensemble_plugin.curves.readings import Questions, Readings
 from tb_ensemble_plugin.curves.timeline import FileSpan, Floats, Orders, Timeline, Trace, Values, concatenated
@@ -17,7 +18,9 @@ from tb_ensemble_plugin.curves.trainings.tags import Tags
 from tb_ensemble_plugin.logs.model import Points
 
 
-def timeline_of(files: Sequence[ScalarFile], tags: Tags, producer: Producer) -> tuple[Timeline, Readings]:
+def timeline_of(
+    files: Sequence[ScalarFile], tags: Tags, producer: Producer, carried: Carried
+) -> tuple[Timeline, Readings]:
     pieces: dict[tuple[str, str], list[Trace]] = {}
     points: dict[tuple[str, str], list[Points]] = {}
     sizes: defaultdict[tuple[str, str], list[Values]] = defaultdict(list)
@@ -42,7 +45,7 @@ def timeline_of(files: Sequence[ScalarFile], tags: Tags, producer: Producer) -> 
                 sizes[key].append(batch_sizes)
     file_starts = {key: tuple(int(part.order[0]) for part in parts[1:]) for key, parts in pieces.items() if parts[1:]}
     marker = pieces.pop(("", payload.EPOCH_END_TAG), None)
-    readings = Readings(points, {place: tuple(names) for place, names in runs.items()}, sizes)
+    readings = Readings(points, {place: tuple(names) for place, names in runs.items()}, sizes, carried)
     timeline = Timeline(
         tuple([_in_order(pieces.pop(key)) for key in list(pieces)]),
         producer,
