@@ -70,11 +70,11 @@ def _sweep(runs: int, root: Path) -> None:
         _save(root / f"config{run // 5}/seed_{run % 5}", training(range(200 + run // 20), 18, 10 + run % 20))
 
 
-def _requeues(jobs: int, root: Path) -> None:
-    """Each job takes over an hour after the last, from a checkpoint 100 steps back."""
+def _requeues(jobs: int, root: Path, length: int = 1000, tags: int = 10) -> None:
+    """Each job waits in the queue, and then takes over from a checkpoint 100 steps back."""
     for job in range(jobs):
-        steps, began = range(1000 * job, 1000 * job + 1100), BEGAN + 3600 * job
-        _save(root / "run", training(steps, 10, 500, began - steps[0] * SECONDS_A_STEP), began, job)
+        steps, began = range(length * job, length * (job + 1) + 100), BEGAN + 3.6 * length * job
+        _save(root / "run", training(steps, tags, 500, began - steps[0] * SECONDS_A_STEP), began, job)
 
 
 def _ranks(ranks: int, root: Path) -> None:
@@ -88,6 +88,7 @@ SHAPES: dict[str, Callable[[int, Path], None]] = {
     "tags": lambda tags, root: _save(root / "run", training(range(200), tags, 20)),
     "sweep": _sweep,
     "requeues": _requeues,
+    "resumed": lambda steps, root: _requeues(5, root, steps // 5, 30),
     "ranks": _ranks,
 }
 

@@ -6,22 +6,19 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from itertools import accumulate
-from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.curves.carried import Carried
-from tb_ensemble_plugin.curves.timeline import Floats, Trace, Values
+from tb_ensemble_plugin.curves.timeline import Floats, Orders, Trace, Values
 from tb_ensemble_plugin.logs.model import Points
-from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.logs.plain import lazy, plain_data
 
 Answer = TypeVar("Answer", bool, float)
 Question = Callable[[Values, Floats], Answer]
 """Given a trace's values and wall times."""
-
-_VALUES, _WALL_TIMES = attrgetter("values"), attrgetter("wall_times")
 
 
 @plain_data
@@ -34,24 +31,39 @@ class Readings:
     carried: Carried = field(default_factory=Carried)
 
     def values(self, trace: Trace) -> Values:
-        return _picked([*map(_VALUES, self.points[trace.place, trace.tag])], trace)
+        files = self.points[trace.place, trace.tag]
+        return self._picked(lambda file: files[file].values, trace)
 
     def wall_times(self, trace: Trace) -> Floats:
-        return _picked([*map(_WALL_TIMES, self.points[trace.place, trace.tag])], trace)
+        files = self.points[trace.place, trace.tag]
+        return self._picked(lambda file: files[file].wall_times, trace)
 
     def sizes(self, trace: Trace) -> Values | None:
         """How many examples each point is over, if every file says."""
-        sizes = self.batch_sizes.get((trace.place, trace.tag))
-        return _picked(sizes, trace) if sizes and len(sizes) == len(self.points[trace.place, trace.tag]) else None
+        sizes = self.batch_sizes.get((trace.place, trace.tag), ())
+        return (
+            self._picked(sizes.__getitem__, trace) if len(sizes) == len(self.points[trace.place, trace.tag]) else None
+        )
+
+    @lazy
+    def _first_rows(self) -> dict[tuple[str, str], list[int]]:
+        """Of each file."""
+        return {key: [0, *accumulate(len(file.steps) for file in files)] for key, files in self.points.items()}
+
+    def _picked(self, column_of: Callable[[int], NDArray[Any]], trace: Trace) -> NDArray[Any]:
+        key = trace.place, trace.tag
+        starts = self._first_rows[key] if len(self.points[key]) > 1 else ()
+        columns = [_rows_of(column_of, starts, piece.rows) for piece in trace.pieces]
+        return columns[0] if len(columns) == 1 else np.concatenate(columns)
 
 
-def _picked(pieces: Sequence[NDArray[Any]], trace: Trace) -> NDArray[Any]:
-    rows, column, skipped = trace.rows, pieces[0], 0
-    if len(pieces) > 1 and len(rows):
-        starts = [0, *accumulate(map(len, pieces))]
+def _rows_of(column_of: Callable[[int], NDArray[Any]], starts: Sequence[int], rows: range | Orders) -> NDArray[Any]:
+    first = last = skipped = 0
+    if starts and len(rows):
         ends = (rows[0], rows[-1]) if isinstance(rows, range) else (rows.min(), rows.max())
         first, last = (bisect_right(starts, row) - 1 for row in ends)
-        column, skipped = pieces[first] if first == last else np.concatenate(pieces[first : last + 1]), starts[first]
+        skipped = starts[first]
+    column = column_of(first) if first == last else np.concatenate([*map(column_of, range(first, last + 1))])
     if isinstance(rows, range):
         return column[rows.start - skipped : rows.stop - skipped : rows.step]
     return column[rows - skipped]

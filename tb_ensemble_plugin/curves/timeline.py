@@ -56,10 +56,23 @@ class Trace:
         return len(self.steps)
 
     def take(self, index: slice | NDArray[Any]) -> Trace:
-        rows = self.rows[index] if isinstance(index, slice) else _as_array(self.rows)[index]
+        rows = self.rows[index] if isinstance(index, slice) else as_array(self.rows)[index]
         numbers = None if self.numbers is None else self.numbers[index]
         named = (self.place, self.tag, self.name, self.split, self.split_by)
         return Trace(*named, self.steps[index], self.order[index], rows, numbers)
+
+    def between(self, begin: int, end: int) -> Trace:
+        """The points with orders from `begin` up to `end`."""
+        return self.take(slice(*self.before([begin, end]).tolist()))
+
+    def at(self, column: str, indices: NDArray[Any]) -> NDArray[Any]:
+        """A few of the `steps` or of the `order`. Where the trace is in pieces, this does not join them."""
+        whole: NDArray[Any] = getattr(self, column)
+        return whole.take(indices)
+
+    @property
+    def pieces(self) -> Sequence[Trace]:
+        return (self,)
 
     @property
     def first_order(self) -> int:
@@ -85,7 +98,7 @@ class Trace:
     @lazy
     def stride(self) -> int:
         """The usual distance between steps; 0 where most repeat."""
-        steps = self.steps[: 4 * _SAMPLES]
+        steps = (self.take(slice(4 * _SAMPLES)) if len(self.pieces) > 1 else self).steps[: 4 * _SAMPLES]
         return max(middle(steps[1:] - steps[:-1]), 0) if len(steps) > 1 else 1
 
     @lazy
@@ -99,22 +112,8 @@ class Trace:
         return bool((self.steps[1:] > self.steps[:-1]).all())
 
 
-def _as_array(rows: range | Orders) -> Orders:
+def as_array(rows: range | Orders) -> Orders:
     return np.arange(rows.start, rows.stop, rows.step, dtype=np.uint32) if isinstance(rows, range) else rows
-
-
-def concatenated(pieces: Sequence[Trace]) -> Trace:
-    """Pieces of one tag, end to end."""
-    if len(pieces) == 1:
-        return pieces[0]
-    numbers = [piece.numbers for piece in pieces if piece.numbers is not None]
-    return replace(
-        pieces[0],
-        steps=np.concatenate([piece.steps for piece in pieces]),
-        order=np.concatenate([piece.order for piece in pieces]),
-        rows=np.concatenate([_as_array(piece.rows) for piece in pieces]),
-        numbers=np.concatenate(numbers) if numbers else None,
-    )
 
 
 def numbers_in(trace: Trace) -> Values:
@@ -182,10 +181,10 @@ class Timeline:
         """The trace that stands for training: the one logged most often, and the loss if it is among those."""
         training = [trace for trace in self.measures if trace.split == "train"]
         training = [trace for trace in training if trace.name.pace != "epoch"] or training
-        nearly_most = 0.9 * max([len(trace.steps) for trace in training], default=0)
+        nearly_most = 0.9 * max([len(trace) for trace in training], default=0)
         return max(
-            [trace for trace in training if len(trace.steps) >= nearly_most],
-            key=lambda trace: (trace.name.pace == "batch", goal_of(trace.name.metric) == "min", len(trace.steps)),
+            [trace for trace in training if len(trace) >= nearly_most],
+            key=lambda trace: (trace.name.pace == "batch", goal_of(trace.name.metric) == "min", len(trace)),
             default=None,
         )
 
@@ -194,7 +193,7 @@ class Timeline:
         """The trace that stands for evaluation. `test` will do where nothing is called validation."""
         return max(
             [trace for trace in self.measures if trace.split != "train"],
-            key=lambda trace: (trace.split == "validation", goal_of(trace.name.metric) == "min", len(trace.steps)),
+            key=lambda trace: (trace.split == "validation", goal_of(trace.name.metric) == "min", len(trace)),
             default=None,
         )
 
@@ -202,25 +201,11 @@ class Timeline:
         return replace(self, traces=tuple(trace for trace in traces if len(trace)), marker=marker or None)
 
     def between(self, begin: int, end: int) -> Timeline:
-        def part(trace: Trace) -> Trace:
-            return trace.take(slice(*trace.before([begin, end]).tolist()))
-
-        return self.with_traces([part(trace) for trace in self.traces], self.marker and part(self.marker))
+        traces = [trace.between(begin, end) for trace in self.traces]
+        return self.with_traces(traces, self.marker and self.marker.between(begin, end))
 
     def process_at(self, order: int) -> int | None:
         return next((file.process for file in self.files if file.first <= order <= file.last), None)
-
-
-def end_to_end(timelines: Sequence[Timeline]) -> Timeline:
-    """Parts of one timeline, joined again."""
-    if len(timelines) == 1:
-        return timelines[0]
-    pieces: dict[Key, list[Trace]] = {}
-    for timeline in timelines:
-        for trace in timeline.traces:
-            pieces.setdefault(trace.key, []).append(trace)
-    markers = [timeline.marker for timeline in timelines if timeline.marker]
-    return timelines[0].with_traces(map(concatenated, pieces.values()), concatenated(markers) if markers else None)
 
 
 def on_training_counter(trace: Trace, train: Trace) -> bool:

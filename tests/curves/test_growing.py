@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves import carried
+from tb_ensemble_plugin.curves import carried, joining
 from tb_ensemble_plugin.curves.aggregate import table
 from tb_ensemble_plugin.curves.findings import spikes
 from tb_ensemble_plugin.wire.curves import View, curves
@@ -16,8 +16,9 @@ from tests.events import Clock, Log
 
 
 @pytest.fixture
-def always_carried(monkeypatch):
+def as_if_long(monkeypatch):
     monkeypatch.setattr(carried, "_FEWEST_POINTS", 0)
+    monkeypatch.setattr(joining, "_FEWEST_POINTS_LEFT_APART", 0)
 
 
 def answers(logdir):
@@ -48,7 +49,7 @@ def follow(whole, live, rng, looks):
 
 
 @pytest.mark.parametrize("block", range(3))
-def test_any_loop_at_any_moment(tmp_path, always_carried, block):
+def test_any_loop_at_any_moment(tmp_path, as_if_long, block):
     for seed in range(20 * block, 20 * block + 20):
         rng = random.Random(seed)
         Loop.drawn(rng).run(tmp_path / f"whole{seed}", seed)
@@ -70,7 +71,7 @@ def rough_training(folder, rng, running_means):
 
 
 @pytest.mark.parametrize("running_means", [False, True])
-def test_spikes_gaps_and_running_means_at_any_moment(tmp_path, always_carried, running_means):
+def test_spikes_gaps_and_running_means_at_any_moment(tmp_path, as_if_long, running_means):
     rng = random.Random(3)
     rough_training(tmp_path / "whole", rng, running_means)
     followed = follow(tmp_path / "whole", tmp_path / "live", rng, 60)

@@ -90,8 +90,8 @@ class History:
         traces = [e.trace for e in self.entries.values() if e.trace.split != "test" and e.trace.name.is_measure]
         if not traces:
             return ()
-        first = min(traces, key=lambda trace: trace.order.item(0))
-        last = max(traces, key=lambda trace: trace.order.item(-1))
+        first = min(traces, key=lambda trace: trace.first_order)
+        last = max(traces, key=lambda trace: trace.last_order)
         return first.take(slice(1)), last.take(slice(-1, None))
 
     @lazy

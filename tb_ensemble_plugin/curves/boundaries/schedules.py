@@ -40,10 +40,11 @@ class Schedules:
         self._known: defaultdict[Hashable, list[_Known]] = defaultdict(list)
 
     def trainings_in(self, timeline: Timeline, options: Options) -> list[History]:
-        lengths = tuple([len(trace.steps) for trace in timeline.traces])
+        lengths = tuple([len(trace) for trace in timeline.traces])
         if sum(lengths) > _MOST_POINTS:
             return trainings_in(timeline, options)
-        candidates = self._known[options, lengths, tuple([trace.steps.item(0) for trace in timeline.traces[-2:]])]
+        firsts = tuple([trace.pieces[0].steps.item(0) for trace in timeline.traces[-2:]])
+        candidates = self._known[options, lengths, firsts]
         own = _fields_of(timeline) if candidates else None
         for known in candidates:
             if known.fields == own and known.timeline.ask.get_the_same_answers_from(timeline.ask):

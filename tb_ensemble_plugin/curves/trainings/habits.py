@@ -39,7 +39,7 @@ def without_habits(timeline: Timeline, readings: Readings) -> tuple[Timeline, li
     """Also returns the rules that applied."""
     fired: list[Reason] = []
     traces = list(timeline.traces)
-    may_have_dips = timeline.train is not None and not timeline.train.ascends
+    may_have_dips = timeline.train is not None and not all(piece.ascends for piece in timeline.train.pieces)
     for index, trace in enumerate(timeline.traces):
         if trace.name.pace == "epoch" and not trace.ascends and (once := _written_once(trace, readings)):
             traces[index] = once
@@ -77,7 +77,7 @@ def _with_unmarked_evaluations(timeline: Timeline) -> Timeline:
     train, held_out = timeline.train, timeline.validation
     if train is None or held_out is None or len(held_out) == len(train):
         return timeline
-    others = [trace for trace in timeline.measures if trace.split == "train" and len(trace.steps) != len(train.steps)]
+    others = [trace for trace in timeline.measures if trace.split == "train" and len(trace) != len(train)]
     moved = {}
     for trace in others:
         if trace.split_by is BY_DEFAULT and (beside := _evaluation_beside(trace, train, others, timeline)) is not None:

@@ -111,7 +111,7 @@ def _new_files_going_back(timeline: Timeline) -> Iterator[int]:
     for trace in timeline.measures if timeline.file_starts else ():
         indices = trace.before(timeline.file_starts.get((trace.place, trace.tag), ()))
         going_back[trace] = _going_back(timeline, trace, indices[(indices > 0) & (indices < len(trace))])
-    anywhere = np.sort(np.concatenate([[LAST_ORDER], *(trace.order[own] for trace, own in going_back.items())]))
+    anywhere = np.sort(np.concatenate([[LAST_ORDER], *(trace.at("order", own) for trace, own in going_back.items())]))
     for trace, indices in going_back.items():
         for index in _telling_of_a_restart(timeline, trace, indices).tolist():
             previous, order = trace.order[index - 1 : index + 1].tolist()
@@ -162,15 +162,15 @@ def _other_scripts(timeline: Timeline) -> list[int]:
     )
     for first, last, _ in sorted(timeline.files):
         if 0 <= ended < first:
-            earlier = [trace for trace in training if trace.order[0] < first]
-            if 0 < len(earlier) < len(training) and all(trace.order[-1] < first for trace in earlier):
+            earlier = [trace for trace in training if trace.first_order < first]
+            if 0 < len(earlier) < len(training) and all(trace.last_order < first for trace in earlier):
                 found.append(first)
         ended = max(ended, last)
     return found
 
 
 def _going_back(timeline: Timeline, trace: Trace, indices: Ints) -> Ints:
-    steps, previous = trace.steps[indices], trace.steps[indices - 1]
+    steps, previous = trace.at("steps", indices), trace.at("steps", indices - 1)
     return indices[steps < previous if timeline.producer.repeats_steps else steps <= previous]
 
 
@@ -180,7 +180,7 @@ def _telling_of_a_restart(timeline: Timeline, trace: Trace, indices: Ints) -> In
     if trace is train or train is None:
         return indices
     # Another trace tells of a restart only before or after all training; otherwise its counter is its own affair.
-    before, after = train.before(trace.order[indices - 1]), train.before(trace.order[indices])
+    before, after = train.before(trace.at("order", indices - 1)), train.before(trace.at("order", indices))
     if trace.scores_an_epoch:  # There was an epoch, even if the file with its training is missing.
         follows_such = (train.name.pace == "epoch") & (train.before(trace.order[indices - 2]) == before)
         return indices.compress((before == after) | (before == 0) | follows_such)

@@ -13,9 +13,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from tb_ensemble_plugin.curves.joining import end_to_end
 from tb_ensemble_plugin.curves.readings import first_time
 from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Key, Timeline, Trace, end_to_end
+from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Key, Timeline, Trace
 from tb_ensemble_plugin.curves.trainings.restarts import EPOCH_GOES_BACK, attempt_begins
 
 GOES_ON = Rule(
@@ -165,7 +166,7 @@ class _Cut:
         since = 0 if self.step is None and before.stride > 1 else self.last_kept
         low, high = before.before([since, self.first_dropped]).tolist()
         in_time = (*self.first_batches, LAST_ORDER, LAST_ORDER)[before.split == "train"]
-        if after is not None and low < high and after.order[0] < in_time:
+        if after is not None and low < high and after.first_order < in_time:
             doubtful = before.steps[low:high]
             if after.steps[0] >= doubtful.min() or not since:
                 high = low + int(np.argmax(np.append(doubtful >= after.steps[0], True)))
