@@ -80,7 +80,7 @@ def _by_changes(
         return unknown("The `epoch` scalar is logged too seldom to show where epochs end.", Doubt.ONLY_BRACKETED)
     gaps = Gaps(train, epochs, high if opening else low)
     one_batch_each = len(train) <= len(epochs)
-    sparse = (np.diff(epochs) > 1).any() or len(np.unique(gaps.first_after)) < len(changes)
+    sparse = (np.diff(epochs) > 1).any() or (np.diff(gaps.first_after) == 0).any()
     numbers = np.repeat(epochs, np.diff(np.concatenate([[0], changes, [len(counter)]])))
 
     def label(trace: Trace) -> Labelled | None:

@@ -107,8 +107,10 @@ def attempt_begins(timeline: Timeline) -> dict[int, Reason]:
 
 
 def _new_files_going_back(timeline: Timeline) -> Iterator[int]:
+    if not timeline.file_starts:
+        return
     going_back = {}
-    for trace in timeline.measures if timeline.file_starts else ():
+    for trace in timeline.measures:
         indices = trace.before(timeline.file_starts.get((trace.place, trace.tag), ()))
         going_back[trace] = _going_back(timeline, trace, indices[(indices > 0) & (indices < len(trace))])
     anywhere = np.sort(np.concatenate([[LAST_ORDER], *(trace.at("order", own) for trace, own in going_back.items())]))
