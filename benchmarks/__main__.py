@@ -10,6 +10,8 @@ PARTS = {
     "reading": ("reading", "measure"),
     "shapes": ("reading", "measure_other_shapes"),
     "heavy": ("heavy", "measure"),
+    "stages": ("stages", "measure"),
+    "refreshing": ("refreshing", "measure"),
     "tables": ("tables", "measure"),
     "graph": ("graph_parsing", "measure"),
     "checkpoints": ("checkpoints", "measure"),

@@ -10,7 +10,15 @@ from pathlib import Path
 
 from benchmarks import processes
 
-SIZES = {"llm": 500_000, "requeues": 300, "ranks": 512, "sweep": 2000, "tags": 10_000, "epochs": 100_000}
+SIZES = {
+    "llm": 500_000,
+    "resumed": 500_000,
+    "requeues": 300,
+    "ranks": 512,
+    "sweep": 2000,
+    "tags": 10_000,
+    "epochs": 100_000,
+}
 
 
 @contextlib.contextmanager
