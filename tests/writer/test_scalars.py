@@ -222,3 +222,13 @@ with Writer(sys.argv[1]) as writer:
 print(sorted({"tensorflow", "keras", "tf_keras", "torch", "deepxde", "sklearn", "scipy"} & set(sys.modules)))
 """
     assert python("-c", code, tmp_path).stdout.strip() == "[]"
+
+
+def test_a_test_that_ran_once_is_weighted_by_its_batch_sizes(tmp_path):
+    with tbe.Writer(tmp_path) as writer:
+        for step in range(4):
+            writer.add_scalar("train/loss", 1, step)
+        writer.end_epoch()
+        for batch, (accuracy, size) in enumerate([(1, 30), (1, 30), (0, 4)]):
+            writer.add_scalar("test/accuracy", accuracy, batch, batch_size=size)
+    assert tbe.load(tmp_path).compare().rows[0].final == {"test/accuracy": 60 / 64}
