@@ -295,3 +295,51 @@ def test_a_training_whose_training_file_is_missing_keeps_its_row(tmp_path, whole
     ]
     rows = tbe.load(write(tmp_path, " | ".join(fits))).compare().rows
     assert [(row.best, row.epochs) for row in rows] == [(1, 6), (2, 8), (3, 7)]
+
+
+FORMULAS = {
+    "epoch + i": lambda epoch, i: epoch + i,
+    "too few batches": lambda epoch, i: 10 * epoch + i,
+    "epoch * i": lambda epoch, i: epoch * i,
+    "both from 1": lambda epoch, i: (epoch + 1) * (i + 1),
+    "examples": lambda epoch, i: 17 * epoch + 32 * i,
+}
+
+
+def overlapping(formula, count, last=17):
+    lengths = [17] * (count - 1) + [last]
+    steps = (",".join(str(FORMULAS[formula](epoch, i)) for i in range(n)) for epoch, n in enumerate(lengths))
+    return " ".join(f"loss {own} ={count - epoch}" for epoch, own in enumerate(steps))
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+@pytest.mark.parametrize("last", [17, 5, 1])
+def test_a_step_whose_formula_overlaps_itself_marks_epochs_and_loses_no_point(tmp_path, formula, last):
+    write(tmp_path, overlapping(formula, 5, last))
+    assert column(tmp_path, "loss") == {0: 17, 1: 17, 2: 17, 3: 17, 4: last}
+    assert column(tmp_path, "loss", "mean") == {0: 5, 1: 4, 2: 3, 3: 2, 4: 1}
+    assert column(tmp_path, "loss", "partial")[4] == (last < 17)
+    assert tbe.load(tmp_path).compare().notes == []
+
+
+@pytest.mark.parametrize("between", ["", "||"])
+def test_two_trainings_with_such_a_step_stay_two(tmp_path, between):
+    write(tmp_path / "x", f"{overlapping('epoch + i', 4)} {between} {overlapping('epoch + i', 5)}")
+    assert sorted(rows(tmp_path, "epochs")) == [("x", 5), ("x#1", 4)]
+
+
+def test_rollbacks_after_unequal_numbers_of_steps_are_still_resumes(tmp_path):
+    [note] = tbe.load(write(tmp_path, "loss 0-39 loss 30-79 loss 70-109")).compare().notes
+    assert note.endswith("resumed 2 times, replacing 20 points")
+
+
+@pytest.mark.parametrize("form", ["{}_{}", "{}/{}"])
+@pytest.mark.parametrize(("word", "split"), [("val", "validation"), ("test", "test")])
+def test_a_held_out_folder_that_lost_its_sibling_is_known_by_the_others(tmp_path, form, word, split):
+    for run, own, loss in (("a", "train", 1), ("a", word, 3), ("b", word, 2)):
+        write(tmp_path / form.format(run, own), f"loss 0-5 ={loss}")
+    write(tmp_path / f"quick-{word}", "loss 0-5 =0")
+    board = tbe.load(tmp_path).compare()
+    assert board.split == split
+    assert [(row.experiment, row.best) for row in board.rows] == [("b", 2), ("a", 3), (f"quick-{word}", None)]
+    assert [row.experiment for row in tbe.load(tmp_path).compare(run=form.format("b", word)).rows] == ["b"]

@@ -1,4 +1,4 @@
-"""A step counter that shows the epochs itself: the batch's index within its epoch, or the epoch's index."""
+"""A step counter that shows the epochs itself: the batch's index, the epoch's index, or a faulty mix of the two."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from tb_ensemble_plugin.curves.boundaries.gaps import Gaps, last_is_short
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace, middle
+from tb_ensemble_plugin.curves.trainings.laps import laps_in
 
 _FEWEST_BATCHES = 4
 _SLACK_IN_LENGTH = 0.02
@@ -17,6 +18,11 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
     train = timeline.train
     if train is None:
         return None
+    if not train.ascends and (laps := laps_in(train.steps)):
+        evidence = (
+            "The step falls back after equally many points each time, as `epoch + i` does, and there an epoch ends."
+        )
+        return _verdict(timeline, Gaps(train, np.arange(len(laps.begins) + 1), laps.begins), evidence, None)
     return _epoch_index(timeline, train, past) if train.stride == 0 else _batch_index(timeline, train, past)
 
 

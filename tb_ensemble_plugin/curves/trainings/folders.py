@@ -105,7 +105,19 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
         if paired and not holds_a_whole_training(roles[name].folder):
             base, word = paired[-1]
             joined[name] = replace(roles[name], experiment=base, place=word, split=SPLIT_WORDS[word.lower()])
+    # A folder whose `train` sibling was too big to copy still looks like the held-out ones that have theirs.
+    held_out = {_look_of(role.folder, role.place) for role in joined.values() if role.split != "train"}
+    for name, readings in options.items() if held_out else ():
+        if name not in joined and readings and _look_of(roles[name].folder, word := readings[-1][1]) in held_out:
+            joined[name] = replace(roles[name], experiment=readings[-1][0], place=word, split=SPLIT_WORDS[word.lower()])
     return joined
+
+
+def _look_of(folder: Folder, word: str) -> tuple[str, frozenset[str]]:
+    """The split's word with the characters around it, and the tags."""
+    path = f"/{folder.name}/"
+    begin = path.rindex(word)
+    return path[begin - 1 : begin + len(word) + 1], frozenset(tag for log in folder.logs for tag in log.scalars)
 
 
 def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, list[tuple[str, str]]]:

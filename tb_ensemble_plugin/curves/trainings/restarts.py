@@ -1,19 +1,21 @@
 """Where a timeline begins again: after a crash, or with a second training.
 
-Each time, a new *attempt* begins. Two things look like that and are not: a step that repeats (a graph may read its
-counter while adding to it), and a step that is the batch's index and so returns to the beginning with every epoch.
+Each time, a new *attempt* begins. Some things look like that and are not: a step that repeats (a graph may read its
+counter while adding to it), and one that falls back with every epoch, as the batch's index and `epoch + i` do.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.rules import Reason, Rule
 from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Floats, Ints, Timeline, Trace, Values, changes_in, numbers_in
+from tb_ensemble_plugin.curves.trainings.laps import laps_in
 
 DECLARED = Reason("purge_step", "The writer declared that it goes on from an earlier step.")
 NEW_FILE_GOES_BACK = Rule(
@@ -78,6 +80,13 @@ VALIDATED_BETWEEN = Rule(
     """loss+val_loss 0-7
        loss+val_loss 0-7
        loss+val_loss 0-7""",
+)
+FIRST_LAP_AGAIN = Rule(
+    "first_lap_again",
+    "The steps of each epoch overlap those of the last, as `epoch + i` does, and then those of the first come again.",
+    """loss 0-9  loss 1-10  loss 2-11
+       loss 0-9  loss 1-10
+       loss 2-11""",
 )
 EVALUATIONS_BEGIN_AGAIN = Rule(
     "evaluations_begin_again",
@@ -208,6 +217,10 @@ def _falls_within_files(timeline: Timeline, train: Trace) -> dict[int, Reason]:
     found: dict[int, Reason] = dict.fromkeys(declared.tolist(), DECLARED)
     new_files = train.before(timeline.file_starts.get((train.place, train.tag), ()))
     falls = np.setdiff1d(np.flatnonzero(steps[1:] < steps[:-1]) + 1, np.append(declared, new_files))
+    for begin, end in pairwise([0, *new_files.tolist(), len(train)]) if len(falls) else ():
+        if laps := laps_in(steps[begin:end]):
+            falls = falls[(falls <= begin) | (falls >= end)]
+            found |= dict.fromkeys((laps.again + begin).tolist(), FIRST_LAP_AGAIN)
     if not len(falls):
         return found
     to_start = steps[falls] - steps.min() < max(train.stride, 1)
