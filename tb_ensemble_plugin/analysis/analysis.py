@@ -88,9 +88,12 @@ class Analysis:
         return self.cache.get(("spikes", batches), partial(spikes_of, batches))
 
     def goal_of(self, metric: str) -> Goal | None:
+        return self.goal_set_for(metric) or goal_of(metric)
+
+    def goal_set_for(self, metric: str) -> Goal | None:
         """A goal may be set for the metric, or for a tag that spells it."""
         spelled = (goal for name, goal in reversed(self.settings.goals) if parse_tag(name).metric == metric)
-        return self.settings.goal_for(metric) or next(spelled, None) or goal_of(metric)
+        return self.settings.goal_for(metric) or next(spelled, None)
 
     @lazy
     def groups(self) -> Mapping[str, str]:

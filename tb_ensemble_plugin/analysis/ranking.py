@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
-from tb_ensemble_plugin.compare.metrics import default_metric, named_metric
+from tb_ensemble_plugin.compare.metrics import default_metric, named_metric, note_on_siblings
 from tb_ensemble_plugin.compare.standings import Standing, standing_by
 from tb_ensemble_plugin.curves.aggregate.together import prepare_together
 from tb_ensemble_plugin.curves.model import Experiment
@@ -30,6 +30,12 @@ class Leaderboard:
     rows: tuple[tuple[Experiment, Standing], ...]
     """Best first."""
     problems: tuple[Problem, ...] = ()
+
+    @property
+    def caution(self) -> str | None:
+        """What the usual metric leaves out."""
+        experiments = [experiment for experiment, _ in self.rows]
+        return note_on_siblings(self.metric, self.split, experiments) if self.metric and self.is_default else None
 
 
 class Usual(NamedTuple):
@@ -62,7 +68,7 @@ def leaderboard(
     experiments = ranked(experiments)
     usual = usual_metric(analysis, experiments)
     metric, split = usual[:2] if wanted is None or wanted == usual.metric else named_metric(wanted, experiments)
-    is_chosen = bool(goal or analysis.settings.goal_for(metric or ""))
+    is_chosen = bool(goal or analysis.goal_set_for(metric or ""))
     known = goal or analysis.goal_of(metric or "")
     goal = known or "min"
     prepare_together(series for one in experiments for series in one.by_metric.get(metric or "", ()))

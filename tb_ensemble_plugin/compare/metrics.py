@@ -60,15 +60,16 @@ def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split
     return min(candidates, key=preference) if candidates else (None, "train")
 
 
-def numbered_alike(metric: str, split: Split, experiments: Sequence[Experiment]) -> list[str]:
-    """The tags of the metric and of those that count on from it: `Train_0/Loss`, then `Train_1/Loss` and so on."""
+def note_on_siblings(metric: str, split: Split, experiments: Sequence[Experiment]) -> str | None:
+    """If other tags count on from the metric's: `Train_0/Loss`, then `Train_1/Loss` and so on."""
     for number in _NUMBER.finditer(metric):
         tags = {one.metric: one.tag for e in experiments for one in e.series if one.split == split}
         before, after = metric[: number.start()], metric[number.end() :]
         following = (f"{before}{n:0{len(number.group())}}{after}" for n in itertools.count(int(number.group())))
         if len(found := list(itertools.takewhile(tags.__contains__, following))) > 1:
-            return [tags[one] for one in found]
-    return []
+            others = tags[found[1]] + f" to {tags[found[-1]]}" * (len(found) > 2)
+            return f"{tags[metric]} ranks alone, without {others}; choose another metric to rank by that."
+    return None
 
 
 def split_for(metric: str, experiments: Sequence[Experiment]) -> Split:

@@ -9,7 +9,6 @@ from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
 from tb_ensemble_plugin.analysis.sweeps import Rows, sweeps_in, varying_hparams
 from tb_ensemble_plugin.compare.groups import by_epoch, by_step, mean_and_std
-from tb_ensemble_plugin.compare.metrics import numbered_alike
 from tb_ensemble_plugin.compare.noise import difference_of
 from tb_ensemble_plugin.compare.repeats import fold_of, groups_by
 from tb_ensemble_plugin.compare.standings import Standing, finite
@@ -54,9 +53,7 @@ def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] =
     notes = [f"{one.name}: {'; '.join(own)}" for one, _ in board.rows if (own := notes_on(one))]
     curves = (standing.curve for _, standing in board.rows if standing.curve)
     notes += dict.fromkeys(caveat.says for curve in curves if (caveat := curve.series[0].caveat))
-    if board.is_default and (alike := numbered_alike(board.metric or "", board.split, [e for e, _ in board.rows])):
-        others = alike[1] if len(alike) == 2 else f"{alike[1]} to {alike[-1]}"
-        notes.append(f"{alike[0]} ranks alone, without {others}; choose another metric to rank by that.")
+    notes += filter(None, [board.caution])
     varying, sign = varying_hparams(analysis, board.rows), 1 if board.goal == "min" else -1
     folded = [_folded_row(analysis, name, own, varying) for name, own in members.items()]
     folded.sort(key=lambda row: (row["best_mean"] is None, sign * (row["best_mean"] or 0)))

@@ -31,6 +31,7 @@ def standings(analysis: Analysis, metric: str | None, goal: Goal | None, also: S
     return {
         **ranking_json(board),
         "rows": [_row(analysis, board, *row, splits) for row in board.rows],
+        "caution": board.caution,
         "also": splits,
         "varying": varying_hparams(analysis, board.rows),
         "sweeps": sweeps_json(analysis, board.rows),

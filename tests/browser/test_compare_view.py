@@ -11,7 +11,9 @@ from scipy import stats
 
 from tests.browser.harness import DEMO_LOGS
 from tests.browser.tab import Tab, command
+from tests.curves.notation import write
 from tests.events import log_hparams, train
+from tests.servers import tensorboard_address
 
 NOISE = "Is it more than noise?"
 
@@ -235,3 +237,10 @@ def test_a_report_shortens_long_names_filters_by_itself_and_tells_of_diverged_ru
     tab.headline.click()
     brush(tab, "lr", 0.1, 0.4)
     expect(tab.card("Leaderboard").locator("tbody tr")).to_have_count(3)
+
+
+def test_a_score_that_ranks_without_its_numbered_siblings_says_so(open_tab, tmp_path):
+    write(tmp_path / "workers", "Train_0/Loss+Train_1/Loss 0-9")
+    with tensorboard_address("--logdir", tmp_path) as address:
+        tab = open_tab(address, view="compare")
+        expect(tab.root.locator(".headline")).to_contain_text("Train_0/Loss ranks alone, without Train_1/Loss")

@@ -171,3 +171,10 @@ def test_lightnings_learning_rate_is_of_training_even_just_before_a_validation(t
 def test_the_loss_of_one_side_of_a_gan_is_not_said_to_be_better_when_lower(tmp_path, tags, is_guess):
     logs = tbe.load(write(tmp_path, f"{tags} 0-9"))
     assert (logs.compare().goal_is_guess, logs.compare(goal="min").goal_is_guess) == (is_guess, False)
+
+
+def test_a_goal_that_is_set_by_a_tags_spelling_is_no_guess(tmp_path):
+    write(tmp_path, "D_Loss 0-9")
+    (tmp_path / "tb-ensemble.toml").write_text('[goals]\n"train/D_Loss" = "max"')
+    board = tbe.load(tmp_path).compare()
+    assert (board.goal, board.goal_is_guess) == ("max", False)

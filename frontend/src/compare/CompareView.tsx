@@ -29,7 +29,8 @@ function whereBest({ basis, best_epoch: epoch, logged_epoch: logged, best_step: 
     : `At step ${formatCount(step)}`;
 }
 
-function Answer({ ranking: { entries, metric, split, goal, goal_is_guess: isGuess } }: { ranking: Ranking }) {
+function Answer({ ranking, caution }: { ranking: Ranking; caution: string | null }) {
+  const { entries, metric, split, goal, goal_is_guess: isGuess } = ranking;
   const ranked = entries.filter(({ best }) => best !== null);
   const [leader] = ranked;
   if (entries.length === 0) return <Headline title="No run matches the filters">Remove one to see more.</Headline>;
@@ -47,6 +48,7 @@ function Answer({ ranking: { entries, metric, split, goal, goal_is_guess: isGues
       {whereBest(leader)}. {ranked.length === entries.length ? "" : `${ranked.length} of `}
       {plural(entries.length, "run")} ranked; {goal === "min" ? "lower" : "higher"} is better
       {isGuess ? <b class="caution">, which is a guess: the name does not say</b> : null}.
+      {caution && <b class="caution"> {caution}</b>}
     </Headline>
   );
 }
@@ -83,7 +85,7 @@ function Comparison(props: { overview: Overview; standings: Standings; extraMetr
   );
   return (
     <>
-      <Answer ranking={ranking} />
+      <Answer ranking={ranking} caution={standings.caution} />
       <div class="compare-grid">
         <Leaderboard
           ranking={ranking}

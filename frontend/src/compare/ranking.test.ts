@@ -17,7 +17,14 @@ const standing = (name: string, best: number | null, changes: Partial<DrawnStand
 
 function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
   const experiments = rows.map(({ experiment: name }) => experiment(name, { group: name[0], model: name }));
-  const head = { metric: "loss", split: "validation", goal: "min", goal_is_guess: false, also: {} } as const;
+  const head = {
+    metric: "loss",
+    split: "validation",
+    goal: "min",
+    goal_is_guess: false,
+    caution: null,
+    also: {},
+  } as const;
   return rankingOf(overview(experiments, ensembles), { ...head, rows, varying: [], sweeps: [] });
 }
 

@@ -33,6 +33,8 @@ class Sweeps(TypedDict):
 
 
 class Standings(Ranking, Sweeps):
+    caution: str | None
+    """What the metric leaves out."""
     varying: list[str]
     rows: list[DrawnStanding]
     """Best first."""

@@ -25,6 +25,8 @@ export interface Sweeps {
 }
 
 export interface Standings extends Ranking, Sweeps {
+  /** What the metric leaves out. */
+  caution: string | null;
   varying: string[];
   /** Best first. */
   rows: DrawnStanding[];
