@@ -84,8 +84,14 @@ def effects_of(trials: Sequence[Trial]) -> Effects:
         notes.append("A few scores lie far from the rest, so the shares are of the runs' ranks.")
     scores = scores / np.abs(scores).max()
     scores = (scores - scores.mean()) / scores.std(ddof=1)
-    effects, is_thin = _fitted(factors, scores)
-    if is_thin:
+    effects, units = _fitted(factors, scores)
+    if units < FEWEST_RUNS:
+        # So few leave chance unmeasured, and a share of 0% would be taken for a finding.
+        effects = [effect if effect.is_clear else Effect(effect.names) for effect in effects]
+        notes.append(
+            f"There are only {units} combinations of settings, and no full grid: it takes {FEWEST_RUNS} to tell."
+        )
+    elif units < 3 * len(factors) or all(effect.share is None for effect in effects):
         notes.append(f"There are too few runs for {len(factors)} settings: only a very large effect can show.")
     elif not any(effect.is_clear for effect in effects):
         notes.append("No setting explains more than chance would.")
@@ -150,8 +156,8 @@ def _basis(columns: Floats) -> Floats:
     return basis
 
 
-def _fitted(factors: Sequence[_Factor], scores: Floats) -> tuple[list[Effect], bool]:
-    """Also returns whether there are too few runs for so many settings. `scores` have a variance of 1."""
+def _fitted(factors: Sequence[_Factor], scores: Floats) -> tuple[list[Effect], int]:
+    """Also returns how many runs or means of repeats were fitted. `scores` have a variance of 1."""
     configurations = _coded(list(zip(*(one.codes.tolist() for one in factors), strict=True)))
     count = int(configurations.max()) + 1
     # In a full grid every run is evidence of its own. Elsewhere, repeats would make a chance pairing look certain.
@@ -200,5 +206,4 @@ def _fitted(factors: Sequence[_Factor], scores: Floats) -> tuple[list[Effect], b
         share = min(max(explained - used * chance, 0) * scale, 1.0)
         return replace(unknown, share=share, p=p, is_clear=p * len(factors) < _LEVEL)
 
-    effects = [effect(place) for place in range(len(factors))]
-    return effects, len(rows) < 3 * len(factors) or all(one.share is None for one in effects)
+    return [effect(place) for place in range(len(factors))], len(rows)

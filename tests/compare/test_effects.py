@@ -101,3 +101,13 @@ def test_one_run_that_blew_up_does_not_hide_an_effect():
     runs = trials(np.random.default_rng(6), grid(a=[0, 5], b=[0, 1]), lambda one: one["a"], seeds=8)
     found = effects_of([runs[0]._replace(score=1e30), *runs[1:]])
     assert by_name(found)["a"].is_clear and "ranks" in found.notes[0]
+
+
+def test_many_repeats_of_a_few_combinations_give_no_share_of_zero():
+    tried = [(256, 1e-3, 1e-3), (256, 1e-3, 5e-4), (128, 1e-5, 1e-3), (128, 1e-3, 5e-4), (256, 1e-4, 1e-3)]
+    settings = [dict(zip(("width", "decay", "lr"), one, strict=True)) for one in tried]
+    found = effects_of(
+        trials(np.random.default_rng(0), settings, lambda one: 3 * (one["decay"] == 1e-4) + 256 / one["width"], 8)
+    )
+    assert [effect.share for effect in found.effects] == [None] * 3
+    assert "only 5 combinations" in found.notes[0]
