@@ -50,7 +50,9 @@ def split(
     merges = [merge for merge in merges if not graph.is_gate(merge)]
     for merge in reversed(merges):
         found = graph.split_at(merge)
-        if found and (are_models(found) or (merge == merges[-1] and not graph.is_block(found))):
+        if found and (
+            are_models(found) or (merge == merges[-1] and not graph.is_block(found) and not graph.are_tasks(found))
+        ):
             return found
     return None
 
@@ -171,6 +173,14 @@ class _Graph:
         in_the_middle = any(has_weights(self._layers[place]) for place in found.trunk)
         pair = depths == [1, 1] and in_the_middle and not _POOLS_PREDICTIONS.search(self._kind(found.joint[-1]))
         return projection or pair or (repeated and (feature_maps or kind == "add"))
+
+    def are_tasks(self, found: Split) -> bool:
+        """Whether the branches are heads on one trunk that predict different things, such as boxes and keypoints.
+        They are then only laid side by side, and nothing is learned from them together."""
+        merge = found.joint[-1]
+        shapes = {self._layers[source].output_shape for source in self._owners(merge)} - {None}
+        has_trunk, has_head = (any(has_weights(self._layers[at]) for at in part) for part in (found.trunk, found.head))
+        return "cat" in self._kind(merge).lower() and len(shapes) > 1 and has_trunk and not has_head
 
     def _continues(self, earlier: int, merge: int) -> bool:
         """Whether two merges are one. A nested model's own merge is not, nor is a product with a gate."""

@@ -226,3 +226,11 @@ def test_attention_scores_and_arithmetic_have_their_output_shapes(k):
     assert member.layers[-1].output_shape == (tuple(attended.shape), tuple(scores.shape))
     (member,) = read(k.Model(x, 0.5 * k.layers.Dense(2)(x))).members
     assert member.layers[-1].output_shape == (None, 5, 2)
+
+
+@pytest.mark.parametrize(("widths", "members"), [((4, 17), 1), ((4, 4), 2)])
+def test_heads_that_predict_different_things_are_one_member(k, widths, members):
+    x = k.Input((8,))
+    trunk = k.layers.Dense(6)(x)
+    heads = [k.layers.Dense(width)(k.layers.Dense(5)(trunk)) for width in widths]
+    assert len(read(k.Model(x, k.layers.Concatenate()(heads))).members) == members
