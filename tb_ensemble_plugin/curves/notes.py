@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from tb_ensemble_plugin.curves.aggregate.curves import final_curve
+from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.boundaries.attempts import FAR_SHORTER, STOPPED_IN_AN_EPOCH, UPDATES_GO_ON
 from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.names import metric_rank
 from tb_ensemble_plugin.curves.trainings.stretches import Restart
 
-_GAPS_NAMED = 3
+_GAPS_NAMED, _SCORES_NAMED = 3, 5
 
 
 def notes_on(experiment: Experiment) -> list[str]:
@@ -30,7 +33,21 @@ def notes_on(experiment: Experiment) -> list[str]:
     if gaps := [f"{one.lost_after:,} and {one.step:,}" for one in resumes if one.lost_after is not None]:
         more = f", and {len(gaps) - _GAPS_NAMED:,} more gaps" * (len(gaps) > _GAPS_NAMED)
         notes.append(f"the points between steps {'; '.join(gaps[:_GAPS_NAMED])} were lost{more}")
-    return notes
+    return notes + _on_several_finals(experiment)
+
+
+def _on_several_finals(experiment: Experiment) -> list[str]:
+    """Calls of `validate()` on different data all log one tag, and nothing says which data that was."""
+    results: dict[str, list[Series]] = {}
+    for one in experiment.finals:
+        results.setdefault(one.tag, []).append(one)
+    repeated = [own for own in results.values() if len(own) > 1 and own[0].tag in experiment.final_results]
+    for own in sorted(repeated, key=lambda own: (metric_rank(own[0].metric), own[0].name.pace == "batch")):
+        scores = [f"{final_curve(one).table.mean[0]:.4g}" for one in own]
+        if len(set(scores)) > 1:
+            listed = ", ".join(["…"] * (len(scores) > _SCORES_NAMED) + scores[-_SCORES_NAMED:])
+            return [f"{own[0].tag} has {len(scores):,} final results ({listed}), and the last is shown"]
+    return []
 
 
 def _points(restarts: list[Restart]) -> str:

@@ -27,3 +27,11 @@ def test_further_fits_of_one_model_are_not_called_resumes(tmp_path):
     fit = "validation/:evaluation_loss_vs_iterations {}  train/:epoch_loss+validation/:epoch_loss 0"
     [note] = tbe.load(write(tmp_path, " | ".join(map(fit.format, (10, 20, 30))))).compare().notes
     assert note.endswith(": fits one model 3 times, each going on from the last")
+
+
+@pytest.mark.parametrize(
+    ("second", "notes"), [(0.25, [".: val_loss has 2 final results (0.5, 0.25), and the last is shown"]), (0.5, [])]
+)
+def test_a_final_result_that_hides_a_different_one_says_so(tmp_path, second, notes):
+    log = f"loss 0-9 val_loss 9 loss 10-19 val_loss 19 || val_loss 0 =0.5 || val_loss 0 ={second}"
+    assert tbe.load(write(tmp_path, log)).compare().notes == notes

@@ -343,3 +343,17 @@ def test_a_held_out_folder_that_lost_its_sibling_is_known_by_the_others(tmp_path
     assert board.split == split
     assert [(row.experiment, row.best) for row in board.rows] == [("b", 2), ("a", 3), (f"quick-{word}", None)]
     assert [row.experiment for row in tbe.load(tmp_path).compare(run=form.format("b", word)).rows] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "split"),
+    [
+        ("x/val", "validation"),
+        ("Jan05_12-00-59_host_val", "validation"),
+        ("12-00-59_cross_val", "train"),
+        ("big_val", "train"),
+    ],
+)
+def test_a_folder_that_can_only_be_of_validation_needs_no_sibling(tmp_path, folder, split):
+    write(tmp_path / folder, "loss 100-500/100")
+    assert tbe.load(tmp_path).compare().split == split

@@ -15,6 +15,7 @@ from tb_ensemble_plugin.logs.model import Folder
 
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
 _RANK_IN_NAME = re.compile(r"(?<![a-z])((local|global)[-_]?)?rank[-_=]?(\d{1,6})(?![a-z\d])", re.IGNORECASE)
+_ENDS_IN_VALIDATION = re.compile(r"((?P<alone>^|/)|(?<!cross)(?<!no)(?<!with)[-_])val(id|idation)?$", re.IGNORECASE)
 _SEPARATORS = "_-. "
 _TIME_OF_DAY = re.compile(r"(?<!\d)([01]\d|2[0-3])([-_:]?)([0-5]\d)\2([0-5]\d)(?!\d)")
 _SECONDS_BETWEEN_WRITERS = 2
@@ -100,7 +101,7 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
             for base, word in readings
             if len(splits_of[_RANK_IN_NAME.sub("rank", base)]) > 1 or base in roles
         ]
-        if readings and posixpath.basename(name).lower() == "validation":
+        if readings and _is_validation_by_itself(roles[name].folder):
             paired.append(readings[-1])
         if paired and not holds_a_whole_training(roles[name].folder):
             base, word = paired[-1]
@@ -111,6 +112,19 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
         if name not in joined and readings and _look_of(roles[name].folder, word := readings[-1][1]) in held_out:
             joined[name] = replace(roles[name], experiment=readings[-1][0], place=word, split=SPLIT_WORDS[word.lower()])
     return joined
+
+
+def _is_validation_by_itself(folder: Folder) -> bool:
+    """Runs get called `test`, `train` or `cross_val`, but hardly `val` or `Jan05_12-00-59_host_val`."""
+    if posixpath.basename(folder.name).lower() == "validation":
+        return True
+    found = _ENDS_IN_VALIDATION.search(folder.name)
+    tags = (tag for log in folder.logs for tag in log.scalars)
+    return bool(
+        found
+        and (found["alone"] is not None or _TIME_OF_DAY.search(folder.name))
+        and not any(map(_SPLIT_IN_NAME.search, tags))
+    )
 
 
 def _look_of(folder: Folder, word: str) -> tuple[str, frozenset[str]]:
