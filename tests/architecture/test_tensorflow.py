@@ -68,6 +68,7 @@ def test_an_estimators_eval_folder_is_not_a_second_model(tmp_path):
         (["net", "net"], [0, 1], False, (7, True)),
         (["net", "net"], [], True, (14, False)),
         (["net_0", "net_1"], [0, 1], False, (14, False)),
+        (["dense_1", "dense_4", "dense_1_1"], [2], False, (7, False)),
         (["online", "target"], [0], False, (14, False)),
     ],
 )

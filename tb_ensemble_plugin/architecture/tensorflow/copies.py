@@ -14,6 +14,11 @@ from tb_ensemble_plugin.architecture.tensorflow.flow import Flow, Step
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node, producer, variable_weight
 
 _NUMBER = re.compile(r"_\d+(?=[/_]|$)")
+# Keras for TensorFlow 1 numbers even the first layer of a kind.
+_NAMED_BY_KERAS = re.compile(
+    r"(dense|embedding|(separable_|depthwise_)?conv(olution)?[123]d|(cu_dnn)?(lstm|gru)|simple_rnn|bidirectional"
+    r"|time_distributed|batch_normalization)(_\d+)+[/_]"
+)
 _UPDATE = re.compile(r"(Resource)?(Sparse)?Apply\w+")
 
 
@@ -31,7 +36,8 @@ def without_copies(flow: Flow, nodes: Sequence[Node]) -> tuple[list[Step], int, 
     for copies in alike.values():
         # Members that their author numbered, `net_0` and `net_1`, have a number from the first one on.
         numbers = [len(_NUMBER.findall(variables[0])) for _, variables in copies]
-        if len(copies) > 1 and all(count > numbers[0] for count in numbers[1:]):
+        is_automatic = all(count > numbers[0] for count in numbers[1:]) or _NAMED_BY_KERAS.match(copies[0][1][0])
+        if len(copies) > 1 and is_automatic:
             *others, _ = sorted(copies, key=lambda copy: not trained.isdisjoint(copy[1]))
             left_out.update(step for steps, _ in others for step in steps)
             is_any_trained |= any(not trained.isdisjoint(variables) for _, variables in others)
