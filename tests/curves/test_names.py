@@ -93,7 +93,7 @@ def test_the_name_says_which_way_is_better(metric, goal):
         (["a_train", "a_val", "b_train", "b_val"], ["a", "b"]),
         (["Feb20_04-49-59_pc_train", "Feb20_04-50-00_pc_val"], ["Feb20_04-49-59_pc"]),
         (["20240220-044959/train", "20240220-045000/test"], ["20240220-044959"]),
-        (["04-49-59_train", "04-50-30_val"], ["04-49-59_train", "04-50-30_val"]),
+        (["04-49-59_train", "04-50-30_val"], ["04-49-59_train", "04-50-30"]),
         (["04-49-58_train", "04-49-59_train"], ["04-49-58_train", "04-49-59_train"]),
         (["train/a", "val/a", "train/b", "val/b"], ["a", "b"]),
         (["detect/train", "detect/train2"], ["detect/train", "detect/train2"]),

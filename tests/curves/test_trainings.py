@@ -357,3 +357,33 @@ def test_a_held_out_folder_that_lost_its_sibling_is_known_by_the_others(tmp_path
 def test_a_folder_that_can_only_be_of_validation_needs_no_sibling(tmp_path, folder, split):
     write(tmp_path / folder, "loss 100-500/100")
     assert tbe.load(tmp_path).compare().split == split
+
+
+def test_trainings_that_log_less_often_than_the_first_are_no_resumes(tmp_path):
+    later = (f"|| loss 100-1500/100 val_map 1537 ={score}" for score in (3, 1))
+    write(tmp_path / "x", " ".join(["loss 10-1500/10 val_map 1537 =2", *later]))
+    assert rows(tmp_path, "best") == [("x#2", 3), ("x#1", 2), ("x", 1)]
+
+
+def test_a_short_training_that_ends_with_its_evaluation_is_not_hidden(tmp_path):
+    write(tmp_path / "x", "loss 10-300/10 val_map 301 =2 || loss 10-90/10 || loss 10-1500/10 val_map 1537 =1")
+    assert rows(tmp_path, "best") == [("x#1", 2), ("x", 1)]
+
+
+@pytest.mark.parametrize(
+    ("log", "names"),
+    [
+        ("train/:loss+test/:loss+metrics/:lr 0-9", ["x"]),
+        ("train/:loss+test/:loss+real/:accuracy+fake/:accuracy 0-9", ["x"]),
+        ("train/:loss+test/:loss+tree_1/:loss 0-9", ["x", "x/tree_1"]),
+        ("train/:loss+test/:loss 0-9 | probe/:loss 0-9", ["x", "x/probe"]),
+        ("wide/:loss+deep/:loss 0-9", ["x/deep", "x/wide"]),
+    ],
+)
+def test_a_further_writer_beside_train_and_test_is_part_of_their_training(tmp_path, log, names):
+    assert sorted(name for (name,) in rows(write(tmp_path / "x", log).parent)) == names
+
+
+def test_a_tag_that_says_training_takes_its_split_from_a_pair_of_folders(tmp_path):
+    board = tbe.load(write(tmp_path, "train/:training_loss 0-9 =1  test/:training_loss 4,9 =3,2")).compare()
+    assert (board.split, board.metric, board.rows[0].best) == ("test", "loss", 2)

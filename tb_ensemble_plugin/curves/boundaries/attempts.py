@@ -198,7 +198,7 @@ def _cut_short(attempt: History, successor: History, longest: History) -> Rule |
     was_tested = len(train.trace) > 1 and (
         attempt.finals or any(len(test) == 1 and test.order[0] > train.trace.order[-1] for test in tests)
     )
-    if was_tested and _next_epoch(attempt) != 1:
+    if (was_tested and _next_epoch(attempt) != 1) or all(map(_is_evaluated_only_at_the_end, (attempt, longest))):
         return None
     share, epochs = len(train.trace) / len(later.trace), train.labelled
     if train.trace.name.metric != later.trace.name.metric:
@@ -211,6 +211,13 @@ def _cut_short(attempt: History, successor: History, longest: History) -> Rule |
         return STOPPED_IN_AN_EPOCH
     is_short = share < (_FAR_SHORT if epochs and len(epochs.epochs) > _FEW_EPOCHS else _SHORT)
     return FAR_SHORTER if is_short and attempt.process != successor.process else None
+
+
+def _is_evaluated_only_at_the_end(history: History) -> bool:
+    validation = history.entries.get(history.validation_key) if history.validation_key else None
+    if validation is None or history.train is None or len(history.train.trace) < 2:
+        return False
+    return len(validation.trace) == 1 and validation.trace.first_order > history.train.trace.last_order
 
 
 def _without_what_was_overtaken(timeline: Timeline, leader: History) -> tuple[Timeline, list[Restart]]:

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from tb_ensemble_plugin.curves.names import SPLIT_WORDS, Split
 from tb_ensemble_plugin.curves.producer import Producer
+from tb_ensemble_plugin.curves.trainings.processes import written_together
 from tb_ensemble_plugin.logs.model import Folder
 
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
@@ -45,6 +46,7 @@ def group_runs(folders: Mapping[str, Folder], producers: Sequence[Producer]) -> 
     roles = {name: made.get(name) or Role(folder, name) for name, folder in runs.items()}
     # A folder that a producer has given its split still shows what its siblings' names mean.
     roles |= _by_split({name: role for name, role in roles.items() if name not in made or role.split}) | made
+    roles |= _further_writers({name: role for name, role in roles.items() if name not in made or role.split})
     # In x/train/eval, `eval` joins `train`, which joins x. A parent's name sorts first, so it has moved by then.
     for name, role in sorted(roles.items()):
         home = roles.get(role.experiment, role)
@@ -111,6 +113,24 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
     for name, readings in options.items() if held_out else ():
         if name not in joined and readings and _look_of(roles[name].folder, word := readings[-1][1]) in held_out:
             joined[name] = replace(roles[name], experiment=readings[-1][0], place=word, split=SPLIT_WORDS[word.lower()])
+    return joined
+
+
+def _further_writers(roles: Mapping[str, Role]) -> dict[str, Role]:
+    """Folders such as `x/metrics`, which the process that wrote `x/train` and `x/test` wrote at the same time.
+
+    Numbered ones may be the members of an ensemble, and so may those that tell training from validation themselves.
+    """
+    splits: defaultdict[str, list[Folder]] = defaultdict(list)
+    for name, role in roles.items():
+        if role.split and role.experiment == parent_folder(name):
+            splits[role.experiment].append(role.folder)
+    joined = {}
+    for name, role in roles.items() if splits else ():
+        home, place = parent_folder(name), posixpath.basename(name)
+        is_free = role.experiment == name != home and home in splits and not any(map(str.isdigit, place))
+        if is_free and not holds_a_whole_training(role.folder) and written_together([role.folder], splits[home]):
+            joined[name] = replace(role, experiment=home, place=place)
     return joined
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,10 +13,9 @@ import numpy as np
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.curves.producer import Producer
 from tb_ensemble_plugin.curves.trainings.folders import Role
+from tb_ensemble_plugin.curves.trainings.processes import PROCESS_IN_NAME
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.logs.plain import lazy
-
-_PROCESS_IN_NAME = re.compile(r"tfevents\.\d+\.(.+\.\d+)\.(\d{1,9})(\.v2)?$")
 
 
 class Rank(NamedTuple):
@@ -133,13 +131,12 @@ def _all_compete(files: Sequence[ScalarFile]) -> bool:
 def processes_of(files: Sequence[ScalarFile]) -> list[int]:
     """A number for each file, equal where one process wrote them.
 
-    A file's name ends in the host, the process id and a count of that process's files. Containers use one id again and
-    again, but then the count begins again too.
+    Containers use one process id again and again, but then the count of its files begins again too.
     """
     numbers: list[int] = []
     current: dict[str, tuple[int, dict[str, int]]] = {}
     for index, file in enumerate(files):
-        named = _PROCESS_IN_NAME.search(file.log.file.name)
+        named = PROCESS_IN_NAME.search(file.log.file.name)
         if named is None:
             numbers.append(index)
             continue

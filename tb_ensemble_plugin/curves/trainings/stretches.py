@@ -116,7 +116,9 @@ def _opens_a_stretch(stretch: Stretch, attempt: Timeline, append: bool) -> bool:
         return bool(attempt.lead and len(attempt.lead) > 1 and any(earlier.lead for earlier in stretch.attempts))
     old, new = first
     latest = next(trace for earlier in reversed(stretch.attempts) for trace in earlier.traces if trace.key == old.key)
-    return bool(new.steps[0] <= latest.steps[-1] and (append or new.steps[0] <= old.steps[0]))
+    # A training that logs less often than the one before has a later first step, and still began at the beginning.
+    is_from_the_start = new.steps[0] <= max(old.steps[0], new.stride if len(new) > 2 else 0)
+    return bool(new.steps[0] <= latest.steps[-1] and (append or is_from_the_start))
 
 
 def _same_training_trace(old: Timeline, new: Timeline) -> tuple[Trace, Trace] | None:

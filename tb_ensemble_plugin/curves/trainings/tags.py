@@ -29,6 +29,13 @@ OWN_NAME = Rule(
        wide/loss 0-9  wide/val_loss 9
        wide/loss 10-19  wide/val_loss 19""",
 )
+SAME_TAG_HELD_OUT = Rule(
+    "same_tag_in_held_out_folder",
+    "The tag says training, but it is logged to the training folder and to this one, so the folder gives the split.",
+    """train/:train_loss 0-9  test/:train_loss 9
+       train/:train_loss 10-19  test/:train_loss 19
+       train/:train_loss 20-29  test/:train_loss 29""",
+)
 MEMBERS_IN_TAGS = Rule(
     "members_in_tags",
     "The tags name several folds or models that log the same score, and each is a training of its own.",
@@ -57,6 +64,7 @@ class Tags:
         tags = tuple(dict.fromkeys([_whole(file, tag) for file in files for tag in file.points]))
         own_name = _own_name(experiment, tags)
         self._names, self._splits = _names_of(tags, producer, own_name), splits
+        self._in_train_folders = {tag for file in files if file.role.split == "train" for tag in file.points}
         self.reasons: tuple[Reason, ...] = (OWN_NAME,) if own_name else ()
 
     def trace_of(self, file: ScalarFile, tag: str, order: Orders | None = None, first_row: int = 0) -> Trace:
@@ -65,6 +73,8 @@ class Tags:
         split: Split
         if self._splits and (chosen := [split for glob, split in self._splits if matches(glob, tag, whole)]):
             split, split_by = chosen[-1], BY_SETTING
+        elif name.split == "train" and role.split not in (None, "train") and tag in self._in_train_folders:
+            split, split_by = role.split or "train", SAME_TAG_HELD_OUT
         elif name.split and not (name.split == "validation" and role.split == "test"):
             split, split_by = name.split, name.split_by or BY_TAG
         else:
