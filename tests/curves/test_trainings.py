@@ -387,3 +387,9 @@ def test_a_further_writer_beside_train_and_test_is_part_of_their_training(tmp_pa
 def test_a_tag_that_says_training_takes_its_split_from_a_pair_of_folders(tmp_path):
     board = tbe.load(write(tmp_path, "train/:training_loss 0-9 =1  test/:training_loss 4,9 =3,2")).compare()
     assert (board.split, board.metric, board.rows[0].best) == ("test", "loss", 2)
+
+
+def test_a_further_writers_loss_is_kept_apart_from_the_trainings(tmp_path):
+    write(tmp_path / "x", "train/:loss 0 =9  ema/:loss 0 =1  test/:loss 0 =8  train/:loss+ema/:loss+test/:loss 1-5 =7")
+    assert {split: curve.table.mean[0] for split, curve in curves_in(tmp_path).items()} == {"train": 9, "test": 8}
+    assert curves_in(tmp_path, "loss/ema")["train"].table.mean[0] == 1

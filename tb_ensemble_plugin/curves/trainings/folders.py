@@ -130,7 +130,9 @@ def _further_writers(roles: Mapping[str, Role]) -> dict[str, Role]:
         home, place = parent_folder(name), posixpath.basename(name)
         is_free = role.experiment == name != home and home in splits and not any(map(str.isdigit, place))
         if is_free and not holds_a_whole_training(role.folder) and written_together([role.folder], splits[home]):
-            joined[name] = replace(role, experiment=home, place=place)
+            # Its `loss` must not be taken for a second account of the training's.
+            shares_a_tag = any(_tags_of(role.folder) & _tags_of(folder) for folder in splits[home])
+            joined[name] = replace(role, experiment=home, place=place, key=place if shares_a_tag else None)
     return joined
 
 
@@ -139,19 +141,19 @@ def _is_validation_by_itself(folder: Folder) -> bool:
     if posixpath.basename(folder.name).lower() == "validation":
         return True
     found = _ENDS_IN_VALIDATION.search(folder.name)
-    tags = (tag for log in folder.logs for tag in log.scalars)
-    return bool(
-        found
-        and (found["alone"] is not None or _TIME_OF_DAY.search(folder.name))
-        and not any(map(_SPLIT_IN_NAME.search, tags))
-    )
+    is_plain = found is not None and (found["alone"] is not None or _TIME_OF_DAY.search(folder.name) is not None)
+    return is_plain and not any(map(_SPLIT_IN_NAME.search, _tags_of(folder)))
 
 
 def _look_of(folder: Folder, word: str) -> tuple[str, frozenset[str]]:
     """The split's word with the characters around it, and the tags."""
     path = f"/{folder.name}/"
     begin = path.rindex(word)
-    return path[begin - 1 : begin + len(word) + 1], frozenset(tag for log in folder.logs for tag in log.scalars)
+    return path[begin - 1 : begin + len(word) + 1], _tags_of(folder)
+
+
+def _tags_of(folder: Folder) -> frozenset[str]:
+    return frozenset(tag for log in folder.logs for tag in log.scalars)
 
 
 def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, list[tuple[str, str]]]:
@@ -175,8 +177,7 @@ def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, l
 
 def holds_a_whole_training(folder: Folder) -> bool:
     """Whether the tags tell training from validation themselves, in a folder merely called `test` or `train`."""
-    tags = (tag for log in folder.logs for tag in log.scalars)
-    splits = {SPLIT_WORDS[word.lower()] for tag in tags for word in _SPLIT_IN_NAME.findall(tag)}
+    splits = {SPLIT_WORDS[word.lower()] for tag in _tags_of(folder) for word in _SPLIT_IN_NAME.findall(tag)}
     return "train" in splits and len(splits) > 1
 
 
