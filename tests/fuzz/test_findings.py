@@ -14,6 +14,10 @@ FINDINGS = {
     ),
     "an infinite AdaNet iteration": ("timeline", "1b0f0657880f065a1b0f0257880f06e32c0e09b32c0f0950880f0246"),
     "a training with no point in any epoch": ("timeline", "1a0f034b1a0d0662"),
+    "evaluations whose epochs do not ascend": (
+        "timeline",
+        "000000000000000c012c2c090001240a0001320b01010401040100010001240a696e0101",
+    ),
     "epochs that wrap around": (
         "timeline",
         "ad0909b7ad0801b0aa08091daa0809edaa08094aad08013dad09097bad0e09faad080952aa080956"

@@ -66,5 +66,5 @@ def epochs_done(curve: Curve) -> Floats | None:
     begins = ends - lengths
     if len(lengths) > 1 and part.entry.verdict.open_epoch == numbers[-1]:
         lengths[-1] = max(lengths[-1], middle(lengths[:-1].astype(np.int64)))
-    row = numbers.searchsorted(epochs)
+    row = np.cumsum(is_last) - is_last  # Where ranks disagree, the epochs may not ascend.
     return np.asarray(epochs + ((steps - begins[row]) / lengths[row]).clip(0, 1), np.float64)
