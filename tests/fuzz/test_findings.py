@@ -18,6 +18,10 @@ FINDINGS = {
         "timeline",
         "000000000000000c012c2c090001240a0001320b01010401040100010001240a696e0101",
     ),
+    "a second series of batches with more epochs": (
+        "timeline",
+        "0c0000010000d7d7d7ffffffd7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d70000000000010c5dfb",
+    ),
     "epochs that wrap around": (
         "timeline",
         "ad0909b7ad0801b0aa08091daa0809edaa08094aad08013dad09097bad0e09faad080952aa080956"

@@ -111,7 +111,8 @@ def _by_window(series: Series, width: int) -> Curve:
 def _by_epoch(series: list[Series]) -> Curve:
     batches = _band_of(series[0]) if series[0].kind != "per_epoch" else EMPTY
     table, batch_mean = _with_figures(batches, [one.table for one in series if one.kind == "per_epoch"])
-    parts = [(part, part.labelled) for one in series for part in one.parts if part.labelled]
+    in_table = (one for one in series if one is series[0] or one.kind == "per_epoch")
+    parts = [(part, part.labelled) for one in in_table for part in one.parts if part.labelled]
     parts = parts[:1] if len(parts[0][1].epochs) == len(table) else parts
     ends = [part.training_steps(labelled.bounds[1:] - 1) for part, labelled in parts]
     steps = _column_by_number(table, [labelled.epochs for _, labelled in parts], ends)
