@@ -109,7 +109,7 @@ class Lightning(Producer):
         logged = [t for t in timeline.measures if t.split == "train" and not t.tag.startswith(_PAST_THE_ROWS)]
         sample = max(logged, key=len).take(slice(_ROWS_CHECKED)) if logged else counter
         in_rows = (counter.steps.take(counter.before(sample.order), mode="clip") == sample.steps)[:-1].all()
-        if counter.steps[0] > 0 and (np.diff(counter.steps) >= 0).all():
+        if counter.steps[0] > 0 and (counter.steps[1:] >= counter.steps[:-1]).all():
             # Version 1.6 gives the row that ends an epoch the next one's number, beside rows of the same step.
             numbers = numbers[counter.steps.searchsorted(counter.steps)]
         return by_rows(timeline, counter, numbers, 0) if in_rows else None

@@ -22,6 +22,11 @@ FINDINGS = {
         "timeline",
         "0c0000010000d7d7d7ffffffd7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d7d70000000000010c5dfb",
     ),
+    "steps of an epoch scalar that wrap around": (
+        "timeline",
+        "6363636363636363636363636363636363636363636363636363636363632800000104010c8c0104"
+        "00013100010401000101010c00040000010c00000104010001",
+    ),
     "epochs that wrap around": (
         "timeline",
         "ad0909b7ad0801b0aa08091daa0809edaa08094aad08013dad09097bad0e09faad080952aa080956"
