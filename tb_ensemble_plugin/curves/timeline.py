@@ -75,6 +75,10 @@ class Trace:
         return (self,)
 
     @property
+    def first_step(self) -> int:
+        return int(self.pieces[0].steps.item(0))
+
+    @property
     def first_order(self) -> int:
         return int(self.order.item(0))
 

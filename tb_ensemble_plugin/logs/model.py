@@ -118,6 +118,11 @@ class Folder:
     def blobs(self) -> list[Blob]:
         return [blob for log in self.logs for blob in log.blobs]
 
+    @property
+    def tags(self) -> frozenset[str]:
+        """Those of its scalars."""
+        return frozenset(tag for log in self.logs for tag in log.scalars)
+
     def logs_with(self, tag: str) -> list[EventLog]:
         """Those that hold such a blob, by the time of their first blob."""
         found = (log for log in self.logs if any(blob.tag == tag for blob in log.blobs))

@@ -66,7 +66,7 @@ class Keras(Producer):
         """Its `train` is a part of the run even with no `validation` beside it."""
         if folder.name.rpartition("/")[2] != "train":
             return None
-        tags = [tag for log in folder.logs for tag in log.scalars]
+        tags = folder.tags
         has_its_tags = not tags or any(tag.startswith(_PREFIXES) for tag in tags)
         return Role(folder, parent_folder(folder.name), "train", "train") if has_its_tags else None
 

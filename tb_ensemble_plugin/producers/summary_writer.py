@@ -25,7 +25,7 @@ def _of_add_hparams(folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
     """It writes below the writer's folder, under the time or under its `run_name`."""
     if folder.name == "." or not all(map(holds_only_results, folder.logs)):
         return None
-    has_scores = any(tag != "hp_metric" for log in folder.logs for tag in log.scalars)
+    has_scores = any(tag != "hp_metric" for tag in folder.tags)
     home = parent_folder(folder.name)
     while home not in runs and home != ".":
         home = parent_folder(home)
@@ -36,7 +36,7 @@ def _of_add_hparams(folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
 def _of_add_scalars(folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
     if any(len(log.scalars) > 1 for log in folder.logs):
         return None
-    tags = {tag for log in folder.logs for tag in log.scalars}
+    tags = folder.tags
     if len(tags) != 1:
         return None
     [tag] = tags

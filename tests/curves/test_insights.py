@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tb_ensemble_plugin.api.record import with_attributes
 from tb_ensemble_plugin.curves.aggregate.batches import Batches
-from tb_ensemble_plugin.curves.findings.spikes import spike_indices
+from tb_ensemble_plugin.curves.findings import spikes
 from tb_ensemble_plugin.wire.curves import View, curves
 from tests.curves.answers import analysis_of, curves_in
 from tests.events import Log, train
@@ -18,6 +18,10 @@ NOISES = {
     "exponential": lambda rng, n: rng.exponential(1, n),
     "none": lambda rng, n: np.ones(n),
 }
+
+
+def spike_indices(values):
+    return spikes._peaks(values, spikes._search(values, None, 0))
 
 
 def falling_loss(noise, seed):

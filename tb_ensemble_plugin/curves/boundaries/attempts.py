@@ -17,7 +17,7 @@ from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.joining import concatenated
 from tb_ensemble_plugin.curves.readings import first_time
 from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.curves.timeline import Timeline, Trace
 from tb_ensemble_plugin.curves.trainings.stretches import REPLACED_ATTEMPTS_KEPT, Restart, stretches_of
 
 APPENDED = Reason("appended", "Your setting puts each attempt after the one before.")
@@ -196,7 +196,7 @@ def _cut_short(attempt: History, successor: History, longest: History) -> Rule |
     train, later = attempt.lead, longest.lead
     tests = (entry.trace for entry in attempt.entries.values() if entry.trace.split == "test")
     was_tested = len(train.trace) > 1 and (
-        attempt.finals or any(len(test) == 1 and test.order[0] > train.trace.order[-1] for test in tests)
+        attempt.finals or any(_is_one_score_after(test, train.trace) for test in tests)
     )
     if (was_tested and _next_epoch(attempt) != 1) or all(map(_is_evaluated_only_at_the_end, (attempt, longest))):
         return None
@@ -217,7 +217,11 @@ def _is_evaluated_only_at_the_end(history: History) -> bool:
     validation = history.entries.get(history.validation_key) if history.validation_key else None
     if validation is None or history.train is None or len(history.train.trace) < 2:
         return False
-    return len(validation.trace) == 1 and validation.trace.first_order > history.train.trace.last_order
+    return _is_one_score_after(validation.trace, history.train.trace)
+
+
+def _is_one_score_after(held_out: Trace, train: Trace) -> bool:
+    return len(held_out) == 1 and held_out.first_order > train.last_order
 
 
 def _without_what_was_overtaken(timeline: Timeline, leader: History) -> tuple[Timeline, list[Restart]]:

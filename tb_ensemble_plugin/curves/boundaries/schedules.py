@@ -43,7 +43,7 @@ class Schedules:
         lengths = tuple([len(trace) for trace in timeline.traces])
         if sum(lengths) > _MOST_POINTS:
             return trainings_in(timeline, options)
-        firsts = tuple([trace.pieces[0].steps.item(0) for trace in timeline.traces[-2:]])
+        firsts = tuple([trace.first_step for trace in timeline.traces[-2:]])
         candidates = self._known[options, lengths, firsts]
         own = _fields_of(timeline) if candidates else None
         for known in candidates:

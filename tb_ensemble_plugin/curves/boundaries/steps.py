@@ -8,9 +8,8 @@ from tb_ensemble_plugin.curves.boundaries.gaps import Gaps, last_is_short
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace, middle
-from tb_ensemble_plugin.curves.trainings.laps import laps_in
+from tb_ensemble_plugin.curves.trainings.laps import FEWEST_BATCHES, laps_in
 
-_FEWEST_BATCHES = 4
 _SLACK_IN_LENGTH = 0.02
 
 
@@ -56,7 +55,7 @@ def _epoch_index(timeline: Timeline, train: Trace, past: Past) -> Verdict | None
         return None
     # With gradient accumulation a step repeats too, but a few times (mostly a power of two) and for very many steps.
     batches = middle(np.diff(changes, prepend=0))
-    plausible = batches >= _FEWEST_BATCHES and len(changes) < (4 if batches.bit_count() == 1 else 16) * batches
+    plausible = batches >= FEWEST_BATCHES and len(changes) < (4 if batches.bit_count() == 1 else 16) * batches
     if timeline.validation is not None:
         evaluated = np.unique(train.before(timeline.validation.order))
         if not np.isin(changes, evaluated).all():

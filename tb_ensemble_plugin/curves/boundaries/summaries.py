@@ -35,7 +35,7 @@ def read(timeline: Timeline, past: Past) -> Verdict | None:
 
 
 def _is_summary(trace: Trace, train: Trace) -> bool:
-    if trace.name.pace == "batch" or trace.pieces[0].steps.item(0) < 0 or trace is train:
+    if trace.name.pace == "batch" or trace.first_step < 0 or trace is train:
         return False
     if trace.name.pace == "epoch":
         # A sparse validation figure is named for epochs too, so it must show its index.

@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tb_ensemble_plugin.curves.aggregate.axes import Moment, moment_at
 from tb_ensemble_plugin.curves.aggregate.batches import plotted_values
@@ -64,10 +65,6 @@ class _Search(NamedTuple):
     """Where it begins, as an index and as a rank. A longer series is searched on from there."""
 
 
-def spike_indices(values: Values) -> list[int]:
-    return _peaks(values, _search(values))
-
-
 def _peaks(values: Values, search: _Search) -> list[int]:
     """The highest point of each burst."""
     if not len(search.above):
@@ -76,7 +73,7 @@ def _peaks(values: Values, search: _Search) -> list[int]:
     return [int(burst[np.argmax(values[burst])]) for burst in bursts]
 
 
-def _search(all_values: Values, earlier: _Search | None = None, same_points: int = 0) -> _Search:
+def _search(all_values: Values, earlier: _Search | None, same_points: int) -> _Search:
     origin, rank = earlier.last_window if earlier and earlier.points <= same_points else (0, 0)
     places = np.isfinite(all_values[origin:]).nonzero()[0] + origin
     values = all_values[places].astype(np.float64)
@@ -94,12 +91,13 @@ def _search(all_values: Values, earlier: _Search | None = None, same_points: int
 
 def _bars(values: Floats, is_beginning: bool) -> tuple[Ints, Floats]:
     """The points from which each bar holds, and its height. Early in a series, the windows are shorter."""
-    early = range(_SHORTEST_WINDOW, min(_WINDOW, len(values)) * is_beginning, _SHORTEST_WINDOW)
+    early = range(_SHORTEST_WINDOW, min(_WINDOW, len(values)), _SHORTEST_WINDOW) if is_beginning else ()
     levels = [np.sort(values[:end])[[end // 2, -2 if end < 40 else end * 9 // 10]][None] for end in early]
-    later = range(_WINDOW, len(values), _HOP)
-    windows = np.ndarray((len(later), _WINDOW), values.dtype, values, strides=(_HOP * values.itemsize, values.itemsize))
-    median, high = np.concatenate([*levels, np.sort(windows, axis=1)[:, [_WINDOW // 2, _WINDOW * 9 // 10]]]).T
-    begins = np.array([*early, *later])
+    if len(values) > _WINDOW:
+        windows = sliding_window_view(values[:-1], _WINDOW)[::_HOP]
+        levels.append(np.sort(windows, axis=1)[:, [_WINDOW // 2, _WINDOW * 9 // 10]])
+    median, high = np.concatenate(levels).T
+    begins = np.array([*early, *range(_WINDOW, len(values), _HOP)])
     with np.errstate(all="ignore"):
         # A short window may be calm by chance, so it asks for more.
         caution = np.sqrt(_WINDOW / np.minimum(begins, _WINDOW)) ** 0.5

@@ -96,7 +96,7 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
         for base, word in readings:
             # Often only the first rank validates, which then speaks for the others' folders too.
             splits_of[_RANK_IN_NAME.sub("rank", base)].add(SPLIT_WORDS[word.lower()])
-    joined = {}
+    chosen: dict[str, tuple[str, str]] = {}
     for name, readings in options.items():
         paired = [
             (base, word)
@@ -106,14 +106,18 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
         if readings and _is_validation_by_itself(roles[name].folder):
             paired.append(readings[-1])
         if paired and not holds_a_whole_training(roles[name].folder):
-            base, word = paired[-1]
-            joined[name] = replace(roles[name], experiment=base, place=word, split=SPLIT_WORDS[word.lower()])
+            chosen[name] = paired[-1]
     # A folder whose `train` sibling was too big to copy still looks like the held-out ones that have theirs.
-    held_out = {_look_of(role.folder, role.place) for role in joined.values() if role.split != "train"}
+    held_out = {
+        _look_of(roles[name].folder, word) for name, (_, word) in chosen.items() if SPLIT_WORDS[word.lower()] != "train"
+    }
     for name, readings in options.items() if held_out else ():
-        if name not in joined and readings and _look_of(roles[name].folder, word := readings[-1][1]) in held_out:
-            joined[name] = replace(roles[name], experiment=readings[-1][0], place=word, split=SPLIT_WORDS[word.lower()])
-    return joined
+        if name not in chosen and readings and _look_of(roles[name].folder, readings[-1][1]) in held_out:
+            chosen[name] = readings[-1]
+    return {
+        name: replace(roles[name], experiment=base, place=word, split=SPLIT_WORDS[word.lower()])
+        for name, (base, word) in chosen.items()
+    }
 
 
 def _further_writers(roles: Mapping[str, Role]) -> dict[str, Role]:
@@ -131,7 +135,7 @@ def _further_writers(roles: Mapping[str, Role]) -> dict[str, Role]:
         is_free = role.experiment == name != home and home in splits and not any(map(str.isdigit, place))
         if is_free and not holds_a_whole_training(role.folder) and written_together([role.folder], splits[home]):
             # Its `loss` must not be taken for a second account of the training's.
-            shares_a_tag = any(_tags_of(role.folder) & _tags_of(folder) for folder in splits[home])
+            shares_a_tag = any(role.folder.tags & folder.tags for folder in splits[home])
             joined[name] = replace(role, experiment=home, place=place, key=place if shares_a_tag else None)
     return joined
 
@@ -142,18 +146,14 @@ def _is_validation_by_itself(folder: Folder) -> bool:
         return True
     found = _ENDS_IN_VALIDATION.search(folder.name)
     is_plain = found is not None and (found["alone"] is not None or _TIME_OF_DAY.search(folder.name) is not None)
-    return is_plain and not any(map(_SPLIT_IN_NAME.search, _tags_of(folder)))
+    return is_plain and not any(map(_SPLIT_IN_NAME.search, folder.tags))
 
 
 def _look_of(folder: Folder, word: str) -> tuple[str, frozenset[str]]:
     """The split's word with the characters around it, and the tags."""
     path = f"/{folder.name}/"
     begin = path.rindex(word)
-    return path[begin - 1 : begin + len(word) + 1], _tags_of(folder)
-
-
-def _tags_of(folder: Folder) -> frozenset[str]:
-    return frozenset(tag for log in folder.logs for tag in log.scalars)
+    return path[begin - 1 : begin + len(word) + 1], folder.tags
 
 
 def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, list[tuple[str, str]]]:
@@ -177,7 +177,7 @@ def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, l
 
 def holds_a_whole_training(folder: Folder) -> bool:
     """Whether the tags tell training from validation themselves, in a folder merely called `test` or `train`."""
-    splits = {SPLIT_WORDS[word.lower()] for tag in _tags_of(folder) for word in _SPLIT_IN_NAME.findall(tag)}
+    splits = {SPLIT_WORDS[word.lower()] for tag in folder.tags for word in _SPLIT_IN_NAME.findall(tag)}
     return "train" in splits and len(splits) > 1
 
 

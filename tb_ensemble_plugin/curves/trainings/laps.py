@@ -12,7 +12,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.timeline import Ints
 
-_FEWEST_BATCHES = 4
+FEWEST_BATCHES = 4
 
 
 class Laps(NamedTuple):
@@ -25,7 +25,7 @@ class Laps(NamedTuple):
 def laps_in(steps: Ints) -> Laps | None:
     falls = (steps[1:] < steps[:-1]).nonzero()[0] + 1
     length = int(np.gcd.reduce(falls))
-    if length < _FEWEST_BATCHES or (len(falls) == 1 and len(steps) != 2 * length):
+    if length < FEWEST_BATCHES or (len(falls) == 1 and len(steps) != 2 * length):
         return None
     begins = np.arange(length, len(steps), length)
     firsts, lasts = steps[::length], steps[length - 1 :: length]

@@ -32,8 +32,7 @@ def members_of(timeline: Timeline, readings: Readings) -> dict[str | None, Membe
         own[None] = [trace for trace in common if not trace.name.is_epoch_counter]
         common = [trace for trace in common if trace.name.is_epoch_counter]
     spans = {
-        name: (min(int(t.order[0]) for t in traces), max(int(t.order[-1]) for t in traces))
-        for name, traces in own.items()
+        name: (min(t.first_order for t in traces), max(t.last_order for t in traces)) for name, traces in own.items()
     }
     parts = [span for name, span in spans.items() if name not in (None, ENSEMBLE)]
     members = {}

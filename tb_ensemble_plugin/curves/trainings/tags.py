@@ -73,8 +73,8 @@ class Tags:
         split: Split
         if self._splits and (chosen := [split for glob, split in self._splits if matches(glob, tag, whole)]):
             split, split_by = chosen[-1], BY_SETTING
-        elif name.split == "train" and role.split not in (None, "train") and tag in self._in_train_folders:
-            split, split_by = role.split or "train", SAME_TAG_HELD_OUT
+        elif name.split == "train" and role.split and role.split != "train" and tag in self._in_train_folders:
+            split, split_by = role.split, SAME_TAG_HELD_OUT
         elif name.split and not (name.split == "validation" and role.split == "test"):
             split, split_by = name.split, name.split_by or BY_TAG
         else:
