@@ -12,12 +12,13 @@ from typing import TypeVar, cast
 
 from google.protobuf.message import DecodeError
 
-from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.cache import Cache, Key
 from tb_ensemble_plugin.logs.model import Blob, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 T = TypeVar("T")
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from tb_ensemble_plugin.architecture.adanet import graph as adanet
 from tb_ensemble_plugin.architecture.context import Context
 from tb_ensemble_plugin.architecture.file_names import SAVED_MODELS, TEXT_GRAPH
-from tb_ensemble_plugin.architecture.limits import Unreadable
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.pytorch import modules
 from tb_ensemble_plugin.architecture.pytorch.trace import is_trace
@@ -16,6 +15,7 @@ from tb_ensemble_plugin.architecture.tensorflow import plain
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 Reading = adanet.Graph | Ensemble
 

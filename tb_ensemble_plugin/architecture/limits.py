@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+
 MAX_GRAPH_BYTES = 2**31
 MAX_TEXT_BYTES = 64 * 2**20
 MAX_CONFIG_BYTES = 16 * 2**20
 MAX_HEADER_BYTES = 32 * 2**20
-MAX_PICKLE_INSTRUCTIONS = 2_000_000
 MAX_REFERENCES = 500_000
 MAX_TENSORS = 200_000
 MAX_DEPTH = 64
@@ -17,15 +18,6 @@ MAX_ITERATIONS = 10_000
 MAX_RANK = 32
 MAX_WEIGHT_SIZE = 2**48
 MAX_MIXTURE_NUMBERS = 1_000_000
-
-
-class Unreadable(ValueError):
-    """The content cannot be used. The message gives the cause, and reads on from the file's name."""
-
-
-def at_most(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise Unreadable(f"has more than {limit:,} {what}, which is the limit")
 
 
 def weight_shape(dims: Iterable[object]) -> tuple[int, ...]:

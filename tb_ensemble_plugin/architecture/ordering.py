@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Sequence
 
-from tb_ensemble_plugin.architecture.limits import Unreadable
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 
 def inputs_first(inputs: Sequence[Sequence[int]], names: Sequence[str]) -> list[int]:

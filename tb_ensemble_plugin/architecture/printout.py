@@ -8,11 +8,12 @@ import unicodedata
 
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
-from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_TEXT_BYTES, Unreadable, at_most, weight_shape
+from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_TEXT_BYTES, weight_shape
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weight
 from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.text import decoded
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 WARNING = (
     "This printout lists only the variables that it was given. For AdaNet these may be the last iteration's "

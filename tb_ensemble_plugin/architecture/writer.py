@@ -9,9 +9,10 @@ from typing import Any
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
-from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, Unreadable, at_most, weight_shape
+from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, weight_shape
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member, Shape, Weight
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 from tb_ensemble_plugin.payload.documents import Fields, parse, serialize
 
 

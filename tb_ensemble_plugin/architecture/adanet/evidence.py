@@ -15,7 +15,7 @@ from tb_ensemble_plugin.architecture import graphs
 from tb_ensemble_plugin.architecture.adanet.graph import Graph, Subnetwork
 from tb_ensemble_plugin.architecture.context import Context
 from tb_ensemble_plugin.architecture.file_names import ADANET_ARCHITECTURE, ADANET_TRAINED, SAVED_MODELS
-from tb_ensemble_plugin.architecture.limits import MAX_ITERATIONS, MAX_TEXT_BYTES, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_ITERATIONS, MAX_TEXT_BYTES
 from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.architecture.tensorflow import checkpoint
 from tb_ensemble_plugin.architecture.tensorflow.checkpoint import Checkpoint
@@ -23,6 +23,7 @@ from tb_ensemble_plugin.logs.local import LocalStore
 from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import decoded
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 ITERATION_TAG = "iteration/adanet/iteration"
 _TEXT_TAG = "architecture/adanet/ensembles"

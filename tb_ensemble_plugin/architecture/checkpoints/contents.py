@@ -6,18 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tb_ensemble_plugin.architecture.limits import Unreadable
 from tb_ensemble_plugin.architecture.model import Layer, Weight
 
 Path = tuple[str, ...]
 """The names from the model down to a module or a weight, such as `("encoder", "0", "bias")`."""
-
-
-class Unfinished(Unreadable):
-    """The file ends early, so it may still be being written."""
-
-    def __init__(self, message: str = "is cut off; save or copy it again") -> None:
-        super().__init__(message)
 
 
 @dataclass(frozen=True)

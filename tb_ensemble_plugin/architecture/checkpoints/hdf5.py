@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
 from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
-from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES
+from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 _HEAP = b"GCOL"

@@ -20,12 +20,11 @@ from tb_ensemble_plugin.architecture.limits import (
     MAX_DEPTH,
     MAX_HEADER_BYTES,
     MAX_LAYERS,
-    Unreadable,
-    at_most,
     weight_shape,
 )
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Weight
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 _ARCHIVE = "a .keras archive"
 _WEIGHTS = "model.weights.h5"

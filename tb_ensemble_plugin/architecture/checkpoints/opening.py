@@ -11,12 +11,13 @@ from functools import partial
 from typing import TypeVar
 
 from tb_ensemble_plugin.architecture.checkpoints import hugging_face, names, reading
-from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Unfinished
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint, checkpoints_by_run
 from tb_ensemble_plugin.architecture.context import Context
-from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, Unreadable
+from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, cause
+from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
-from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 ZIP = b"PK\x03\x04"
 _BLOCK = 2**16

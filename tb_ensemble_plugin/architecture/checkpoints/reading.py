@@ -14,13 +14,14 @@ from tb_ensemble_plugin.architecture.checkpoints import (
     torch_file,
     torch_state,
 )
-from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Unfinished
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.names import SHARD, speaks_of_a_model
 from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP
 from tb_ensemble_plugin.architecture.context import refuse_stand_ins
-from tb_ensemble_plugin.architecture.limits import MAX_TENSORS, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_TENSORS
 from tb_ensemble_plugin.architecture.model import Ensemble, Weight
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 _BEGINNING = 2**14
 _SHORTEST = 64

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 
-from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
-from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, MAX_TENSORS, Unreadable, at_most, weight_shape
+from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, MAX_TENSORS, weight_shape
 from tb_ensemble_plugin.architecture.model import Weight
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 _KINDS = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex"}
 

@@ -8,8 +8,9 @@ from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, listed
-from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_TENSORS, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_TENSORS
 from tb_ensemble_plugin.architecture.model import Weight
+from tb_ensemble_plugin.logs.unreadable import at_most
 
 _PARAMETER = re.compile(r"(\w+_)?(weight|bias)(_\w+)?|original\d?|kernel|gamma|beta|lora_\w+")
 _USUALLY_A_PARAMETER = re.compile(r"\w*(_token|pos_embed|_embeddings?|_table)|logit_scale|log_std|log_alpha|\d+")

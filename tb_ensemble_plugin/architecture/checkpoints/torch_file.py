@@ -6,12 +6,12 @@ import io
 import re
 from typing import Any
 
-from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
 from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP, opened_zip, unpacked
-from tb_ensemble_plugin.architecture.checkpoints.unpickling import Thing, items_of, unpickle
-from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, MAX_RANK, at_most, weight_shape
+from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, MAX_RANK, weight_shape
 from tb_ensemble_plugin.architecture.model import Weight
+from tb_ensemble_plugin.logs.pickles import Thing, items_of, unpickle
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unfinished, at_most
 
 _MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 _FIRST_READ = 2**18

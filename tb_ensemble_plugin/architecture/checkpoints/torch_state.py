@@ -12,9 +12,10 @@ from tb_ensemble_plugin.architecture.checkpoints import state_dicts
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path
 from tb_ensemble_plugin.architecture.checkpoints.names import words
 from tb_ensemble_plugin.architecture.checkpoints.torch_file import as_weight, tensors_in
-from tb_ensemble_plugin.architecture.checkpoints.unpickling import Thing, items_of
-from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_REFERENCES, MAX_TENSORS, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_REFERENCES, MAX_TENSORS
 from tb_ensemble_plugin.architecture.model import Layer, Weight
+from tb_ensemble_plugin.logs.pickles import Thing, items_of
+from tb_ensemble_plugin.logs.unreadable import at_most
 
 _NO_MODEL = words(r"opt(im(izers?)?)?|schedulers?|scaler|callbacks|loops|rng|hyper_parameters|hparams|criterion|amp")
 _COPY = words(r"ema|swa|avg|averaged?|shadow|target|targ|best|old|prev(ious)?|init(ial)?")

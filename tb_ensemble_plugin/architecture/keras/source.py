@@ -15,10 +15,11 @@ from tb_ensemble_plugin.architecture.keras.settings import compiled
 from tb_ensemble_plugin.architecture.keras.sharing import Sharing
 from tb_ensemble_plugin.architecture.keras.tree import Tree, is_model, listed_layers
 from tb_ensemble_plugin.architecture.keras.wiring import name_of
-from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_DEPTH, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_DEPTH
 from tb_ensemble_plugin.architecture.members import Split, branch_name, has_weights, inputs_of, split, subset
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 PLUGIN = "graph_keras_model"
 _SUBCLASSED = (

@@ -14,9 +14,10 @@ from tb_ensemble_plugin.architecture.keras.shapes import outputs
 from tb_ensemble_plugin.architecture.keras.sharing import Identity
 from tb_ensemble_plugin.architecture.keras.weights import never_trained, weights
 from tb_ensemble_plugin.architecture.keras.wiring import Spec, Tensor, Use, as_shape, is_dividend, name_of, wire
-from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, Unreadable, at_most, weight_shape
+from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, weight_shape
 from tb_ensemble_plugin.architecture.members import subset
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape, Weight, walk
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 T = TypeVar("T")
 Shapes = Sequence[Shape | None]

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_RANK, Unreadable, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_RANK
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Shape
 from tb_ensemble_plugin.architecture.ordering import inputs_first
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 Spec = Mapping[str, Any]
 

@@ -6,11 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_LAYERS
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Weight
 from tb_ensemble_plugin.architecture.pytorch.parameters import Sizes, deduce
 from tb_ensemble_plugin.architecture.pytorch.settings import settings_of
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
+from tb_ensemble_plugin.logs.unreadable import at_most
 
 LISTS = ("ModuleList", "ModuleDict")
 _WORTH_A_ROW = re.compile(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from tb_ensemble_plugin.architecture.limits import Unreadable, weight_shape
+from tb_ensemble_plugin.architecture.limits import weight_shape
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 Sizes = tuple[int, ...]
 Deduced = Iterator[tuple[Value, Sizes | None]]

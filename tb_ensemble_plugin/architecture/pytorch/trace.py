@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS
 from tb_ensemble_plugin.architecture.model import Shape
 from tb_ensemble_plugin.architecture.ordering import inputs_first
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node, attribute, output_shape
+from tb_ensemble_plugin.logs.unreadable import at_most
 
 Path = tuple[str, ...]
 """Modules from the root down, each as `Type[name]`; the root itself is left out."""

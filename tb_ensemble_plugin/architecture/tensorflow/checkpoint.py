@@ -10,18 +10,13 @@ from typing import Any
 import numpy as np
 
 from tb_ensemble_plugin.architecture.context import Context, refuse_stand_ins
-from tb_ensemble_plugin.architecture.limits import (
-    MAX_MIXTURE_NUMBERS,
-    MAX_TEXT_BYTES,
-    Unreadable,
-    at_most,
-    weight_shape,
-)
+from tb_ensemble_plugin.architecture.limits import MAX_MIXTURE_NUMBERS, MAX_TEXT_BYTES, weight_shape
 from tb_ensemble_plugin.architecture.model import Numbers
 from tb_ensemble_plugin.architecture.tensorflow import messages
 from tb_ensemble_plugin.architecture.tensorflow.nodes import dtype_name
 from tb_ensemble_plugin.logs.checksum import masked_crc
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 _MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_BYTES = 48

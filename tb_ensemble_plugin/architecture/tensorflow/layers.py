@@ -10,12 +10,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, at_most
+from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS
 from tb_ensemble_plugin.architecture.members import common_start
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape
 from tb_ensemble_plugin.architecture.tensorflow import ops
 from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step, ancestors
 from tb_ensemble_plugin.architecture.tensorflow.nodes import output_shape, producer, variable_weight
+from tb_ensemble_plugin.logs.unreadable import at_most
 
 _WELL_KNOWN = re.compile(
     r"((recurrent|depthwise|pointwise)_)?(kernel|weights)|bias(es)?|gamma|beta|alpha|embeddings|embedding_weights"

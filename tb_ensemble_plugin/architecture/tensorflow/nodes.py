@@ -11,10 +11,11 @@ from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_ensemble_plugin.architecture.limits import MAX_RANK, Unreadable, weight_shape
+from tb_ensemble_plugin.architecture.limits import MAX_RANK, weight_shape
 from tb_ensemble_plugin.architecture.model import Shape, Weight
 from tb_ensemble_plugin.architecture.tensorflow import messages
 from tb_ensemble_plugin.logs.text import decoded
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 
 class Node(NamedTuple):

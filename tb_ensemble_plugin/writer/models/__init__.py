@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tb_ensemble_plugin.architecture.limits import Unreadable
 from tb_ensemble_plugin.architecture.model import Ensemble, Member
 from tb_ensemble_plugin.architecture.writer import restored, stored
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.writer.arrays import comes_from, member_names, mixture_weights
 from tb_ensemble_plugin.writer.models import graph_variables, keras, pytorch, scikit_learn
 from tb_ensemble_plugin.writer.models.common import Identities

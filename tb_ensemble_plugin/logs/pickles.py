@@ -7,8 +7,9 @@ import pickletools
 from dataclasses import dataclass, field
 from typing import Any
 
-from tb_ensemble_plugin.architecture.checkpoints.contents import Unfinished
-from tb_ensemble_plugin.architecture.limits import MAX_PICKLE_INSTRUCTIONS, Unreadable, at_most
+from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
+
+MAX_PICKLE_INSTRUCTIONS = 2_000_000
 
 _LITERALS = frozenset(
     opcode.name
