@@ -10,6 +10,7 @@ from typing import Literal
 
 from tb_ensemble_plugin.curves.trainings.hparams import Setting
 from tb_ensemble_plugin.curves.trainings.run_names import REPEAT, without_times
+from tb_ensemble_plugin.logs.masking import MASK, is_secret_name
 
 Hparams = Mapping[str, Setting]
 Role = Literal["setting", "seed", "fold", "circumstance"]
@@ -48,6 +49,8 @@ def role_of(name: str) -> Role:
     The path of a data set or of a pretrained model says what was trained, so it is a setting.
     """
     words = _words(name)
+    if is_secret_name(name):
+        return "circumstance"
     if _COUNT.search(words):
         return "setting"
     if _FOLD.search(words):
@@ -63,7 +66,7 @@ def settings_of(hparams: Hparams) -> dict[str, Setting]:
     return {
         name: _comparable(name, value) if isinstance(value, str) else value
         for name, value in hparams.items()
-        if role_of(name) == "setting"
+        if role_of(name) == "setting" and value != MASK
     }
 
 
@@ -115,7 +118,7 @@ def varying(tables: Sequence[Hparams]) -> list[str]:
     for name in (name for name in names if role_of(name) != "circumstance"):
         column = tuple([table.get(name, ...) for table in tables])
         is_optional = any(0 < sum(name in table for table in sweep) < len(sweep) for sweep in sweeps if ... in column)
-        if is_optional or len(set(column) - {...}) > 1:
+        if MASK not in column and (is_optional or len(set(column) - {...}) > 1):
             key = re.split(r"[./]", name)[-1], column
             twin = found.setdefault(key, name)
             if re.split(r"[./]", twin)[-1] == name:

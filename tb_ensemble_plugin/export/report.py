@@ -12,6 +12,7 @@ from typing import Any
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.export.report_data import report_data
+from tb_ensemble_plugin.export.report_privacy import for_sharing
 from tb_ensemble_plugin.export.text import printable
 
 TABLE = "@table"
@@ -40,7 +41,7 @@ def packed(data: Any) -> Any:
 
 def report_html(analysis: Analysis, logdir: str) -> str:
     # With no `<` in it, no name can end the element that holds the data.
-    data = json_text(packed(report_data(analysis, logdir))).replace("<", "\\u003c")
+    data = json_text(packed(for_sharing(report_data(analysis, logdir)))).replace("<", "\\u003c")
     script = re.sub(r"<(?=/script|!--)", r"\\x3c", bundle("report.js"), flags=re.IGNORECASE)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data: blob:"

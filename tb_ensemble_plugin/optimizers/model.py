@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast, get_args
 
+from tb_ensemble_plugin.logs.masking import masked
 from tb_ensemble_plugin.payload.documents import Fields, serialize
 
 Setting = str | float | bool | None
@@ -91,7 +92,7 @@ def _settings(fields: Fields, key: str) -> dict[str, Any]:
     table = fields.inner(key).raw
     if len(table) > MAX_SETTINGS or any(isinstance(value, list | dict) for value in table.values()):
         raise ValueError(f"`{key}` is not a table of at most {MAX_SETTINGS} plain values")
-    return table
+    return dict(masked(table))
 
 
 def _stop(fields: Fields) -> Stop:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tb_ensemble_plugin.architecture.model import Settings
+from tb_ensemble_plugin.logs.masking import masked
 
 # These differ between two builds of one model.
 _INCIDENTAL = frozenset({"name", "seed", "shared_object_id", "module", "registered_name", "build_config", "function"})
@@ -33,7 +34,7 @@ def compiled(spec: Mapping[str, Any]) -> Settings:
 
 
 def _settings(config: Mapping[str, Any]) -> Settings:
-    texts = [(name, _text(value, 0)) for name, value in config.items() if name not in _INCIDENTAL][:_MOST]
+    texts = [(name, _text(value, 0)) for name, value in masked(config).items() if name not in _INCIDENTAL][:_MOST]
     # A digest keeps two long values that differ only near their ends apart.
     return tuple(
         (name, text if len(text) <= _LONGEST else f"{text[:_LONGEST]}… ({zlib.crc32(ascii(text).encode()):08x})")

@@ -12,6 +12,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from tb_ensemble_plugin.curves.producer import Producer, SettingsFile
+from tb_ensemble_plugin.logs.masking import masked
 from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import cause
 
@@ -55,15 +56,14 @@ def _read(blob: Blob, prefix: str | None) -> dict[str, Setting]:
         if not isinstance(settings, dict):
             return {}
         own = {key: item for key, item in settings.items() if key not in _INCIDENTAL}
-        return dict(_flattened(own, prefix, ".", _WIDEST_IN_A_TEXT))
+        return dict(_flattened(masked(own), prefix, ".", _WIDEST_IN_A_TEXT))
     from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
     hparams = HParamsPluginData.FromString(blob.value().metadata.plugin_data.content).session_start_info.hparams
     kinds = {name: item.WhichOneof("kind") for name, item in hparams.items()}
     simple = ("number_value", "string_value", "bool_value")
-    return {
-        name: _setting(getattr(hparams[name], kind) if kind in simple else None) for name, kind in sorted(kinds.items())
-    }
+    values = {name: getattr(hparams[name], kind) if kind in simple else None for name, kind in sorted(kinds.items())}
+    return {name: _setting(value) for name, value in masked(values).items()}
 
 
 def _read_file(file: SettingsFile) -> dict[str, Setting]:
@@ -72,7 +72,7 @@ def _read_file(file: SettingsFile) -> dict[str, Setting]:
     settings = read_yaml(file.file)
     if settings is not None and not isinstance(settings, dict):
         raise ValueError("it holds no names with values")
-    found = dict(_flattened(settings or {}, "", file.separator, _WIDEST_IN_A_FILE))
+    found = dict(_flattened(masked(settings or {}), "", file.separator, _WIDEST_IN_A_FILE))
     if len(found) > _MOST_IN_A_FILE:
         raise ValueError(f"it has more than {_MOST_IN_A_FILE:,} settings, which is the limit")
     return found
