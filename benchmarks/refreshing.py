@@ -10,12 +10,13 @@ from typing import NamedTuple
 from benchmarks.heavy import heavy_logdir
 from benchmarks.heavy_logs import SECONDS_A_STEP, training
 from tb_ensemble_plugin.analysis import Analysis, Analyst
+from tb_ensemble_plugin.analysis.highlights import highlights
 from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.wire.curves import View, curves
-from tb_ensemble_plugin.wire.highlights import highlights
 from tb_ensemble_plugin.wire.overview import overview
+from tb_ensemble_plugin.wire.types.overview import Status
 
 _TURNS, _NEW_STEPS, _CHARTS, _RUNS_SHOWN = 9, 5, 4, 20
 
@@ -44,7 +45,7 @@ CASES = (
 
 def _draw(analysis: Analysis) -> None:
     """All that the Epochs view asks for at an update."""
-    found = overview(analysis, "", {"version": 0, "loading": None})
+    found = overview(analysis, "", Status(0, None))
     shown = list(analysis.experiments)[-_RUNS_SHOWN:]
     charts = [curves(analysis, metric["name"], shown, View()) for metric in found["metrics"][:_CHARTS]]
     for answer in (found, *charts, highlights(analysis)):

@@ -18,9 +18,10 @@ from tb_ensemble_plugin.api.results import (
     Scalars,
     SeriesResult,
 )
+from tb_ensemble_plugin.api.runs import RunChoice, run_names
 from tb_ensemble_plugin.compare.where import Where, conditions_of
 from tb_ensemble_plugin.curves.names import Goal
-from tb_ensemble_plugin.curves.settings import Globs, Settings, Splits, StepsPerEpoch, matches
+from tb_ensemble_plugin.curves.settings import Globs, Settings, Splits, StepsPerEpoch
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
@@ -29,7 +30,7 @@ from tb_ensemble_plugin.predictions.files.finding import Path, PredictionFiles
 
 
 class Logdir:
-    """What `load` read. `run` and `tag` are globs; a run also goes by the name of its experiment."""
+    """What `load` read. `tag` is a glob, and `run` one or more. A run also goes by the name of its experiment."""
 
     def __init__(self, path: str | os.PathLike[str], settings: Settings) -> None:
         self._path, self._settings = os.fspath(path), settings
@@ -47,11 +48,16 @@ class Logdir:
         """What was wrong with the files. Each result adds its own."""
         return tuple(self._analysis.file_problems)
 
-    def ensembles(self, run: str | None = None, *, iteration: int | None = None) -> Results[EnsembleResult]:
+    @property
+    def runs(self) -> list[str]:
+        """The name of each training, as `compare` lists it and `run=` takes it."""
+        return run_names(self._analysis)
+
+    def ensembles(self, run: Globs = None, *, iteration: int | None = None) -> Results[EnsembleResult]:
         """The models that were trained; with `iteration`, each AdaNet ensemble as it stood after that one."""
         return queries.ensembles(self._analysis, run, iteration)
 
-    def epochs(self, tag: str | None = None, *, run: str | None = None) -> Results[SeriesResult]:
+    def epochs(self, tag: str | None = None, *, run: Globs = None) -> Results[SeriesResult]:
         """Each run's tags, epoch by epoch."""
         with collector_paused():
             return queries.epochs(self._analysis, tag, run)
@@ -60,7 +66,7 @@ class Logdir:
         self,
         metric: str | None = None,
         *,
-        run: str | None = None,
+        run: Globs = None,
         goal: Goal | None = None,
         fold: bool = False,
         group_by: str | Iterable[str] | None = None,
@@ -74,17 +80,17 @@ class Logdir:
         with collector_paused():
             return queries.compare(self._analysis, metric, run, goal, fold, group_by, conditions_of(where))
 
-    def explain(self, run: str | None = None) -> Results[ExplanationResult]:
+    def explain(self, run: Globs = None) -> Results[ExplanationResult]:
         """How each training was read, and by which rules."""
         return queries.explain(self._analysis, run)
 
-    def scalars(self, tag: str | None = None, *, run: str | None = None) -> Scalars:
+    def scalars(self, tag: str | None = None, *, run: Globs = None) -> Scalars:
         """Every point as it was logged."""
         return queries.scalars(self._analysis, tag, run)
 
     def members(
         self,
-        run: str | None = None,
+        run: Globs = None,
         *,
         predictions: Path | Iterable[Path] | None = None,
         labels: Path | None = None,
@@ -102,11 +108,11 @@ class Logdir:
         globs = [member] if isinstance(member, str) else list(member or ())
         return queries.members(self._analysis, run, files, metric, globs, progress)
 
-    def optimizers(self, run: str | None = None) -> Results[PhasesResult]:
+    def optimizers(self, run: Globs = None) -> Results[PhasesResult]:
         """Each run's phases: the optimizer, its settings, and why L-BFGS stopped."""
         return queries.optimizers(self._analysis, run)
 
-    def report(self, path: str | os.PathLike[str], *, run: str | None = None) -> None:
+    def report(self, path: str | os.PathLike[str], *, run: Globs = None) -> None:
         """Writes the interactive report. Raises LookupError if there is nothing to put in it."""
         from tb_ensemble_plugin.export.report import report_html
 
@@ -118,13 +124,19 @@ class Logdir:
         title = os.path.basename(self._path.rstrip("/") if "://" in self._path else os.path.abspath(self._path))
         write_whole(path, report_html(analysis, title))
 
-    def _only(self, run: str) -> Analysis:
-        whole = self._analysis
-        chosen = {name for name, e in whole.experiments.items() if matches(run, e.parent or name, *queries.names_of(e))}
+    def _only(self, run: Globs) -> Analysis:
+        whole, runs = self._analysis, RunChoice(self._analysis, run)
+        if unmatched := runs.unmatched():
+            raise NotFound(f"{unmatched[0].path}: {unmatched[0].message}")
+        chosen = {
+            name for name, e in whole.experiments.items() if runs.has_experiment(e) or runs.has_name(e.parent or name)
+        }
         own = {folder.name for name in chosen for folder in whole.experiments[name].folders}
         saved = (one.file.name for name in chosen for one in whole.experiments[name].settings_files)
         own |= {path.rpartition("/")[0] or "." for path in saved}
-        folders = {name: folder for name, folder in whole.snapshot.folders.items() if name in own or matches(run, name)}
+        folders = {
+            name: folder for name, folder in whole.snapshot.folders.items() if name in own or runs.has_name(name)
+        }
         problems = tuple(p for p in whole.snapshot.problems if (p.path.rpartition("/")[0] or ".") in folders)
         return self._analyst.analyse(replace(whole.snapshot, folders=folders, problems=problems), whole.settings)
 

@@ -19,16 +19,13 @@ from tb_ensemble_plugin.api.results import (
     Scalars,
     SeriesResult,
 )
+from tb_ensemble_plugin.api.runs import RunChoice
 from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
-from tb_ensemble_plugin.curves.aggregate.naming import TRIAL
-from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.aggregate.together import prepare_together
-from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.names import Goal
-from tb_ensemble_plugin.curves.settings import matches
-from tb_ensemble_plugin.curves.trainings.folders import without_split_word
+from tb_ensemble_plugin.curves.settings import Globs, matches
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.scalars import Logged
 from tb_ensemble_plugin.logs.model import Points, Problem
@@ -38,29 +35,30 @@ from tb_ensemble_plugin.wire.comparison import comparison
 from tb_ensemble_plugin.wire.explanation import explanation
 
 
-def ensembles(analysis: Analysis, run: str | None = None, iteration: int | None = None) -> Results[EnsembleResult]:
-    found, problems = analysis.ensembles_at(iteration)
-    items = [EnsembleResult(ensemble) for ensemble in found if _is_named(analysis, run, ensemble.run)]
-    return Results("ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems])
+def ensembles(analysis: Analysis, run: Globs = None, iteration: int | None = None) -> Results[EnsembleResult]:
+    runs, (found, problems) = RunChoice(analysis, run), analysis.ensembles_at(iteration)
+    items = [EnsembleResult(ensemble) for ensemble in found if runs.has_run(ensemble.run)]
+    unmatched = runs.unmatched(ensemble.run for ensemble in found)
+    return Results("ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems, *unmatched])
 
 
-def epochs(analysis: Analysis, tag: str | None = None, run: str | None = None) -> Results[SeriesResult]:
+def epochs(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Results[SeriesResult]:
+    runs = RunChoice(analysis, run)
     chosen = [
         series
         for experiment in analysis.experiments.values()
         for series in experiment.listed
-        if (tag is None or matches(tag, series.tag))
-        and (run is None or matches(run, *_names_of_series(series, experiment)))
+        if (tag is None or matches(tag, series.tag)) and runs.has_series(series, experiment)
     ]
     prepare_together(chosen)
     items = [SeriesResult(series) for series in chosen]
-    return Results("series", items, SeriesResult._columns, _curve_problems(analysis, run))
+    return Results("series", items, SeriesResult._columns, _curve_problems(analysis, runs, (one.run for one in chosen)))
 
 
 def compare(
     analysis: Analysis,
     metric: str | None = None,
-    run: str | None = None,
+    run: Globs = None,
     goal: Goal | None = None,
     fold: bool = False,
     group_by: str | Iterable[str] | None = None,
@@ -69,7 +67,8 @@ def compare(
     """Raises NotFound for a metric or hyperparameter that no run has, and ValueError for an unknown goal."""
     if goal not in (None, "min", "max"):
         raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
-    chosen = [experiment for experiment in analysis.experiments.values() if _is_chosen(experiment, run)]
+    runs = RunChoice(analysis, run)
+    chosen = [experiment for experiment in analysis.experiments.values() if runs.has_experiment(experiment)]
     logged = {name for experiment in chosen for name in experiment.hparams} if group_by or where else set()
     given = [group_by] if isinstance(group_by, str) else group_by or ()
     names = [name.strip() for text in given for name in ([text] if text in logged else text.split(","))]
@@ -79,7 +78,7 @@ def compare(
     board = leaderboard(analysis, chosen, metric, goal)
     # The metric is chosen before the conditions apply, as in the tab.
     board = replace(board, rows=tuple(row for row in board.rows if not where or satisfies(row[0].hparams, where)))
-    problems = [*_curve_problems(analysis, run), *board.problems]
+    problems = [*_curve_problems(analysis, runs), *board.problems]
     if board.goal_is_guess:
         guess = "the name does not say whether lower or higher is better; lower is assumed (see --goal)"
         problems.append(Problem(board.metric or "", guess))
@@ -90,27 +89,28 @@ def compare(
     return Comparison(comparison(analysis, board, names), fold, problems)
 
 
-def explain(analysis: Analysis, run: str | None = None) -> Results[ExplanationResult]:
-    chosen = [one for one in analysis.experiments.values() if (one.series or one.finals) and _is_chosen(one, run)]
+def explain(analysis: Analysis, run: Globs = None) -> Results[ExplanationResult]:
+    runs = RunChoice(analysis, run)
+    chosen = [one for one in analysis.experiments.values() if (one.series or one.finals) and runs.has_experiment(one)]
     items = [ExplanationResult(explanation(analysis, experiment)) for experiment in chosen]
-    return Results("experiments", items, ExplanationResult._columns, _curve_problems(analysis, run))
+    return Results("experiments", items, ExplanationResult._columns, _curve_problems(analysis, runs))
 
 
-def scalars(analysis: Analysis, tag: str | None = None, run: str | None = None) -> Scalars:
-    logged = []
+def scalars(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Scalars:
+    runs, logged = RunChoice(analysis, run), []
     for name, folder in sorted(analysis.snapshot.folders.items()):
         by_tag: dict[str, list[Points]] = {}
-        for log in folder.logs if _is_named(analysis, run, name) else ():
+        for log in folder.logs if runs.has_run(name) else ():
             for own, points in log.scalars.items():
                 undated = None if log.has_dates else replace(points, wall_times=np.full(len(points.steps), np.nan))
                 by_tag.setdefault(own, []).append(undated or points)
         logged += [Logged(name, own, files) for own, files in by_tag.items() if tag is None or matches(tag, own)]
-    return Scalars(logged, analysis.file_problems)
+    return Scalars(logged, [*analysis.file_problems, *runs.unmatched()])
 
 
 def members(
     analysis: Analysis,
-    run: str | None = None,
+    run: Globs = None,
     files: PredictionFiles | None = None,
     metric: str | None = None,
     globs: Sequence[str] = (),
@@ -120,48 +120,26 @@ def members(
     from tb_ensemble_plugin.wire.worth import latest_worth
 
     ensembles, found = analysis.saved_predictions(files) if files else analysis.predictions
-    named = [one for one in ensembles if _is_named(analysis, run, one.name, *(track.run for track in one.tracks))]
+    runs = RunChoice(analysis, run)
+    named = [one for one in ensembles if runs.has_run(one.name, *(track.run for track in one.tracks))]
     documents, problems = latest_worth(analysis, named, metric, globs, progress)
+    problems += runs.unmatched(one.name for one in ensembles)
     items = [MembersResult(document) for document in documents]
     return Results("ensembles", items, MembersResult._columns, [*analysis.file_problems, *found, *problems])
 
 
-def optimizers(analysis: Analysis, run: str | None = None) -> Results[PhasesResult]:
-    runs, problems = analysis.phases
-    items = [PhasesResult(one) for one in runs if _is_named(analysis, run, one.run)]
-    return Results("runs", items, PhasesResult._columns, [*analysis.file_problems, *problems])
+def optimizers(analysis: Analysis, run: Globs = None) -> Results[PhasesResult]:
+    runs, (found, problems) = RunChoice(analysis, run), analysis.phases
+    items = [PhasesResult(one) for one in found if runs.has_run(one.run)]
+    return Results("runs", items, PhasesResult._columns, [*analysis.file_problems, *problems, *runs.unmatched()])
 
 
-def _is_named(analysis: Analysis, glob: str | None, *runs: str) -> bool:
-    return glob is None or matches(glob, *runs, *(analysis.experiment_name(run) for run in runs))
-
-
-def _is_chosen(experiment: Experiment, run: str | None) -> bool:
-    return run is None or matches(run, *names_of(experiment))
-
-
-def names_of(experiment: Experiment) -> list[str]:
-    """All that `--run` knows it by. The folder `detect/train` also goes by `detect`, and a trial by its writer's."""
-    folders = [folder.name for folder in experiment.folders]
-    splits = [name for name in folders if len(folders) > 1 or name.endswith(("train", "_log"))]
-    shortened = [short for name in splits for short in without_split_word(name)]
-    writers = [name.rpartition("/")[0] or "." for name in folders if TRIAL in experiment.reasons]
-    return [experiment.name, *experiment.joined, *folders, *shortened, *writers]
-
-
-def _names_of_series(series: Series, experiment: Experiment) -> list[str]:
-    """A folder's name picks its own series, and not those of other folders or the pool of all ranks."""
-    runs = series.runs if experiment.joined else (series.run,)
-    own = {name for run in runs for name in (run, run.partition("#")[0])}
-    others = {folder.name for folder in experiment.folders} - own - {experiment.name.partition("#")[0]}
-    return [*own, *(name for name in names_of(experiment) if name not in others)]
-
-
-def _curve_problems(analysis: Analysis, run: str | None) -> list[Problem]:
+def _curve_problems(analysis: Analysis, runs: RunChoice, found: Iterable[str] = ()) -> list[Problem]:
     others = {
         problem
         for experiment in analysis.experiments.values()
-        if not _is_chosen(experiment, run)
+        if not runs.has_experiment(experiment)
         for problem in experiment.problems
     }
-    return [*analysis.file_problems, *(problem for problem in analysis.curve_problems if problem not in others)]
+    own = (problem for problem in analysis.curve_problems if problem not in others)
+    return [*analysis.file_problems, *own, *runs.unmatched(found)]

@@ -3,33 +3,30 @@
 from __future__ import annotations
 
 import abc
-import copy
-import marshal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
-from tb_ensemble_plugin.api.record import with_attributes
 from tb_ensemble_plugin.export import leaderboard, scalars, series
 from tb_ensemble_plugin.export.rows import csv_table, text_table
+from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.columns import Json, column
-from tb_ensemble_plugin.wire.series import series_json
-from tb_ensemble_plugin.wire.types.members import Worth
+from tb_ensemble_plugin.wire.series import epochs_json, series_json
 
 if TYPE_CHECKING:
-    from tb_ensemble_plugin.api.records.comparison import Comparison as _Comparison
-    from tb_ensemble_plugin.api.records.explanation import Explanation as _Explanation
-    from tb_ensemble_plugin.api.records.members import Worth as _Worth
-    from tb_ensemble_plugin.api.records.models import Ensemble as _Ensemble
-    from tb_ensemble_plugin.api.records.phases import RunPhases as _RunPhases
-    from tb_ensemble_plugin.api.records.series import Series as _Series
     from tb_ensemble_plugin.architecture.model import Ensemble
     from tb_ensemble_plugin.curves.aggregate.series import Series
     from tb_ensemble_plugin.logs.model import Problem
     from tb_ensemble_plugin.optimizers.model import RunPhases
-    from tb_ensemble_plugin.wire.types import comparison as wire_comparison
-    from tb_ensemble_plugin.wire.types.explanation import Explanation
+
+    # A result hands on the fields of its record. To a type checker it is one, so that a wrong name is noticed.
+    from tb_ensemble_plugin.wire.types.comparison import Comparison as _Comparison
+    from tb_ensemble_plugin.wire.types.explanation import Explanation as _Explanation
+    from tb_ensemble_plugin.wire.types.members import Worth as _Worth
+    from tb_ensemble_plugin.wire.types.models import Ensemble as _Ensemble
+    from tb_ensemble_plugin.wire.types.phases import RunPhases as _RunPhases
+    from tb_ensemble_plugin.wire.types.series import Series as _Series
 else:
     _Comparison = _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
@@ -38,8 +35,6 @@ _ITEMS_AT_ONCE = 32
 
 
 class Result(abc.ABC):
-    """The keys of its JSON are its attributes."""
-
     _columns: Sequence[str] = ()
 
     @abc.abstractmethod
@@ -71,17 +66,6 @@ class Result(abc.ABC):
         """Of several results of this kind."""
         return ""
 
-    @cached_property
-    def _record(self) -> Any:
-        return with_attributes(self.to_dict())
-
-    if not TYPE_CHECKING:  # A type checker takes the attributes from the records, and so notices a wrong name.
-
-        def __getattr__(self, name):
-            if name.startswith("_") or name not in self._record:
-                raise AttributeError(f"this result has no {name!r}")
-            return self._record[name]
-
     def to_csv(self) -> str:
         return csv_table(self._columns, self._rows())
 
@@ -89,7 +73,32 @@ class Result(abc.ABC):
         return _pandas().DataFrame(list(self._rows()), columns=list(self._columns))
 
 
-Item = TypeVar("Item", bound=Result)
+class RecordResult(Result):
+    """A result that is one record, whose fields are its attributes."""
+
+    @abc.abstractmethod
+    def _build(self) -> Record:
+        """Printing a result does not keep its record, so that a sweep's epochs are never all in memory."""
+
+    @cached_property
+    def _record(self) -> Record:
+        return self._build()
+
+    def to_dict(self) -> Json:
+        return self._build().to_dict()
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._record]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name.startswith("_") or name not in self._record:
+                raise AttributeError(f"this result has no {name!r}")
+            return self._record[name]
+
+
+Item = TypeVar("Item", bound=RecordResult)
 
 
 class Results(Result, Sequence[Item], Generic[Item]):
@@ -98,6 +107,7 @@ class Results(Result, Sequence[Item], Generic[Item]):
     def __init__(self, key: str, items: Sequence[Item], columns: Sequence[str], problems: Iterable[Problem]) -> None:
         self._key, self._items, self._columns = key, items, columns
         self.problems = tuple(dict.fromkeys(problems))
+        setattr(self, key, items)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -140,16 +150,16 @@ class Results(Result, Sequence[Item], Generic[Item]):
         return (self._items[0]._pictures(self._items) if self._items else "") + super()._html()
 
 
-class EnsembleResult(Result, _Ensemble):
+class EnsembleResult(RecordResult, _Ensemble):
     _columns = ("run", "member", "layer", "type", "units", "filters", "activation", "output_shape", "params")
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
 
-    def to_dict(self) -> Json:
+    def _build(self) -> _Ensemble:
         from tb_ensemble_plugin.wire.models import ensemble_json
 
-        return dict(ensemble_json(self._ensemble))
+        return ensemble_json(self._ensemble)
 
     def _rows(self) -> Iterator[Json]:
         def leaves(layers: list[Json], path: str) -> Iterator[Json]:
@@ -181,14 +191,17 @@ class EnsembleResult(Result, _Ensemble):
         return "".join(f"<div>{one.to_svg()}</div>" for one in results[:_MOST_DIAGRAMS])
 
 
-class SeriesResult(Result, _Series):
+class SeriesResult(RecordResult, _Series):
     _columns = (*series.SERIES_FIELDS, *series.EPOCH_FIELDS)
 
     def __init__(self, one: Series) -> None:
         self._series = one
 
+    def _build(self) -> _Series:
+        return series_json(self._series)
+
     def to_dict(self) -> Json:
-        return dict(series_json(self._series))
+        return {**series_json(self._series, with_epochs=False), "epochs": epochs_json(self._series)}
 
     def _rows(self) -> Iterator[Json]:
         return series.series_rows([self._series])
@@ -203,7 +216,7 @@ class SeriesResult(Result, _Series):
         return series_pictures([one._series for one in results])
 
 
-class MembersResult(Result, _Worth):
+class MembersResult(RecordResult, _Worth):
     _columns = (
         "run",
         "name",
@@ -217,16 +230,16 @@ class MembersResult(Result, _Worth):
         "fitted_weight",
     )
 
-    def __init__(self, document: Worth) -> None:
+    def __init__(self, document: _Worth) -> None:
         self._document = document
 
-    def to_dict(self) -> Json:
-        return copy.deepcopy(dict(self._document))
+    def _build(self) -> _Worth:
+        return self._document
 
     def _rows(self) -> Iterator[Json]:
-        weights = blend["weights"] if (blend := self._document["blend"]) else None
-        for index, member in enumerate(self._document["members"]):
-            yield {**member, "run": self._document["run"], "fitted_weight": weights and weights[index]}
+        weights = blend.weights if (blend := self._document.blend) else None
+        for index, member in enumerate(self._document.members):
+            yield {**member, "run": self._document.run, "fitted_weight": weights and weights[index]}
 
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.members import members_table
@@ -234,41 +247,43 @@ class MembersResult(Result, _Worth):
         return members_table(self._document)
 
 
-class PhasesResult(Result, _RunPhases):
+class PhasesResult(RecordResult, _RunPhases):
     _columns = ("run", "optimizer", "backend", "first_step", "last_step", "stop_reason")
 
     def __init__(self, run: RunPhases) -> None:
         self._run = run
 
-    def to_dict(self) -> Json:
+    def _build(self) -> _RunPhases:
         from tb_ensemble_plugin.wire.phases import run_phases
 
-        return dict(run_phases(self._run))
+        return run_phases(self._run)
 
     def _rows(self) -> Iterator[Json]:
-        return ({"run": self._run.run, **phase} for phase in self.to_dict()["phases"])
+        return ({"run": self._run.run, **phase} for phase in self._build().phases)
 
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.optimizers import phases_table
-        from tb_ensemble_plugin.wire.phases import run_phases
 
-        return phases_table(run_phases(self._run))
+        return phases_table(self._build())
 
 
-class Comparison(Result, _Comparison):
-    def __init__(self, board: wire_comparison.Comparison, folded: bool, problems: Iterable[Problem]) -> None:
+class Comparison(RecordResult, _Comparison):
+    def __init__(self, board: _Comparison, folded: bool, problems: Iterable[Problem]) -> None:
         self._board, self._folded = board, folded
         self._columns = leaderboard.folded_fields(board) if folded else leaderboard.row_fields(board)
         self.problems = tuple(dict.fromkeys(problems))
 
     def __len__(self) -> int:
-        return len(self._board["rows"])
+        return len(self._board.rows)
+
+    def _build(self) -> _Comparison:
+        return self._board
 
     def to_dict(self) -> Json:
-        return {**_copied(self._board), "problems": [asdict(each) for each in self.problems]}
+        return {**self._board.to_dict(), "problems": [asdict(each) for each in self.problems]}
 
     def _rows(self) -> list[Json]:
-        return leaderboard.flat_rows(self._board["folded"] if self._folded else self._board["rows"])
+        return leaderboard.flat_rows(self._board.folded if self._folded else self._board.rows)
 
     def __str__(self) -> str:
         return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._board)
@@ -279,17 +294,17 @@ class Comparison(Result, _Comparison):
         return comparison_html(self._board, self._folded)
 
 
-class ExplanationResult(Result, _Explanation):
+class ExplanationResult(RecordResult, _Explanation):
     _columns = ("experiment", "run", "tag", "metric", "split", "goal", "kind", "basis", "points")
 
-    def __init__(self, explained: Explanation) -> None:
+    def __init__(self, explained: _Explanation) -> None:
         self._explained = explained
 
-    def to_dict(self) -> Json:
-        return _copied(self._explained)
+    def _build(self) -> _Explanation:
+        return self._explained
 
     def _rows(self) -> Iterator[Json]:
-        return ({"experiment": self._explained["experiment"], **tag} for tag in self._explained["tags"])
+        return ({"experiment": self._explained.experiment, **tag} for tag in self._explained.tags)
 
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.explanation import explanation_text
@@ -307,6 +322,10 @@ class Scalars(Result):
 
     def __len__(self) -> int:
         return sum(row["points"] for row in self._rows())
+
+    @cached_property
+    def series(self) -> list[Named[Any]]:
+        return list(map(Named, self.to_dict()["series"]))
 
     def to_dict(self) -> Json:
         names = {"step": "steps", "wall_time": "wall_times", "value": "values"}
@@ -332,12 +351,6 @@ class Scalars(Result):
 
     def __str__(self) -> str:
         return text_table(self._columns, [list(row.values()) for row in self._rows()], left=(0, 1))
-
-
-def _copied(document: Any) -> Json:
-    """Whoever asks for the JSON may change it. This is ten times as fast as `copy.deepcopy`."""
-    copied: Json = marshal.loads(marshal.dumps(document))
-    return copied
 
 
 def _pandas() -> Any:

@@ -38,7 +38,7 @@ def subcommand(
     if formats:
         add("--format", choices=formats, default=formats[0], help="(default: %(default)s)")
     add("-o", "--output", metavar="FILE", required=not formats, help="write the result here")
-    add("--run", metavar="GLOB", help="only the runs or experiments with such a name")
+    add("--run", metavar="GLOB", action="append", help="only the runs or experiments with such a name; repeatable")
     add("--steps-per-epoch", metavar="[GLOB=]N", action="append", help="for all runs, or those named; repeatable")
     add("--loss-components", metavar="K", help="the number of loss terms in a DeepXDE loss.dat")
     add(

@@ -9,4 +9,6 @@ from tb_ensemble_plugin.wire.types.models import EnsembleDetail
 
 
 def ensemble_detail(ensemble: Ensemble) -> EnsembleDetail:
-    return {"ensemble": ensemble_json(ensemble), "compiled": dict(ensemble.compiled), "svg": ensemble_svg(ensemble)}
+    return EnsembleDetail(
+        ensemble=ensemble_json(ensemble), compiled=dict(ensemble.compiled), svg=ensemble_svg(ensemble)
+    )

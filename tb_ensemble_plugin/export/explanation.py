@@ -18,41 +18,36 @@ _RESTARTS_LISTED = 5
 
 
 def explanation_text(explained: Explanation) -> str:
-    epochs = "" if explained["epochs"] is None else f"{explained['epochs']:,}. "
+    epochs = "" if explained.epochs is None else f"{explained.epochs:,}. "
     facts = [
-        ("Folders", ", ".join(explained["runs"])),
-        ("Written by", explained["producer"]),
-        ("A step is", explained["step"]),
-        ("Epochs", f"{epochs}{explained['evidence']} [{explained['boundaries']}]"),
-        *(("Read so", f"{reason['says']} [{reason['rule']}]") for reason in explained["reasons"]),
+        ("Folders", ", ".join(explained.runs)),
+        ("Written by", explained.producer),
+        ("A step is", explained.step),
+        ("Epochs", f"{epochs}{explained.evidence} [{explained.boundaries}]"),
+        *(("Read so", f"{reason.says} [{reason.rule}]") for reason in explained.reasons),
         *(("Restart", line) for line in _restarts(explained)),
     ]
     rows = [
         (
-            tag["tag"],
-            tag["metric"],
-            tag["split"],
-            tag["points"],
-            _DRAWN[tag["basis"]],
-            ", ".join(r["rule"] for r in tag["reasons"]),
+            tag.tag,
+            tag.metric,
+            tag.split,
+            tag.points,
+            _DRAWN[tag.basis],
+            ", ".join(r.rule for r in tag.reasons),
         )
-        for tag in explained["tags"]
+        for tag in explained.tags
     ]
-    rules = dict.fromkeys(
-        f"{reason['rule']}: {reason['says']}" for tag in explained["tags"] for reason in tag["reasons"]
-    )
-    more = [f"{explained['tags_left_out']:,} more tags are not listed."] * bool(explained["tags_left_out"])
-    lines = [explained["experiment"], *(f"  {name:<10}  {text}" for name, text in facts)]
+    rules = dict.fromkeys(f"{reason.rule}: {reason.says}" for tag in explained.tags for reason in tag.reasons)
+    more = [f"{explained.tags_left_out:,} more tags are not listed."] * bool(explained.tags_left_out)
+    lines = [explained.experiment, *(f"  {name:<10}  {text}" for name, text in facts)]
     table = text_table(("tag", "metric", "split", "points", "drawn", "rules"), rows, left=(0, 1, 2, 4, 5))
     return "\n".join([*map(printable, lines), "", table, *more, "", *map(printable, rules)])
 
 
 def _restarts(explained: Explanation) -> list[str]:
-    restarts = explained["restarts"]
+    restarts = explained.restarts
     if len(restarts) > _RESTARTS_LISTED:
-        counts = Counter((one["says"], one["rule"]) for one in restarts)
+        counts = Counter((one.says, one.rule) for one in restarts)
         return [f"{count:,} times. {says} [{rule}]" for (says, rule), count in counts.items()]
-    return [
-        f"At step {one['step']:,}, replacing {one['replaced']:,} points. {one['says']} [{one['rule']}]"
-        for one in restarts
-    ]
+    return [f"At step {one.step:,}, replacing {one.replaced:,} points. {one.says} [{one.rule}]" for one in restarts]

@@ -15,4 +15,4 @@ def json_text(document: Mapping[str, object]) -> str:
         data = orjson.dumps(document)
         if data.isascii() and b"\x7f" not in data:
             return data.decode()
-    return json.dumps(document, separators=(",", ":"), allow_nan=False)
+    return json.dumps(document, separators=(",", ":"), allow_nan=False, default=vars)

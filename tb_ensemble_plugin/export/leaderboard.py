@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from tb_ensemble_plugin.analysis.groups import FoldedRow
 from tb_ensemble_plugin.compare.hparams import setting_text
 from tb_ensemble_plugin.curves.names import metric_rank, parse_tag
 from tb_ensemble_plugin.export.rows import number, text_table
@@ -12,7 +13,7 @@ from tb_ensemble_plugin.export.sweeps import findings
 from tb_ensemble_plugin.export.text import printable
 from tb_ensemble_plugin.wire.columns import Json
 from tb_ensemble_plugin.wire.types.common import Setting
-from tb_ensemble_plugin.wire.types.comparison import Comparison, FoldedRow, Row
+from tb_ensemble_plugin.wire.types.comparison import Comparison, Row
 
 _FIRST_FIELDS = (
     "experiment",
@@ -34,20 +35,20 @@ _BASES = {"window": "; the best is the mean of a window of steps", "final": "; t
 
 
 def _final_tags(rows: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(tag for row in rows for tag in row["final"]))
+    return list(dict.fromkeys(tag for row in rows for tag in row.final))
 
 
 def row_fields(board: Comparison) -> list[str]:
-    return [*ROW_FIELDS, *(f"final.{tag}" for tag in _final_tags(board["rows"])), *_hparam_fields(board)]
+    return [*ROW_FIELDS, *(f"final.{tag}" for tag in _final_tags(board.rows)), *_hparam_fields(board)]
 
 
 def folded_fields(board: Comparison) -> list[str]:
-    shared = {f"hparams.{name}" for row in board["folded"] for name in row["hparams"]}
+    shared = {f"hparams.{name}" for row in board.folded for name in row.hparams}
     return [*_FOLDED_FIELDS, *(field for field in _hparam_fields(board) if field in shared)]
 
 
 def _hparam_fields(board: Comparison) -> list[str]:
-    return [f"hparams.{name}" for name in board["varying"]]
+    return [f"hparams.{name}" for name in board.varying]
 
 
 def flat_rows(rows: Sequence[Mapping[str, Any]]) -> list[Json]:
@@ -64,9 +65,9 @@ def _hparam_columns(
         text = f"{value:.6g}" if isinstance(value, float) else setting_text(value)
         return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE // 2]}…{text[-_LONGEST_VALUE // 2 :]}"
 
-    names = [name for name in board["varying"] if any(name in row["hparams"] for row in rows)]
+    names = [name for name in board.varying if any(name in row.hparams for row in rows)]
     return {
-        "hparams." * (name in taken) + name: [cell(r["hparams"][name]) if name in r["hparams"] else None for r in rows]
+        "hparams." * (name in taken) + name: [cell(r.hparams[name]) if name in r.hparams else None for r in rows]
         for name in names[:_MOST_HPARAMS_SHOWN]
     }
 
@@ -80,35 +81,35 @@ def _duration(seconds: float | None) -> str | None:
 
 
 _COLUMNS: dict[str, Callable[[Row], Any]] = {
-    "experiment": lambda row: row["experiment"],
-    "best": lambda row: row["best"],
-    "at epoch": lambda row: row["best_epoch"],
-    "logged as": lambda row: row["logged_epoch"],
-    "at step": lambda row: row["best_step"],
-    "last": lambda row: row["last"],
-    "gap": lambda row: row["gap"],
-    "epochs": lambda row: row["epochs"],
-    "time": lambda row: _duration(row["seconds"]),
-    "members": lambda row: row["members"],
-    "parameters": lambda row: row["params"] and "at least " * row["at_least"] + number(row["params"]),
+    "experiment": lambda row: row.experiment,
+    "best": lambda row: row.best,
+    "at epoch": lambda row: row.best_epoch,
+    "logged as": lambda row: row.logged_epoch,
+    "at step": lambda row: row.best_step,
+    "last": lambda row: row.last,
+    "gap": lambda row: row.gap,
+    "epochs": lambda row: row.epochs,
+    "time": lambda row: _duration(row.seconds),
+    "members": lambda row: row.members,
+    "parameters": lambda row: row.params and "at least " * row.at_least + number(row.params),
 }
 
 
 def heading_of(board: Comparison) -> str:
-    bases = {row["basis"] for row in board["rows"]} - {None}
-    better = f"{'lower' if board['goal'] == 'min' else 'higher'} is {'assumed to be ' * board['goal_is_guess']}better"
+    bases = {row.basis for row in board.rows} - {None}
+    better = f"{'lower' if board.goal == 'min' else 'higher'} is {'assumed to be ' * board.goal_is_guess}better"
     basis = _BASES.get(str(bases.pop()), "") if len(bases) == 1 else ""
-    return f"By {board['split']} {board['metric']}; {better}{basis}"
+    return f"By {board.split} {board.metric}; {better}{basis}"
 
 
 def row_columns(board: Comparison) -> dict[str, list[Any]]:
     """Those that would be empty are left out."""
-    rows = board["rows"]
+    rows = board.rows
     columns = {name: list(map(cell, rows)) for name, cell in _COLUMNS.items()}
     tags = sorted(_final_tags(rows), key=lambda tag: metric_rank(parse_tag(tag).metric))[:_MOST_FINALS_SHOWN]
-    columns |= {f"final {tag}": [row["final"].get(tag) for row in rows] for tag in tags}
+    columns |= {f"final {tag}": [row.final.get(tag) for row in rows] for tag in tags}
     columns |= _hparam_columns(board, rows, [*columns, "checkpoint"])
-    columns["checkpoint"] = [row["checkpoint"] for row in rows]
+    columns["checkpoint"] = [row.checkpoint for row in rows]
     return {name: cells for name, cells in columns.items() if name == "best" or any(c is not None for c in cells)}
 
 
@@ -116,23 +117,23 @@ def leaderboard_table(board: Comparison) -> str:
     shown = row_columns(board)
     left = (0, len(shown) - 1) if "checkpoint" in shown else (0,)
     parts = [f"{printable(heading_of(board))}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
-    hidden = len(board["varying"]) - _MOST_HPARAMS_SHOWN
-    notes = board["notes"] + [f"{hidden:,} more hyperparameters vary; CSV and JSON have them all."] * (hidden > 0)
+    hidden = len(board.varying) - _MOST_HPARAMS_SHOWN
+    notes = board.notes + [f"{hidden:,} more hyperparameters vary; CSV and JSON have them all."] * (hidden > 0)
     parts += ["\n".join(map(printable, notes))] * bool(notes)
-    return "\n\n".join(parts + [folded_table(board)] * bool(board["groups"]) + findings(board))
+    return "\n\n".join(parts + [folded_table(board)] * bool(board.groups) + findings(board))
 
 
 def folded_columns(board: Comparison) -> dict[str, list[Any]]:
     def spread(mean: float | None, std: float | None) -> str:
         return number(mean) + ("" if std is None else f" ± {std:.2g}")
 
-    rows = board["folded"]
-    columns: dict[str, list[Any]] = {"group": [row["group"] for row in rows], "n": [row["n"] for row in rows]}
-    if any(row["diverged"] for row in rows):
-        columns["diverged"] = [row["diverged"] for row in rows]
-    columns["best (mean ± std)"] = [spread(row["best_mean"], row["best_std"]) for row in rows]
-    columns["last (mean ± std)"] = [spread(row["last_mean"], row["last_std"]) for row in rows]
-    columns["parameters"] = [row["params"] for row in rows]
+    rows = board.folded
+    columns: dict[str, list[Any]] = {"group": [row.group for row in rows], "n": [row.n for row in rows]}
+    if any(row.diverged for row in rows):
+        columns["diverged"] = [row.diverged for row in rows]
+    columns["best (mean ± std)"] = [spread(row.best_mean, row.best_std) for row in rows]
+    columns["last (mean ± std)"] = [spread(row.last_mean, row.last_std) for row in rows]
+    columns["parameters"] = [row.params for row in rows]
     return columns | _hparam_columns(board, rows, columns)
 
 

@@ -49,20 +49,20 @@ def records_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> 
 
 
 def comparison_html(board: Comparison, folded: bool) -> str:
-    scores: dict[str, list[float]] = {row["group"]: [] for row in board["folded"]}
-    own = {row["experiment"]: row["best"] for row in board["rows"]}
-    for group in board["groups"]:
-        scores[group["name"]] = [best for name in group["experiments"] if (best := own.pop(name)) is not None]
+    scores: dict[str, list[float]] = {row.group: [] for row in board.folded}
+    own = {row.experiment: row.best for row in board.rows}
+    for group in board.groups:
+        scores[group.name] = [best for name in group.experiments if (best := own.pop(name)) is not None]
     scores |= {name: [best] for name, best in own.items() if best is not None}
     parts = [scores_svg(leaderboard.heading_of(board), [row for row in scores.items() if row[1]])]
     tables = [] if folded else [leaderboard.row_columns(board)]
-    tables += [leaderboard.folded_columns(board)] * bool(folded or board["groups"])
+    tables += [leaderboard.folded_columns(board)] * bool(folded or board.groups)
     parts += [table(list(columns), zip(*columns.values(), strict=True)) for columns in tables]
-    parts.append(paragraphs([*sweeps.noise_sentences(board), *board["notes"]]))
-    for sweep in board["sweeps"]:
+    parts.append(paragraphs([*sweeps.noise_sentences(board), *board.notes]))
+    for sweep in board.sweeps:
         header, rows = sweeps.sweep_table(sweep)
         parts += [f"<p><b>{sweeps.sweep_title(sweep)}</b></p>", table(header, rows) * bool(rows)]
-        parts.append(paragraphs(sweep["notes"]))
+        parts.append(paragraphs(sweep.notes))
     return "".join(parts)
 
 

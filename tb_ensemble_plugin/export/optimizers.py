@@ -13,32 +13,32 @@ _EVIDENCE = ("iterations", "evaluations", "loss", "largest_gradient", "message")
 
 
 def phases_table(run: RunPhases) -> str:
-    return "\n\n".join(_phase_text(run["run"], phase) for phase in run["phases"])
+    return "\n\n".join(_phase_text(run.run, phase) for phase in run.phases)
 
 
 def _phase_text(run: str, phase: LoggedPhase) -> str:
-    first, last = phase["first_step"], phase["last_step"]
+    first, last = phase.first_step, phase.last_step
     span = None if first is None else f"from step {first:,}" if last is None else f"steps {first:,} to {last:,}"
-    about = ", ".join(filter(None, [phase["backend"], phase["dtype"], span]))
-    lines = [f"{run}: {phase['optimizer']}" + f" ({about})" * bool(about)]
-    if stop := phase["stop"]:
+    about = ", ".join(filter(None, [phase.backend, phase.dtype, span]))
+    lines = [f"{run}: {phase.optimizer}" + f" ({about})" * bool(about)]
+    if stop := phase.stop:
         facts = _facts(stop, _EVIDENCE)
-        if stop.get("projected"):
+        if stop.projected:
             facts = facts.replace("largest gradient", "largest projected gradient", 1)
-        lines += [f"It {stop['outcome']}. {stop['explanation']}", stop["remedy"] or "", facts]
-    lines += [_facts(phase, ("ranks", "batch_size", "effective_batch_size")), *phase["notes"]]
+        lines += [f"It {stop.outcome}. {stop.explanation}", stop.remedy or "", facts]
+    lines += [_facts(phase, ("ranks", "batch_size", "effective_batch_size")), *phase.notes]
     text = "\n".join(printable(line) for line in lines if line)
-    if not (settings := phase["settings"]):
+    if not (settings := phase.settings):
         return text
-    has_two_names = any(row["backend_name"] or row["remark"] for row in settings)
-    header = ("option", "value", "default, if changed", f"in {phase['backend']}", "")[: 5 if has_two_names else 3]
+    has_two_names = any(row.backend_name or row.remark for row in settings)
+    header = ("option", "value", "default, if changed", f"in {phase.backend}", "")[: 5 if has_two_names else 3]
     rows = [
         (
-            row["name"],
-            str(row["value"]),
-            str(row["default"]) if row["changed"] else "",
-            row["backend_name"] and f"{row['backend_name']}={row['backend_value']}",
-            row["remark"] or "",
+            row.name,
+            str(row.value),
+            str(row.default) if row.changed else "",
+            row.backend_name and f"{row.backend_name}={row.backend_value}",
+            row.remark or "",
         )[: len(header)]
         for row in settings
     ]

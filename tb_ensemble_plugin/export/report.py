@@ -6,6 +6,7 @@ import base64
 import hashlib
 import html
 import re
+from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
@@ -29,12 +30,12 @@ def bundle(name: str) -> str:
 
 def packed(data: Any) -> Any:
     """Writes a list of records with the same keys as `[TABLE, keys, *rows]`. `unpacked` in the frontend undoes it."""
-    if isinstance(data, dict):
+    if isinstance(data, Mapping):
         return {key: packed(item) for key, item in data.items()}
-    if not (isinstance(data, list) and data and isinstance(data[0], dict)):
+    if not (isinstance(data, list) and data and isinstance(data[0], Mapping)):
         return data
     keys = list(data[0])
-    if len(data) > 1 and all(isinstance(item, dict) and list(item) == keys for item in data):
+    if len(data) > 1 and all(isinstance(item, Mapping) and list(item) == keys for item in data):
         return [TABLE, keys, *[list(map(packed, item.values())) for item in data]]
     return list(map(packed, data))
 

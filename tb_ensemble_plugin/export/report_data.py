@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.highlights import highlights
 from tb_ensemble_plugin.curves.aggregate.batches import batches_of
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.errors import NotFound
@@ -17,10 +18,10 @@ from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.batches import batches_json, series_with_id
 from tb_ensemble_plugin.wire.curves import View, run_curves
 from tb_ensemble_plugin.wire.explanation import explanation
-from tb_ensemble_plugin.wire.highlights import highlights
 from tb_ensemble_plugin.wire.overview import overview
 from tb_ensemble_plugin.wire.standings import standings
 from tb_ensemble_plugin.wire.types.curves import RunCurves
+from tb_ensemble_plugin.wire.types.overview import Status
 from tb_ensemble_plugin.wire.types.report import ReportData, ReportedBatches, ReportedStandings
 from tb_ensemble_plugin.wire.types.standings import Standings
 
@@ -52,56 +53,53 @@ class _Budget:
 
 
 def report_data(analysis: Analysis, logdir: str) -> ReportData:
-    summary = overview(analysis, logdir, {"version": 0, "loading": None})
-    data: ReportData = {
-        "overview": summary,
-        "highlights": highlights(analysis),
-        "curves": {},
-        "finest_curves": {},
-        "standings": {},
-        "batches": {},
-        "explanations": {},
-        "ensembles": {},
-        "members": {source.name: members.for_a_report(analysis, source) for source in analysis.predictions[0]},
-    }
-    ranked = [row["experiment"] for row in standings(analysis, None, None)["rows"]]
-    names = dict.fromkeys([*ranked, *(one["name"] for one in summary["experiments"])])
+    summary = overview(analysis, logdir, Status(version=0, loading=None))
+    data = ReportData(
+        overview=summary,
+        highlights=highlights(analysis),
+        curves={},
+        finest_curves={},
+        standings={},
+        batches={},
+        explanations={},
+        ensembles={},
+        members={source.name: members.for_a_report(analysis, source) for source in analysis.predictions[0]},
+    )
+    ranked = [row.experiment for row in standings(analysis, None, None).rows]
+    names = dict.fromkeys([*ranked, *(one.name for one in summary.experiments)])
     experiments = [analysis.experiments[name] for name in names]
     _add_curves(data, analysis, experiments)
     _add_standings(data, analysis)
     _add_batches(data, analysis)
     _add_models(data, analysis)
     budget = _Budget("explanations")
-    data["explanations"] = {e.name: budget.pay(explanation(analysis, e)) for e in experiments if not budget.is_spent}
+    data.explanations = {e.name: budget.pay(explanation(analysis, e)) for e in experiments if not budget.is_spent}
     return data
 
 
 def _add_curves(data: ReportData, analysis: Analysis, experiments: Sequence[Experiment]) -> None:
-    summary, budget = data["overview"], _Budget("curves")
+    summary, budget = data.overview, _Budget("curves")
     count = sum(len(one.series) for one in experiments)
     rows = min(max(BYTES["curves"] // _BYTES_PER_ROW // max(count, 1), _FEWEST_ROWS), _MOST_ROWS)
     view, drawn = View(limit=rows, roles=("main", "rank", "replaced")), 0
     # The first metric of a large sweep must leave room for the next few.
-    share = BYTES["curves"] // min(max(len(summary["metrics"]), 1), _FEWEST_METRICS)
-    for metric in (one["name"] for one in summary["metrics"] if not budget.is_spent):
-        own, until = data["curves"].setdefault(metric, {}), max(budget.left - share, 0)
+    share = BYTES["curves"] // min(max(len(summary.metrics), 1), _FEWEST_METRICS)
+    for metric in (one.name for one in summary.metrics if not budget.is_spent):
+        own, until = data.curves.setdefault(metric, {}), max(budget.left - share, 0)
         having = [one for one in experiments if metric in one.by_metric]
         for experiment in (one for one in having if budget.left > until):
             own[experiment.name] = budget.pay(run_curves(analysis, experiment, metric, _view_of(experiment, view)))
         drawn += 1
         if len(own) < len(having):
-            summary["left_out"].append(
-                f"It has the curves of {metric} for the best {len(own):,} of {len(having):,} runs."
-            )
+            summary.left_out.append(f"It has the curves of {metric} for the best {len(own):,} of {len(having):,} runs.")
     if any(map(_has_many_ranks, experiments)):
-        summary["left_out"].append(f"Of a run with more than {_MOST_RANKS} ranks, it has only their pooled curves.")
+        summary.left_out.append(f"Of a run with more than {_MOST_RANKS} ranks, it has only their pooled curves.")
     _add_finest_curves(data, analysis, replace(view, axis="step"), budget)
-    if drawn < len(summary["metrics"]):
-        summary["left_out"].append(f"It has the {drawn:,} most telling of {len(summary['metrics']):,} metrics.")
-        summary["metrics"] = summary["metrics"][:drawn]
-        summary["experiments"] = [
-            {**one, "metrics": [name for name in one["metrics"] if name in data["curves"]]}
-            for one in summary["experiments"]
+    if drawn < len(summary.metrics):
+        summary.left_out.append(f"It has the {drawn:,} most telling of {len(summary.metrics):,} metrics.")
+        summary.metrics = summary.metrics[:drawn]
+        summary.experiments = [
+            replace(one, metrics=[name for name in one.metrics if name in data.curves]) for one in summary.experiments
         ]
 
 
@@ -116,57 +114,54 @@ def _has_many_ranks(experiment: Experiment) -> bool:
 
 def _add_finest_curves(data: ReportData, analysis: Analysis, view: View, budget: _Budget) -> None:
     """With the room that is left. Without them, the step and time axes show the epochs."""
-    for metric, own in data["curves"].items():
+    for metric, own in data.curves.items():
         for experiment in (analysis.experiments[name] for name in own if not budget.is_spent):
             # A report of many runs is for comparing them, which their epochs do.
             if len(own) <= 100 or not experiment.epochs or experiment.epochs < 4:
                 by_step = run_curves(analysis, experiment, metric, _view_of(experiment, view))
-                if by_step["curves"] != own[experiment.name]["curves"]:
-                    data["finest_curves"].setdefault(metric, {})[experiment.name] = budget.pay(by_step)
+                if by_step.curves != own[experiment.name].curves:
+                    data.finest_curves.setdefault(metric, {})[experiment.name] = budget.pay(by_step)
 
 
 def _add_standings(data: ReportData, analysis: Analysis) -> None:
-    metrics, budget = data["overview"]["metrics"], _Budget("standings")
-    also = [one["name"] for one in metrics if one["goal"]][:_METRICS_BESIDE_THE_BEST]
+    metrics, budget = data.overview.metrics, _Budget("standings")
+    also = [one.name for one in metrics if one.goal][:_METRICS_BESIDE_THE_BEST]
     # Each metric's own direction comes before any metric's opposite one.
     for is_own in (True, False):
         for metric in (one for one in metrics if not budget.is_spent):
-            goal = metric["goal"] if is_own else "min" if metric["goal"] == "max" else "max"
+            goal = metric.goal if is_own else "min" if metric.goal == "max" else "max"
             with contextlib.suppress(NotFound):  # Only the parts of a search have it.
-                board = budget.pay(_compacted(standings(analysis, metric["name"], goal, also)))
-                data["standings"].setdefault(metric["name"], {})[board["goal"]] = board
-        if is_own and budget.is_spent and len(data["standings"]) < len(metrics):
-            data["overview"]["left_out"].append(f"It can rank by the first {len(data['standings']):,} metrics.")
+                board = budget.pay(_compacted(standings(analysis, metric.name, goal, also)))
+                data.standings.setdefault(metric.name, {})[board.goal] = board
+        if is_own and budget.is_spent and len(data.standings) < len(metrics):
+            data.overview.left_out.append(f"It can rank by the first {len(data.standings):,} metrics.")
 
 
 def _compacted(board: Standings) -> ReportedStandings:
-    lacking = [row for row in board["rows"] if row["basis"] is None]
-    rows = [row for row in board["rows"] if row["basis"] is not None] + lacking[:1]
-    return {**board, "rows": rows, "lacking": [row["experiment"] for row in lacking[1:]]}
+    lacking = [row for row in board.rows if row.basis is None]
+    rows = [row for row in board.rows if row.basis is not None] + lacking[:1]
+    return ReportedStandings(**replace(board, rows=rows), lacking=[row.experiment for row in lacking[1:]])
 
 
 def _add_batches(data: ReportData, analysis: Analysis) -> None:
-    runs = [run for kind in (data["curves"], data["finest_curves"]) for own in kind.values() for run in own.values()]
-    ids = list(dict.fromkeys(curve["batches"] for run in runs for curve in run["curves"] if curve["batches"]))
+    runs = [run for kind in (data.curves, data.finest_curves) for own in kind.values() for run in own.values()]
+    ids = list(dict.fromkeys(curve.batches for run in runs for curve in run.curves if curve.batches))
     limit, budget = max(BYTES["batches"] // _BYTES_PER_BATCH // max(len(ids), 1), _FEWEST_BATCHES), _Budget("batches")
     held = {key: budget.pay(_batches(analysis, key, limit)) for key in ids if not budget.is_spent}
     for batches in held.values():
-        batches["companions"] = [one for one in batches["companions"] if one["id"] in held]
-    data["batches"] = held
+        batches.companions = [one for one in batches.companions if one.id in held]
+    data.batches = held
     if len(held) < len(ids):
-        data["overview"]["left_out"].append(
-            f"It has the batches of {len(held):,} of its {len(ids):,} curves that have any."
-        )
-        for kind in (data["curves"], data["finest_curves"]):
+        data.overview.left_out.append(f"It has the batches of {len(held):,} of its {len(ids):,} curves that have any.")
+        for kind in (data.curves, data.finest_curves):
             kind |= {metric: _without_missing(own.values(), held) for metric, own in kind.items()}
 
 
 def _without_missing(runs: Iterable[RunCurves], held: dict[str, ReportedBatches]) -> dict[str, RunCurves]:
     return {
-        run["experiment"]: {
-            **run,
-            "curves": [one if one["batches"] in held else {**one, "batches": None} for one in run["curves"]],
-        }
+        run.experiment: replace(
+            run, curves=[one if one.batches in held else replace(one, batches=None) for one in run.curves]
+        )
         for run in runs
     }
 
@@ -176,20 +171,20 @@ def _batches(analysis: Analysis, series_id: str, limit: int) -> ReportedBatches:
     points = batches_of(series)
     shown = points.thinned(limit)
     steps = None if (shown.training_steps == shown.steps).all() else shown.training_steps.tolist()
-    return {**batches_json(analysis, series_id, shown, len(points.x), by_step=False), "training_step": steps}
+    return ReportedBatches(
+        **batches_json(analysis, series_id, shown, len(points.x), by_step=False), training_step=steps
+    )
 
 
 def _add_models(data: ReportData, analysis: Analysis) -> None:
-    briefs, budget = data["overview"]["ensembles"], _Budget("models")
-    for run in (brief["run"] for brief in briefs if not budget.is_spent):
+    briefs, budget = data.overview.ensembles, _Budget("models")
+    for run in (brief.run for brief in briefs if not budget.is_spent):
         ensemble = analysis.ensemble(run)
-        data["ensembles"][run] = {"final": budget.pay(ensemble_detail(ensemble))}
+        data.ensembles[run] = {"final": budget.pay(ensemble_detail(ensemble))}
         for step in ensemble.iterations:
             with contextlib.suppress(NotFound):
-                data["ensembles"][run][str(step.iteration)] = budget.pay(
+                data.ensembles[run][str(step.iteration)] = budget.pay(
                     ensemble_detail(analysis.ensemble(run, step.iteration))
                 )
-    if len(data["ensembles"]) < len(briefs):
-        data["overview"]["left_out"].append(
-            f"It has the layers of {len(data['ensembles']):,} of {len(briefs):,} models."
-        )
+    if len(data.ensembles) < len(briefs):
+        data.overview.left_out.append(f"It has the layers of {len(data.ensembles):,} of {len(briefs):,} models.")

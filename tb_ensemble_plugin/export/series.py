@@ -29,7 +29,7 @@ def series_table(series: Series) -> str:
     heading = printable(f"{run}: {series.tag} ({series.split}, {kind})")
     evidence = printable(" ".join([series.evidence, *([series.caveat.says] if series.caveat else [])]))
     if series.final_by:
-        return f"{heading}\n{number(series_json(series)['final'])}. {evidence}"
+        return f"{heading}\n{number(series_json(series).final)}. {evidence}"
     if not len(series.table):
         points = sum(len(part.trace) for part in series.parts)
         return f"{heading}\n{points:,} point{'s' * (points > 1)}; no epochs. {evidence}"

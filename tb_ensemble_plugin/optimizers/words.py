@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass
 
 from tb_ensemble_plugin.optimizers import horovod, lbfgs
 from tb_ensemble_plugin.optimizers.model import Phase, Setting
+from tb_ensemble_plugin.record import Record
 
 
-@dataclass(frozen=True)
-class Row:
+class PhaseSetting(Record):
     """One setting. `changed` is None where the default is not known."""
 
     name: str
@@ -22,7 +21,7 @@ class Row:
     remark: str | None
 
 
-def rows_of(phase: Phase) -> list[Row]:
+def rows_of(phase: Phase) -> list[PhaseSetting]:
     names: dict[str, str] = {}
     remarks: dict[str, str] = {}
     for family in (lbfgs, horovod):
@@ -33,7 +32,7 @@ def rows_of(phase: Phase) -> list[Row]:
         names = {name: name for name in phase.backend_options} | names
         remarks = remarks | dict.fromkeys(("maxiter", "maxfun"), "Limits one step() call.")
     return [
-        Row(
+        PhaseSetting(
             name,
             value,
             phase.defaults.get(name),

@@ -42,9 +42,12 @@ class Parameters:
         return self._query[name]
 
     def glob(self, name: str) -> str | None:
-        if len(self._query.get(name, "")) > MAX_GLOB:
+        return given[0] if (given := self.globs(name)) else None
+
+    def globs(self, name: str) -> list[str] | None:
+        if any(len(glob) > MAX_GLOB for glob in self.each(name)):
             raise BadRequest(f"{name} is longer than {MAX_GLOB} characters")
-        return self.text(name)
+        return self.each(name) or None
 
     def number(self, name: str, default: float) -> float:
         try:

@@ -11,6 +11,7 @@ from typing import Any
 from werkzeug.wrappers import Request, Response
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.highlights import highlights
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.compare.where import Condition, conditions_of
 from tb_ensemble_plugin.curves.names import Goal
@@ -26,11 +27,10 @@ from tb_ensemble_plugin.wire.batches import batches
 from tb_ensemble_plugin.wire.columns import Json
 from tb_ensemble_plugin.wire.curves import Role, View, curves
 from tb_ensemble_plugin.wire.explanation import explanation
-from tb_ensemble_plugin.wire.highlights import highlights
 from tb_ensemble_plugin.wire.standings import standings, sweeps
 from tb_ensemble_plugin.wire.types.curves import Batches, Curves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
-from tb_ensemble_plugin.wire.types.overview import Status
+from tb_ensemble_plugin.wire.types.overview import Progress, Status
 
 MAX_BATCH_POINTS = 100_000
 _PROGRAMS_WAIT_SECONDS = 60
@@ -65,7 +65,7 @@ def _where(given: Parameters) -> list[Condition]:
 
 
 def _compare(analysis: Analysis, given: Parameters) -> Json:
-    asked = given.text("metric"), given.glob("run"), _goal(given)
+    asked = given.text("metric"), given.globs("run"), _goal(given)
     return queries.compare(analysis, *asked, group_by=given.each("group_by"), where=_where(given)).to_dict()
 
 
@@ -100,10 +100,10 @@ def _explanation(analysis: Analysis, given: Parameters) -> Explanation:
 
 
 _PUBLIC: dict[str, Answer] = {
-    "summary": lambda analysis, given: queries.ensembles(analysis, given.glob("run"), _iteration(given)).to_dict(),
-    "epochs": lambda analysis, given: queries.epochs(analysis, given.glob("tag"), given.glob("run")).to_dict(),
+    "summary": lambda analysis, given: queries.ensembles(analysis, given.globs("run"), _iteration(given)).to_dict(),
+    "epochs": lambda analysis, given: queries.epochs(analysis, given.glob("tag"), given.globs("run")).to_dict(),
     "compare": _compare,
-    "explain": lambda analysis, given: queries.explain(analysis, given.glob("run")).to_dict(),
+    "explain": lambda analysis, given: queries.explain(analysis, given.globs("run")).to_dict(),
 }
 _INTERNAL: dict[str, Answer] = {
     "internal/curves": _curves,
@@ -161,10 +161,7 @@ class Routes:
 
     def _status(self, state: State) -> Status:
         done, total = self._follower.progress()
-        return {
-            "version": state.version,
-            "loading": {"done_bytes": done, "total_bytes": total} if state.loading else None,
-        }
+        return Status(state.version, Progress(done, total) if state.loading else None)
 
 
 def _respond(request: Request, text: str, content_type: str, status: int = 200) -> Response:

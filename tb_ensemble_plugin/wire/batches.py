@@ -53,22 +53,24 @@ def batches_json(analysis: Analysis, series_id: str, points: Batches, total: int
     experiment, label, series = series_with_id(analysis, series_id)
     key = ("companions", experiment, label, series.split, series.has_epochs)
     others = analysis.cache.get(key, partial(_companions, _account(experiment, label), series.split, series.has_epochs))
-    return {
-        "id": series_id,
-        "experiment": experiment.name,
-        "metric": series.metric,
-        "split": series.split,
-        "tag": series.tag,
-        "values": points.holds,
-        "axis": "epoch" if series.has_epochs and not by_step else "step",
-        "total": total,
-        "x": column(np.round(points.x, 7)),
-        "step": column(points.steps),
-        "value": short_column(points.values, FLOAT32_DIGITS),
-        "companions": [
-            {"id": batches_id(experiment, label, one), "metric": one.metric} for one in others if one is not series
+    return wire.Batches(
+        id=series_id,
+        experiment=experiment.name,
+        metric=series.metric,
+        split=series.split,
+        tag=series.tag,
+        holds=points.holds,
+        axis="epoch" if series.has_epochs and not by_step else "step",
+        total=total,
+        x=column(np.round(points.x, 7)),
+        step=column(points.steps),
+        value=short_column(points.values, FLOAT32_DIGITS),
+        companions=[
+            wire.Companion(id=batches_id(experiment, label, one), metric=one.metric)
+            for one in others
+            if one is not series
         ],
-    }
+    )
 
 
 def _account(experiment: Experiment, label: str | None) -> Sequence[Series]:

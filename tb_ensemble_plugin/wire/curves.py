@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.smoothing import smoothed
 from tb_ensemble_plugin.compare.standings import finite
 from tb_ensemble_plugin.curves.aggregate.axes import Moment, epochs_done
 from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
@@ -49,7 +50,7 @@ def curves(analysis: Analysis, metric: str, runs: Sequence[str], view: View, had
     """`had` are the stamps of what the page has already."""
     having = (one for name in runs if (one := analysis.experiments.get(name)) and metric in one.by_metric)
     drawn = (run_curves(analysis, experiment, metric, view) for experiment in having)
-    return {"runs": [one for one in drawn if one["stamp"] not in had]}
+    return wire.Curves(runs=[one for one in drawn if one.stamp not in had])
 
 
 def run_curves(analysis: Analysis, experiment: Experiment, metric: str, view: View) -> wire.RunCurves:
@@ -61,11 +62,9 @@ def run_curves(analysis: Analysis, experiment: Experiment, metric: str, view: Vi
 
 def moment_json(moment: Moment, experiment: Experiment) -> wire.Moment:
     seconds = finite(round(moment.wall_time - experiment.span[0], 3)) if experiment.span else None
-    return {
-        "x": None if moment.position is None else round(moment.position, 7),
-        "step": moment.step,
-        "seconds": seconds,
-    }
+    return wire.Moment(
+        x=None if moment.position is None else round(moment.position, 7), step=moment.step, seconds=seconds
+    )
 
 
 def _draw(analysis: Analysis, experiment: Experiment, metric: str, view: View, width: int) -> wire.RunCurves:
@@ -86,26 +85,24 @@ def _draw(analysis: Analysis, experiment: Experiment, metric: str, view: View, w
     # Findings are of the curves that are ranked, whichever are drawn.
     ranked = analysis.curves(experiment, metric)
     broken = first_nonfinite(ranked)
-    return {
-        "experiment": experiment.name,
-        "stamp": next(_stamps),
-        "curves": drawn,
-        "finals": [
-            {"tag": tag, "split": curve.split, "value": finite(curve.table.mean[0])}
+    return wire.RunCurves(
+        experiment=experiment.name,
+        stamp=next(_stamps),
+        curves=drawn,
+        finals=[
+            wire.Final(tag=tag, split=curve.split, value=finite(curve.table.mean[0]))
             for tag, curve in experiment.final_results.items()
             if curve.series[0].metric == metric
         ],
-        "findings": {"min": _findings(ranked, "min"), "max": _findings(ranked, "max")},
-        "first_nonfinite": None
-        if broken is None
-        else {
-            "split": broken.split,
-            "basis": ranked[broken.split].basis,
-            "epoch": broken.epoch,
-            "step": broken.step,
-            "value": None,
-        },
-    }
+        findings={"min": _findings(ranked, "min"), "max": _findings(ranked, "max")},
+        first_nonfinite=(
+            None
+            if broken is None
+            else wire.Finding(
+                split=broken.split, basis=ranked[broken.split].basis, epoch=broken.epoch, step=broken.step, value=None
+            )
+        ),
+    )
 
 
 def _other_accounts(experiment: Experiment, roles: Sequence[Role]) -> Iterator[tuple[Role, str, tuple[Series, ...]]]:
@@ -118,21 +115,21 @@ def _other_accounts(experiment: Experiment, roles: Sequence[Role]) -> Iterator[t
 def _findings(curves: Mapping[Split, Curve], goal: Goal) -> wire.Findings:
     judged = judged_curve(curves)
     if judged.basis == "final":
-        return {"best": None, "overfit_from": None}
+        return wire.Findings(best=None, overfit_from=None)
     overfit = judged_overfit_row(curves, goal)
-    return {"best": _finding(judged, judged.best_row(goal)), "overfit_from": _finding(judged, overfit)}
+    return wire.Findings(best=_finding(judged, judged.best_row(goal)), overfit_from=_finding(judged, overfit))
 
 
 def _finding(curve: Curve, row: int | None) -> wire.Finding | None:
     if row is None:
         return None
-    return {
-        "split": curve.split,
-        "basis": curve.basis,
-        "epoch": None if curve.epochs is None else int(curve.epochs[row]),
-        "step": float(curve.steps[row]),
-        "value": float(curve.table.mean[row]),
-    }
+    return wire.Finding(
+        split=curve.split,
+        basis=curve.basis,
+        epoch=None if curve.epochs is None else int(curve.epochs[row]),
+        step=float(curve.steps[row]),
+        value=float(curve.table.mean[row]),
+    )
 
 
 def _curve(
@@ -150,35 +147,37 @@ def _curve(
     spikes = analysis.spikes(batches) if batches and role != "replaced" else []
     is_thinned = len(table) < len(curve.table)
     verdict = lead.lead.entry.verdict
-    return {
-        "experiment": experiment.name,
-        "split": curve.split,
-        "role": role,
-        "label": label,
-        "tags": [one.tag for one in curve.series],
-        "basis": curve.basis,
-        "width": width,
-        "boundaries": lead.boundaries,
-        "evidence": lead.evidence,
-        "may_have_epochs": verdict.doubt is not Doubt.HAS_NO_EPOCHS,
-        "first_epoch": verdict.counts_from or 0,
-        "caveat": lead.caveat.says if lead.caveat and len(curve.series) == 1 else None,
-        "total": total,
-        "step": curve.steps[rows].tolist(),
-        "value": short_column(table.mean, 9),
-        "epoch": None if curve.epochs is None else curve.epochs[rows].tolist(),
-        "x": None if x is None else short_column(x[rows], 9),
-        "seconds": None if seconds is None else column(seconds[rows]),
-        "smoothed": short_column(_smoothed(curve, view)[rows], 9) if is_thinned and view.smoothing else None,
-        "batch_mean": None if curve.batch_mean is None else short_column(curve.batch_mean[rows], FLOAT32_DIGITS),
-        "min": short_column(table.min, FLOAT32_DIGITS) if has_bands else None,
-        "max": short_column(table.max, FLOAT32_DIGITS) if has_bands else None,
-        "count": table.count.tolist() if has_bands else None,
-        "nonfinite": table.nonfinite.tolist() if table.nonfinite.any() else None,
-        "partial": np.flatnonzero(table.partial).tolist(),
-        "spikes": [{**moment_json(one.at, experiment), "logged_step": one.step, "value": one.value} for one in spikes],
-        "batches": batches_id(experiment, label, batches) if batches else None,
-    }
+    return wire.Curve(
+        experiment=experiment.name,
+        split=curve.split,
+        role=role,
+        label=label,
+        tags=[one.tag for one in curve.series],
+        basis=curve.basis,
+        width=width,
+        boundaries=lead.boundaries,
+        evidence=lead.evidence,
+        may_have_epochs=verdict.doubt is not Doubt.HAS_NO_EPOCHS,
+        first_epoch=verdict.counts_from or 0,
+        caveat=lead.caveat.says if lead.caveat and len(curve.series) == 1 else None,
+        total=total,
+        step=curve.steps[rows].tolist(),
+        value=short_column(table.mean, 9),
+        epoch=None if curve.epochs is None else curve.epochs[rows].tolist(),
+        x=None if x is None else short_column(x[rows], 9),
+        seconds=None if seconds is None else column(seconds[rows]),
+        smoothed=short_column(smoothed(curve.table.mean, view.smoothing)[rows], 9)
+        if is_thinned and view.smoothing
+        else None,
+        batch_mean=None if curve.batch_mean is None else short_column(curve.batch_mean[rows], FLOAT32_DIGITS),
+        min=short_column(table.min, FLOAT32_DIGITS) if has_bands else None,
+        max=short_column(table.max, FLOAT32_DIGITS) if has_bands else None,
+        count=table.count.tolist() if has_bands else None,
+        nonfinite=table.nonfinite.tolist() if table.nonfinite.any() else None,
+        partial=np.flatnonzero(table.partial).tolist(),
+        spikes=[wire.Spike(**moment_json(one.at, experiment), logged_step=one.step, value=one.value) for one in spikes],
+        batches=batches_id(experiment, label, batches) if batches else None,
+    )
 
 
 def _rows_in_view(curve: Curve, places: Floats | Ints, view: View) -> tuple[Ints, int]:
@@ -195,12 +194,3 @@ def _rows_in_view(curve: Curve, places: Floats | Ints, view: View) -> tuple[Ints
     return np.union1d(extremes_of(curve.table.mean[first:end], view.limit - 2) + first, np.array(bests, np.int64)), int(
         end - first
     )
-
-
-def _smoothed(curve: Curve, view: View) -> Floats:
-    """TensorBoard's debiased moving average. Missing points pass through and do not count."""
-    weight, values = view.smoothing, curve.table.mean.copy()
-    known = np.isfinite(values)
-    sums = itertools.accumulate(((1 - weight) * values[known]).tolist(), lambda last, term: last * weight + term)
-    values[known] = np.fromiter(sums, np.float64) / (1 - weight ** np.arange(1, np.count_nonzero(known) + 1))
-    return values

@@ -20,26 +20,26 @@ MOST_TAGS = 200
 def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
     series = sorted((*experiment.series, *experiment.finals), key=lambda one: metric_rank(one.metric))
     lead = experiment.training or experiment.validation or series[0]
-    return {
-        "experiment": experiment.name,
-        "runs": [folder.name for folder in experiment.folders],
-        "producer": experiment.producer.name,
-        "step": experiment.producer.step_is or _step_is(lead),
-        "epochs": experiment.epochs,
-        "boundaries": lead.boundaries,
-        "evidence": lead.evidence,
-        "reasons": [_json(reason) for reason in experiment.reasons],
-        "restarts": [
-            {**_json(one.reason), "step": one.step, "replaced": one.replaced, "lost_after": one.lost_after}
+    return wire.Explanation(
+        experiment=experiment.name,
+        runs=[folder.name for folder in experiment.folders],
+        producer=experiment.producer.name,
+        step=experiment.producer.step_is or _step_is(lead),
+        epochs=experiment.epochs,
+        boundaries=lead.boundaries,
+        evidence=lead.evidence,
+        reasons=[_json(reason) for reason in experiment.reasons],
+        restarts=[
+            wire.ExplainedRestart(**_json(one.reason), step=one.step, replaced=one.replaced, lost_after=one.lost_after)
             for one in experiment.restarts
         ],
-        "tags": [_tag(analysis, experiment, one, lead) for one in series[:MOST_TAGS]],
-        "tags_left_out": max(len(series) - MOST_TAGS, 0),
-    }
+        tags=[_tag(analysis, experiment, one, lead) for one in series[:MOST_TAGS]],
+        tags_left_out=max(len(series) - MOST_TAGS, 0),
+    )
 
 
 def _json(reason: Reason) -> wire.Reason:
-    return {"rule": reason.name, "says": reason.says}
+    return wire.Reason(rule=reason.name, says=reason.says)
 
 
 def _step_is(series: Series) -> str:
@@ -60,17 +60,17 @@ def _tag(analysis: Analysis, experiment: Experiment, series: Series, lead: Serie
     reasons = (
         [series.lead.trace.split_by, series.final_by] if is_final else _reasons(analysis, experiment, series, lead)
     )
-    return {
-        "run": series.run,
-        "tag": series.tag,
-        "metric": series.metric,
-        "split": series.split,
-        "goal": analysis.goal_of(series.metric),
-        "kind": series.kind,
-        "basis": "final" if is_final else curve.basis,
-        "points": sum(len(part.trace) for part in series.parts),
-        "reasons": [_json(reason) for reason in dict.fromkeys(reasons) if reason],
-    }
+    return wire.ExplainedTag(
+        run=series.run,
+        tag=series.tag,
+        metric=series.metric,
+        split=series.split,
+        goal=analysis.goal_of(series.metric),
+        kind=series.kind,
+        basis="final" if is_final else curve.basis,
+        points=sum(len(part.trace) for part in series.parts),
+        reasons=[_json(reason) for reason in dict.fromkeys(reasons) if reason],
+    )
 
 
 def _reasons(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> Iterator[Reason | None]:

@@ -40,7 +40,7 @@ class Asked:
 def brief(ensemble: EnsemblePredictions) -> wire.PredictionsBrief:
     logged = sum(len(track.latest.members) for track in ensemble.tracks)
     members = len(ensemble.saved.members) if ensemble.saved else logged
-    return {"name": ensemble.name, "members": members, "jobs": len(ensemble.tracks)}
+    return wire.PredictionsBrief(name=ensemble.name, members=members, jobs=len(ensemble.tracks))
 
 
 def history(analysis: Analysis, asked: Asked) -> wire.MemberHistory:
@@ -58,14 +58,14 @@ def history(analysis: Analysis, asked: Asked) -> wire.MemberHistory:
         with contextlib.suppress(NotFound):  # Opening that moment says why.
             moment = moments[index]
             standing = analysis.cache.get(("standing", moment, metric), partial(_standing, analysis, moment, metric))
-            shown.append({"index": index, "epoch": moment.epoch, "score": standing.score, "alone": standing.alone})
-    return {
-        "logged": len(moments),
-        "moments": shown,
-        "metric": metric,
-        "metrics": list(metrics),
-        "candidates": [{"name": name, "is_member": is_member} for name, is_member in choices.items()],
-    }
+            shown.append(wire.MomentScores(index=index, epoch=moment.epoch, score=standing.score, alone=standing.alone))
+    return wire.MemberHistory(
+        logged=len(moments),
+        moments=shown,
+        metric=metric,
+        metrics=list(metrics),
+        candidates=[wire.Candidate(name=name, is_member=is_member) for name, is_member in choices.items()],
+    )
 
 
 def worth(analysis: Analysis, asked: Asked, index: int | None) -> wire.Worth:
@@ -73,7 +73,7 @@ def worth(analysis: Analysis, asked: Asked, index: int | None) -> wire.Worth:
     found, problems = members_json(analysis, asked.name, moment, asked.metric, _reporter(analysis, asked))
     left_out = [f"Left out: {problem.path} {problem.message}." for problem in problems]
     more = [f"{len(left_out) - 5} more files were left out; tb-ensemble members lists them."] * (len(left_out) > 5)
-    found["notes"][:0] = [*left_out[:5], *more]
+    found.notes[:0] = [*left_out[:5], *more]
     return found
 
 
@@ -87,7 +87,9 @@ def subset(analysis: Analysis, asked: Asked, index: int | None, ticks: str) -> w
 
 
 def progress(analysis: Analysis, asked: Asked) -> wire.MemberProgress:
-    return _work_under_way(analysis).get(asked.name, {"doing": "Reading the predictions", "done": 0, "total": 1})
+    return _work_under_way(analysis).get(
+        asked.name, wire.MemberProgress(doing="Reading the predictions", done=0, total=1)
+    )
 
 
 def for_a_report(analysis: Analysis, ensemble: EnsemblePredictions) -> wire.ReportedMembers:
@@ -97,24 +99,24 @@ def for_a_report(analysis: Analysis, ensemble: EnsemblePredictions) -> wire.Repo
         moments = moments_of(ensemble)
         size = load(moments[-1], analysis.cache).predictions.size if ensemble.saved else moments[-1].numbers
     except Damaged as damage:
-        return {"by_metric": [], "error": str(damage)}
-    is_small = max(size, 100_000) * len(usual["moments"]) <= _NUMBERS_FOR_EVERY_METRIC
-    metrics = usual["metrics"][: None if is_small else 1]
+        return wire.ReportedMembers(by_metric=[], error=str(damage))
+    is_small = max(size, 100_000) * len(usual.moments) <= _NUMBERS_FOR_EVERY_METRIC
+    metrics = usual.metrics[: None if is_small else 1]
     by_metric: list[wire.ReportedMetric] = []
     budget = _NUMBERS_SCORED_FOR_A_REPORT
     for metric in metrics:
         asked, details, subsets = Asked(ensemble.name, metric), {}, {}
         whole = history(analysis, asked)
-        whole["metrics"] = metrics
-        for index in (shown["index"] for shown in reversed(whole["moments"])):
+        whole.metrics = metrics
+        for index in (shown.index for shown in reversed(whole.moments)):
             details[str(index)] = worth(analysis, asked, index)
-            count = len(details[str(index)]["members"])
+            count = len(details[str(index)].members)
             if count <= MEMBERS_TICKED_IN_A_REPORT and (budget := budget - 2**count * max(size, 200_000)) >= 0:
                 every = [f"{mask:0{count}b}" for mask in range(2**count)]
                 loaded = load(moments[index], analysis.cache)
                 subsets[str(index)] = _subsets(analysis, moments[index], loaded, metric, every)
-        by_metric.append({"history": whole, "worth": details, "subsets": subsets})
-    return {"by_metric": by_metric, "error": None}
+        by_metric.append(wire.ReportedMetric(history=whole, worth=details, subsets=subsets))
+    return wire.ReportedMembers(by_metric=by_metric, error=None)
 
 
 def _standing(analysis: Analysis, moment: Moment, metric: Metric) -> Standing:
@@ -142,7 +144,7 @@ def _work_under_way(analysis: Analysis) -> dict[str, wire.MemberProgress]:
 
 def _reporter(analysis: Analysis, asked: Asked) -> Progress:
     def report(doing: str, done: int, total: int) -> None:
-        _work_under_way(analysis)[asked.name] = {"doing": doing, "done": done, "total": total}
+        _work_under_way(analysis)[asked.name] = wire.MemberProgress(doing=doing, done=done, total=total)
 
     return report
 

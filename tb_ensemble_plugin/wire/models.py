@@ -9,50 +9,51 @@ from typing import Any
 from tb_ensemble_plugin.architecture.counting import total
 from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member
 from tb_ensemble_plugin.architecture.repeats import Repeat, folded
+from tb_ensemble_plugin.record import Named
 from tb_ensemble_plugin.wire.types import models as wire
 
 
 def ensemble_json(ensemble: Ensemble) -> wire.Ensemble:
-    return {
-        "run": ensemble.run,
-        "source": ensemble.source,
-        "params": ensemble.params,
-        "at_least": ensemble.at_least,
-        "trainable_params": ensemble.trainable_params,
-        "frozen_params": ensemble.frozen_params,
-        "bytes": ensemble.bytes,
-        "combiner": ensemble.combiner,
-        "bias": _plain(ensemble.bias),
-        "notes": list(ensemble.notes),
-        "layers": _layers(ensemble.layers),
-        "members": [_member(member) for member in ensemble.members],
-        "iterations": [iteration_json(iteration) for iteration in ensemble.iterations],
-    }
+    return wire.Ensemble(
+        run=ensemble.run,
+        source=ensemble.source,
+        params=ensemble.params,
+        at_least=ensemble.at_least,
+        trainable_params=ensemble.trainable_params,
+        frozen_params=ensemble.frozen_params,
+        bytes=ensemble.bytes,
+        combiner=ensemble.combiner,
+        bias=_plain(ensemble.bias),
+        notes=list(ensemble.notes),
+        layers=_layers(ensemble.layers),
+        members=[_member(member) for member in ensemble.members],
+        iterations=[iteration_json(iteration) for iteration in ensemble.iterations],
+    )
 
 
 def iteration_json(iteration: Iteration) -> wire.Iteration:
-    return {
-        "iteration": iteration.iteration,
-        "winner": iteration.winner,
-        "decided": iteration.decided,
-        "candidates": list(iteration.candidates),
-        "losses": _plain(iteration.losses),
-        "grew": iteration.grew,
-        "params": iteration.params,
-        "last_step": iteration.last_step,
-    }
+    return wire.Iteration(
+        iteration=iteration.iteration,
+        winner=iteration.winner,
+        decided=iteration.decided,
+        candidates=list(iteration.candidates),
+        losses=_plain(iteration.losses),
+        grew=iteration.grew,
+        params=iteration.params,
+        last_step=iteration.last_step,
+    )
 
 
 def _member(member: Member) -> wire.Member:
-    return {
-        "name": member.name,
-        "iteration": member.iteration,
-        "params": member.params,
-        "at_least": member.at_least,
-        "mixture_weight": _plain(member.mixture_weight),
-        "run": member.run,
-        "layers": _layers(member.layers),
-    }
+    return wire.Member(
+        name=member.name,
+        iteration=member.iteration,
+        params=member.params,
+        at_least=member.at_least,
+        mixture_weight=_plain(member.mixture_weight),
+        run=member.run,
+        layers=_layers(member.layers),
+    )
 
 
 def _layers(layers: Sequence[Layer]) -> list[wire.Layer]:
@@ -62,13 +63,9 @@ def _layers(layers: Sequence[Layer]) -> list[wire.Layer]:
         if isinstance(part, Repeat):
             params, at_least = total(part.layers)
             first, *others = map(_layer, part.layers)
-            first["repeats"] = {
-                "name": part.name,
-                "times": part.times,
-                "layers": len(part.first),
-                "params": params,
-                "at_least": at_least,
-            }
+            first.repeats = wire.Repeats(
+                name=part.name, times=part.times, layers=len(part.first), params=params, at_least=at_least
+            )
             listed += [first, *others]
         else:
             listed.append(_layer(part))
@@ -76,22 +73,22 @@ def _layers(layers: Sequence[Layer]) -> list[wire.Layer]:
 
 
 def _layer(layer: Layer) -> wire.Layer:
-    return {
-        "name": layer.name,
-        "type": layer.type,
-        "units": layer.units,
-        "filters": layer.filters,
-        "activation": layer.activation,
-        "output_shape": _plain(layer.output_shape),
-        "weights": None if layer.weights is None else [list(weight.shape) for weight in layer.weights],
-        "dtype": layer.dtype,
-        "params": layer.params,
-        "at_least": layer.at_least,
-        "shared": layer.shared,
-        "frozen": layer.frozen,
-        "settings": dict(layer.settings),
-        "layers": _layers(layer.layers),
-    }
+    return wire.Layer(
+        name=layer.name,
+        type=layer.type,
+        units=layer.units,
+        filters=layer.filters,
+        activation=layer.activation,
+        output_shape=_plain(layer.output_shape),
+        weights=None if layer.weights is None else [list(weight.shape) for weight in layer.weights],
+        dtype=layer.dtype,
+        params=layer.params,
+        at_least=layer.at_least,
+        shared=layer.shared,
+        frozen=layer.frozen,
+        settings=Named(layer.settings),
+        layers=_layers(layer.layers),
+    )
 
 
 def _plain(value: object) -> Any:

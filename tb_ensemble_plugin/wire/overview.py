@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -20,6 +21,7 @@ from tb_ensemble_plugin.wire.curves import moment_json
 from tb_ensemble_plugin.wire.models import iteration_json
 from tb_ensemble_plugin.wire.phases import phases_by_experiment
 from tb_ensemble_plugin.wire.types import overview as wire
+from tb_ensemble_plugin.wire.types.common import Problem
 from tb_ensemble_plugin.wire.types.models import EnsembleBrief
 
 _FEW_EPOCHS = 3
@@ -29,16 +31,16 @@ _POINTS_WORTH_WINDOWS = 10
 
 def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overview:
     # Until every folder is read, a search could show another winner than its own.
-    models = {} if status["loading"] else analysis.model_of_experiment
+    models = {} if status.loading else analysis.model_of_experiment
     experiments = [one for one in analysis.experiments.values() if one.series or one.finals]
     phases = phases_by_experiment(analysis)
-    described: list[wire.Experiment] = [
-        {
-            **analysis.cache.get(("described", one), partial(_describe, one)),
-            "group": one.name if status["loading"] else analysis.groups[one.name],
-            "model": models[one.name].run if one.name in models else None,
-            "phases": phases.pop(one.name, []),
-        }
+    described = [
+        replace(
+            analysis.cache.get(("described", one), partial(_describe, one)),
+            group=one.name if status.loading else analysis.groups[one.name],
+            model=models[one.name].run if one.name in models else None,
+            phases=phases.pop(one.name, []),
+        )
         for one in experiments
     ]
     usual = usual_metric(analysis, experiments)
@@ -48,22 +50,22 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
         *analysis.predictions[1],
         *analysis.curve_problems,
         *usual.problems,
-        *([] if status["loading"] else analysis.model_problems),
+        *([] if status.loading else analysis.model_problems),
         *(problem for one in experiments for problem in one.hparams_problems),
     ]
     logged = {metric for one in experiments for metric in one.by_metric}
     metrics = sorted(logged, key=lambda metric: (metric != usual.metric, metric_rank(metric)))
-    return {
+    return wire.Overview(
         **status,
-        "logdir": logdir,
-        "problems": [{"path": problem.path, "message": problem.message} for problem in dict.fromkeys(problems)],
-        "experiments": described,
-        "metrics": [{"name": metric, "goal": analysis.goal_of(metric)} for metric in metrics],
-        "ensembles": [] if status["loading"] else [_brief(ensemble, analysis) for ensemble in _best_first(analysis)],
-        "predictions": [members.brief(source) for source in analysis.predictions[0]],
-        "without_curves": [{"name": name, "phases": own} for name, own in phases.items()],
-        "left_out": [],
-    }
+        logdir=logdir,
+        problems=[Problem(path=problem.path, message=problem.message) for problem in dict.fromkeys(problems)],
+        experiments=described,
+        metrics=[wire.Metric(name=metric, goal=analysis.goal_of(metric)) for metric in metrics],
+        ensembles=[] if status.loading else [_brief(ensemble, analysis) for ensemble in _best_first(analysis)],
+        predictions=[members.brief(source) for source in analysis.predictions[0]],
+        without_curves=[wire.PhasedRun(name=name, phases=own) for name, own in phases.items()],
+        left_out=[],
+    )
 
 
 def _best_first(analysis: Analysis) -> list[Ensemble]:
@@ -75,50 +77,50 @@ def _best_first(analysis: Analysis) -> list[Ensemble]:
 
 def _brief(ensemble: Ensemble, analysis: Analysis) -> EnsembleBrief:
     is_group = ensemble.run in analysis.group_ensembles
-    return {
-        "run": ensemble.run,
-        "experiment": analysis.experiment_name(ensemble.run),
-        "source": ensemble.source,
-        "source_title": "Repeats" if is_group else title_of(ensemble.source),
-        "members": len(ensemble.members),
-        "params": ensemble.params,
-        "at_least": ensemble.at_least,
-        "iterations": [iteration_json(iteration) for iteration in ensemble.iterations],
-    }
+    return EnsembleBrief(
+        run=ensemble.run,
+        experiment=analysis.experiment_name(ensemble.run),
+        source=ensemble.source,
+        source_title="Repeats" if is_group else title_of(ensemble.source),
+        members=len(ensemble.members),
+        params=ensemble.params,
+        at_least=ensemble.at_least,
+        iterations=[iteration_json(iteration) for iteration in ensemble.iterations],
+    )
 
 
 def _describe(experiment: Experiment) -> wire.Experiment:
     """All but what depends on other runs."""
-    return {
-        "name": experiment.name,
-        "runs": [folder.name for folder in experiment.folders],
-        "parent": experiment.parent,
-        "group": experiment.name,
-        "model": None,
-        "phases": [],
-        "metrics": sorted(experiment.by_metric, key=metric_rank),
-        "epochs": experiment.epochs,
-        "axis": _suitable_axis(experiment),
-        "seconds": experiment.seconds,
-        "hparams": dict(experiment.hparams),
-        "fold": fold_of(experiment),
-        "finals": finals_json(experiment),
-        "ranks": max((len(one.parts) for one in experiment.series), default=1),
-        "restarts": [
-            {
+    return wire.Experiment(
+        name=experiment.name,
+        runs=[folder.name for folder in experiment.folders],
+        parent=experiment.parent,
+        group=experiment.name,
+        model=None,
+        phases=[],
+        metrics=sorted(experiment.by_metric, key=metric_rank),
+        epochs=experiment.epochs,
+        axis=_suitable_axis(experiment),
+        seconds=experiment.seconds,
+        hparams=dict(experiment.hparams),
+        fold=fold_of(experiment),
+        finals=finals_json(experiment),
+        ranks=max((len(one.parts) for one in experiment.series), default=1),
+        restarts=[
+            wire.Restart(
                 **moment_json(moment_of_restart(experiment, one), experiment),
-                "replaced": one.replaced,
-                "lost_after": one.lost_after,
-            }
+                replaced=one.replaced,
+                lost_after=one.lost_after,
+            )
             for one in experiment.restarts
         ],
-        "iterations": [
-            {**moment_json(moment, experiment), "iteration": number}
+        iterations=[
+            wire.IterationStart(**moment_json(moment, experiment), iteration=number)
             for number, moment in iteration_starts(experiment).items()
         ],
-        "joined": list(experiment.joined[1:]),
-        "notes": notes_on(experiment),
-    }
+        joined=list(experiment.joined[1:]),
+        notes=notes_on(experiment),
+    )
 
 
 def _suitable_axis(experiment: Experiment) -> Literal["epoch", "step"]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Literal, cast
+from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.curves.boundaries.labels import position_of
@@ -11,47 +10,41 @@ from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.optimizers.advice import evidence_of, verdict_on
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases
 from tb_ensemble_plugin.optimizers.words import effective_batch_size, notes_on, rows_of
+from tb_ensemble_plugin.record import Named
 from tb_ensemble_plugin.wire.types import phases as wire
 
 
 def run_phases(run: RunPhases) -> wire.RunPhases:
-    return {"run": run.run, "phases": [phase_json(phase) for phase in run.phases]}
+    return wire.RunPhases(run=run.run, phases=[phase_json(phase) for phase in run.phases])
 
 
 def phase_json(phase: Phase) -> wire.LoggedPhase:
-    return {
-        "optimizer": phase.optimizer,
-        "backend": phase.backend,
-        "first_step": phase.first_step,
-        "last_step": phase.last_step,
-        "options": dict(phase.options),
-        "stop_reason": phase.stop.reason if phase.stop else None,
-        "stop": _stop(phase),
-        "backend_options": dict(phase.backend_options),
-        "settings": [cast(wire.PhaseSetting, asdict(row)) for row in rows_of(phase)],
-        "dtype": phase.dtype,
-        "ranks": phase.ranks,
-        "batch_size": phase.batch_size,
-        "effective_batch_size": effective_batch_size(phase),
-        "notes": notes_on(phase),
-    }
+    return wire.LoggedPhase(
+        optimizer=phase.optimizer,
+        backend=phase.backend,
+        first_step=phase.first_step,
+        last_step=phase.last_step,
+        options=Named(phase.options),
+        stop_reason=phase.stop.reason if phase.stop else None,
+        stop=_stop(phase),
+        backend_options=Named(phase.backend_options),
+        settings=rows_of(phase),
+        dtype=phase.dtype,
+        ranks=phase.ranks,
+        batch_size=phase.batch_size,
+        effective_batch_size=effective_batch_size(phase),
+        notes=notes_on(phase),
+    )
 
 
 def _stop(phase: Phase) -> wire.Stop | None:
     if (verdict := verdict_on(phase)) is None:
         return None
-    words: wire.Stop = {"outcome": verdict.outcome, "explanation": verdict.explanation, "remedy": verdict.remedy}
-    if (stop := evidence_of(phase)) is None:
-        return words
-    return {
-        **words,
-        "iterations": stop.iterations,
-        "evaluations": stop.evaluations,
-        "loss": stop.loss,
-        "largest_gradient": stop.largest_gradient,
-        "message": stop.message,
-        "projected": stop.projected,
-    }
+    stop = wire.Stop(verdict.outcome, verdict.explanation, verdict.remedy)
+    if told := evidence_of(phase):
+        stop.iterations, stop.evaluations, stop.loss = told.iterations, told.evaluations, told.loss
+        stop.largest_gradient, stop.message, stop.projected = told.largest_gradient, told.message, told.projected
+    return stop
 
 
 def phases_by_experiment(analysis: Analysis) -> dict[str, list[wire.Phase]]:
@@ -62,11 +55,11 @@ def phases_by_experiment(analysis: Analysis) -> dict[str, list[wire.Phase]]:
         if name not in found:
             experiment = analysis.experiments.get(name)
             found[name] = [
-                {
+                wire.Phase(
                     **phase_json(phase),
-                    "from_x": _position(experiment, phase.first_step, "left"),
-                    "to_x": _position(experiment, phase.last_step, "right"),
-                }
+                    from_x=_position(experiment, phase.first_step, "left"),
+                    to_x=_position(experiment, phase.last_step, "right"),
+                )
                 for phase in run.phases
             ]
     return found

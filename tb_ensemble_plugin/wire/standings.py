@@ -28,19 +28,19 @@ def standings(analysis: Analysis, metric: str | None, goal: Goal | None, also: S
     board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
     experiments = [experiment for experiment, _ in board.rows]
     splits = {name: split_for(name, experiments) for name in also if name != board.metric}
-    return {
+    return wire.Standings(
         **ranking_json(board),
-        "rows": [_row(analysis, board, *row, splits) for row in board.rows],
-        "caution": board.caution,
-        "also": splits,
-        "varying": varying_hparams(analysis, board.rows),
-        "sweeps": sweeps_json(analysis, board.rows),
-    }
+        rows=[_row(analysis, board, *row, splits) for row in board.rows],
+        caution=board.caution,
+        also=splits,
+        varying=varying_hparams(analysis, board.rows),
+        sweeps=sweeps_json(analysis, board.rows),
+    )
 
 
 def sweeps(analysis: Analysis, metric: str | None, goal: Goal | None, where: Sequence[Condition]) -> wire.Sweeps:
     board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
-    return {"sweeps": sweeps_json(analysis, [row for row in board.rows if satisfies(row[0].hparams, where)])}
+    return wire.Sweeps(sweeps=sweeps_json(analysis, [row for row in board.rows if satisfies(row[0].hparams, where)]))
 
 
 def _row(
@@ -49,16 +49,16 @@ def _row(
     curve, model = standing.curve, analysis.model_of_experiment.get(experiment.name)
     values = np.zeros(0) if curve is None else curve.table.mean
     shape = values if len(values) <= _SPARKLINE_POINTS else values[extremes_of(values, _SPARKLINE_POINTS)]
-    return {
+    return wire.DrawnStanding(
         **standing_json(analysis, board, experiment, standing),
-        "why_unranked": why_unranked(standing, board.metric, board.split),
-        "ends_nonfinite": standing.diverged,
-        "shape": short_column(shape, 4),
-        "also": {
+        why_unranked=why_unranked(standing, board.metric, board.split),
+        ends_nonfinite=standing.diverged,
+        shape=short_column(shape, 4),
+        also={
             name: value_beside(standing, analysis.curves(experiment, name).get(split)) for name, split in also.items()
         },
-        "stages": list(_stages(curve, model.iterations)) if curve and model else [],
-    }
+        stages=list(_stages(curve, model.iterations)) if curve and model else [],
+    )
 
 
 def _stages(curve: Curve, iterations: Sequence[Iteration]) -> Iterator[wire.Stage]:
@@ -68,9 +68,7 @@ def _stages(curve: Curve, iterations: Sequence[Iteration]) -> Iterator[wire.Stag
         until = np.inf if iteration.last_step is None and iteration is iterations[-1] else iteration.last_step
         if iteration.decided and after is not None and until is not None:
             for row in np.flatnonzero((curve.steps > after) & (curve.steps <= until) & curve.sound)[-1:]:
-                yield {
-                    "iteration": iteration.iteration,
-                    "step": float(curve.steps[row]),
-                    "value": float(curve.table.mean[row]),
-                }
+                yield wire.Stage(
+                    iteration=iteration.iteration, step=float(curve.steps[row]), value=float(curve.table.mean[row])
+                )
         after = iteration.last_step

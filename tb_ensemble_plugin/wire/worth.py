@@ -73,68 +73,65 @@ def members_json(
     sizes = sizes_of(moment, names, runs, analysis.model_of_run)
     params = sizes.of(range(len(names)))
     members: list[wire.MemberWorth] = [
-        {
-            "name": member.name,
-            "run": runs[index],
-            "file": scored.files.get(member.name),
-            "weight": member.weight,
-            "params": sizes.own(index),
-            "alone": member.alone.score,
-            "without": member.without.score,
-            "adds": member.adds.size if member.adds else None,
-            "adds_interval": _interval(member.adds),
-            "log_loss": member.alone.log_loss,
-            "calibration_error": member.alone.calibration_error,
-            "log_loss_without": member.without.log_loss,
-            "calibration_error_without": member.without.calibration_error,
-            "reliability": _reliability(member.alone),
-        }
+        wire.MemberWorth(
+            name=member.name,
+            run=runs[index],
+            file=scored.files.get(member.name),
+            weight=member.weight,
+            params=sizes.own(index),
+            alone=member.alone.score,
+            without=member.without.score,
+            adds=member.adds.size if member.adds else None,
+            adds_interval=_interval(member.adds),
+            log_loss=member.alone.log_loss,
+            calibration_error=member.alone.calibration_error,
+            log_loss_without=member.without.log_loss,
+            calibration_error_without=member.without.calibration_error,
+            reliability=_reliability(member.alone),
+        )
         for index, member in enumerate(worth.members)
     ]
-    found: wire.Worth = {
-        "run": name,
-        "runs": [run for run in dict.fromkeys(runs) if run is not None],
-        "task": "classification" if worth.classifies else "regression",
-        "metric": worth.metric,
+    found: wire.Worth = wire.Worth(
+        run=name,
+        runs=[run for run in dict.fromkeys(runs) if run is not None],
+        task="classification" if worth.classifies else "regression",
+        metric=worth.metric,
         **subset_json(worth.ensemble, params),
-        "epoch": moment.epoch,
-        "examples": worth.examples,
-        "given_examples": scored.given_examples,
-        "mixture": subset_json(worth.mixture, params) if worth.mixture else None,
-        "best_member": None if worth.best_member is None else names[worth.best_member],
-        "gain": worth.gain.size if worth.gain else None,
-        "gain_interval": _interval(worth.gain),
-        "members": members,
-        "blend": _blend(worth),
-        "reliability": _reliability(worth.ensemble),
-        "classes": [
-            {
-                "name": one.name,
-                "examples": one.examples,
-                "ensemble": one.ensemble,
-                "blend": one.blend,
-                "best_member": one.best_member,
-            }
+        epoch=moment.epoch,
+        examples=worth.examples,
+        given_examples=scored.given_examples,
+        mixture=subset_json(worth.mixture, params) if worth.mixture else None,
+        best_member=None if worth.best_member is None else names[worth.best_member],
+        gain=worth.gain.size if worth.gain else None,
+        gain_interval=_interval(worth.gain),
+        members=members,
+        blend=_blend(worth),
+        reliability=_reliability(worth.ensemble),
+        classes=[
+            wire.ClassScores(
+                name=one.name,
+                examples=one.examples,
+                ensemble=one.ensemble,
+                blend=one.blend,
+                best_member=one.best_member,
+            )
             for one in worth.classes
         ],
-        "disagreement": worth.disagreement,
-        "pruning": _pruning(worth, sizes),
-        "notes": [
+        disagreement=worth.disagreement,
+        pruning=_pruning(worth, sizes),
+        notes=[
             *scored.notes,
             *notes.unlike_the_model(worth, moment, analysis.model_of_run(name)),
             *notes.notes_on(worth, moment, sizes, scored.given_examples),
         ],
-    }
+    )
     return found, scored.problems
 
 
 def subset_json(scores: Scores, params: int | None) -> wire.Subset:
-    return {
-        "score": scores.score,
-        "log_loss": scores.log_loss,
-        "calibration_error": scores.calibration_error,
-        "params": params,
-    }
+    return wire.Subset(
+        score=scores.score, log_loss=scores.log_loss, calibration_error=scores.calibration_error, params=params
+    )
 
 
 def checked_metric(metric: Metric | None, classifies: bool) -> Metric:
@@ -154,47 +151,47 @@ def _scored(analysis: Analysis, moment: Moment, metric: Metric | None, progress:
 def _interval(gain: Gain | None) -> wire.Interval | None:
     if gain is None or gain.low is None or gain.high is None:
         return None
-    return {"low": gain.low, "high": gain.high, "beyond_noise": gain.is_real}
+    return wire.Interval(low=gain.low, high=gain.high, beyond_noise=gain.is_real)
 
 
 def _reliability(scores: Scores) -> wire.Reliability | None:
     if not (bins := scores.reliability):
         return None
-    return {
-        "confidence": [one.confidence for one in bins],
-        "accuracy": [one.accuracy for one in bins],
-        "examples": [one.examples for one in bins],
-    }
+    return wire.Reliability(
+        confidence=[one.confidence for one in bins],
+        accuracy=[one.accuracy for one in bins],
+        examples=[one.examples for one in bins],
+    )
 
 
 def _blend(worth: Worth) -> wire.Blend | None:
     if (fitted := worth.blend) is None:
         return None
-    return {
-        "weights": list(fitted.weights),
-        "score": fitted.scores.score,
-        "fitted_to": blend.loss_for(worth.metric),
-        "folds": blend.FOLDS,
-        "mean_score": fitted.mean_score,
-        "over_mean": fitted.over_mean.size if fitted.over_mean else None,
-        "over_mean_interval": _interval(fitted.over_mean),
-        "over_best": fitted.over_best.size if fitted.over_best else None,
-        "over_best_interval": _interval(fitted.over_best),
-        "reliability": _reliability(fitted.scores),
-        "summary": notes.verdict_on(fitted, worth.metric),
-    }
+    return wire.Blend(
+        weights=list(fitted.weights),
+        score=fitted.scores.score,
+        fitted_to=blend.loss_for(worth.metric),
+        folds=blend.FOLDS,
+        mean_score=fitted.mean_score,
+        over_mean=fitted.over_mean.size if fitted.over_mean else None,
+        over_mean_interval=_interval(fitted.over_mean),
+        over_best=fitted.over_best.size if fitted.over_best else None,
+        over_best_interval=_interval(fitted.over_best),
+        reliability=_reliability(fitted.scores),
+        summary=notes.verdict_on(fitted, worth.metric),
+    )
 
 
 def _pruning(worth: Worth, sizes: Sizes) -> wire.Pruning | None:
     if (pruning := worth.pruning) is None:
         return None
     steps: list[wire.PruningStep] = [
-        {
-            "added": worth.members[member].name,
+        wire.PruningStep(
+            added=worth.members[member].name,
             **subset_json(pruning.held_out[index], sizes.of(pruning.order[: index + 1])),
-            "chosen_on": pruning.chosen_on[index],
-        }
+            chosen_on=pruning.chosen_on[index],
+        )
         for index, member in enumerate(pruning.order)
     ]
     summary = notes.pruning_summary(worth, sizes)
-    return {"keep": pruning.keep, "summary": summary, "held_out_examples": pruning.held_out_examples, "steps": steps}
+    return wire.Pruning(keep=pruning.keep, summary=summary, held_out_examples=pruning.held_out_examples, steps=steps)

@@ -1,3 +1,4 @@
+import dataclasses
 import sys
 from pathlib import Path
 
@@ -38,3 +39,27 @@ def test_wrong_arguments_fail_at_once(tmp_path):
     for steps in (0, 2.5, True, {"a": -1}, "a=b"):
         with pytest.raises(ValueError, match="steps per epoch"):
             tbe.load(tmp_path, steps)
+
+
+def test_runs_are_chosen_by_a_list_and_one_that_matches_nothing_is_reported():
+    logs = tbe.load(DEMO / "wide")
+    first, second, *_ = logs.runs
+    board = logs.compare(run=[first, second, "wdie*"])
+    assert sorted(row.experiment for row in board.rows) == [first, second]
+    assert [(one.path, one.message) for one in board.problems] == [
+        ("wdie*", f"matches no run; there are: {', '.join(logs.runs)}")
+    ]
+    assert not logs.compare(run=[]).rows
+
+
+def test_a_results_fields_show_in_dir_and_its_json_is_a_copy():
+    board = tbe.load(DEMO / "wide").compare()
+    assert {"rows", "metric", "to_pandas"} <= set(dir(board))
+    assert {field.name for field in dataclasses.fields(board.rows[0])} == set(board.to_dict()["rows"][0])
+    board.to_dict()["rows"][0]["best"] = "changed"
+    assert isinstance(board.rows[0].best, float)
+
+
+def test_an_epoch_as_an_object_is_the_epoch_in_the_json():
+    series = tbe.load(DEMO / "five_folds").epochs("train/loss")[0]
+    assert [dataclasses.asdict(epoch) for epoch in series.epochs] == series.to_dict()["epochs"] != []

@@ -9,6 +9,7 @@ import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.curves.aggregate.windows import widths_for
 from tb_ensemble_plugin.wire.overview import overview
 from tb_ensemble_plugin.wire.standings import standings
+from tb_ensemble_plugin.wire.types.overview import Status
 from tests.curves.answers import analysis_of, curves_in, rows
 from tests.curves.notation import write
 from tests.curves.simulation import Loop
@@ -135,7 +136,7 @@ def test_seeds_without_epochs_are_averaged_by_step(tmp_path):
 )
 def test_the_default_metric_is_the_most_telling_that_most_runs_have(tmp_path, log, metric, split, goal):
     board, analysis = tbe.load(write(tmp_path, log)).compare(), analysis_of(tmp_path)
-    in_tab = standings(analysis, overview(analysis, "", {"version": 0, "loading": None})["metrics"][0]["name"], None)
+    in_tab = standings(analysis, overview(analysis, "", Status(0, None))["metrics"][0]["name"], None)
     assert (board.metric, board.split, board.goal) == (metric, split, goal)
     assert (in_tab["metric"], in_tab["split"], in_tab["goal"]) == (metric, split, goal)
 

@@ -1,11 +1,11 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tb_ensemble_plugin.api.record import with_attributes
 from tb_ensemble_plugin.curves.aggregate.batches import Batches
 from tb_ensemble_plugin.curves.findings import spikes
 from tb_ensemble_plugin.wire.curves import View, curves
@@ -55,7 +55,7 @@ def test_thinning_keeps_the_extremes_and_a_non_finite_point(values, limit):
 
 def findings(folder, goal="min"):
     [run] = curves(analysis_of(folder), "loss", ["."], View())["runs"]
-    return with_attributes({**run["findings"][goal], "first_nonfinite": run["first_nonfinite"]})
+    return SimpleNamespace(**run.findings[goal], first_nonfinite=run.first_nonfinite)
 
 
 def test_overfitting_begins_after_the_best_epoch(tmp_path):

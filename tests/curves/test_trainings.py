@@ -6,6 +6,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.wire.overview import overview
+from tb_ensemble_plugin.wire.types.overview import Status
 from tests.curves.answers import analysis_of, column, curves_in, rows
 from tests.curves.notation import write
 
@@ -19,7 +20,7 @@ def epochs(scores, first=0, batches=10, tags=("loss", "val_loss"), indexed=False
 
 
 def described(folder, **settings):
-    return overview(analysis_of(folder, **settings), "", {"version": 0, "loading": None})
+    return overview(analysis_of(folder, **settings), "", Status(0, None))
 
 
 @pytest.mark.parametrize("between", ["", "|"])
@@ -269,7 +270,7 @@ def test_trainings_of_one_epoch_each_keep_their_own_validation(tmp_path):
     assert rows(tmp_path, "best", "epochs") == [("x#1", 1, 1), ("x#2", 2, 1), ("x#3", 3, 1), ("x", 4, 1)]
 
 
-def test_folders_that_a_writer_made_still_go_by_the_folder_around_them(tmp_path):
+def test_folders_that_a_writer_made_are_chosen_by_a_glob(tmp_path):
     with SummaryWriter(tmp_path / "search") as writer:
         for size in (1, 2):
             writer.add_hparams({"size": size}, {"accuracy": size / 4})
@@ -277,8 +278,8 @@ def test_folders_that_a_writer_made_still_go_by_the_folder_around_them(tmp_path)
         for step in range(3):
             writer.add_scalars("Both/Loss", {"Training": 2, "Validation": 3}, step)
     logs = tbe.load(tmp_path)
-    assert [row.best for row in logs.compare("accuracy", run="search").rows] == [0.5, 0.25]
-    assert len(logs.epochs(run="plain/Both_Loss")) == 2
+    assert [row.best for row in logs.compare("accuracy", run="search/*").rows] == [0.5, 0.25]
+    assert len(logs.epochs(run="plain/Both_Loss*")) == 2
 
 
 def test_a_second_trainer_whose_first_step_lies_beyond_the_last_is_a_run_of_its_own(tmp_path):

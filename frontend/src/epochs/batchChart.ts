@@ -18,19 +18,19 @@ export const batchRequest = (id: string, axis: Batches["axis"], range: Range | n
   ...(range && { from: range[0], to: range[1] - Math.max(1e-9, Math.abs(range[1]) * 1e-15) }),
 });
 
-const VALUE_KINDS: Record<Batches["values"], string> = {
+const VALUE_KINDS: Record<Batches["holds"], string> = {
   raw: "",
   running_mean:
     " Each is the epoch's running mean so far, which hides single batches; log every batch to recover them.",
   recovered: " Each is worked out from the running mean that was logged.",
 };
 
-export function describeBatches({ total, x, values }: Batches): string {
+export function describeBatches({ total, x, holds }: Batches): string {
   if (total === 0) return "No batch was logged in this range.";
-  if (total === x.length) return `${total === 1 ? "" : "All "}${plural(total, "point")}.${VALUE_KINDS[values]}`;
+  if (total === x.length) return `${total === 1 ? "" : "All "}${plural(total, "point")}.${VALUE_KINDS[holds]}`;
   const counted = Number.isFinite(total) ? `${formatCount(total)} points, thinned` : "Thinned";
   const remedy = isLive() ? "zoom in for every point" : "TensorBoard's Ensemble tab has every point";
-  return `${counted} by min and max so that no spike is lost; ${remedy}.${VALUE_KINDS[values]}`;
+  return `${counted} by min and max so that no spike is lost; ${remedy}.${VALUE_KINDS[holds]}`;
 }
 
 function readBatch({ axis, x, step, value }: Batches, index: number): Readout {
@@ -73,7 +73,7 @@ export function batchChart(
   };
 }
 
-export const batchTable = ({ experiment, tag, axis, x, step, value, values, total }: Batches): Table => ({
+export const batchTable = ({ experiment, tag, axis, x, step, value, holds, total }: Batches): Table => ({
   header: ["experiment", "tag", "step", "epoch", "value", "kind", "thinned"],
   rows: x.map((position, index) => [
     experiment,
@@ -81,7 +81,7 @@ export const batchTable = ({ experiment, tag, axis, x, step, value, values, tota
     step[index],
     axis === "epoch" ? position : null,
     value[index],
-    values,
+    holds,
     total > x.length,
   ]),
 });

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, TypeAlias
+
+from tb_ensemble_plugin.record import Record
 
 Split: TypeAlias = Literal["train", "validation", "test"]
 Goal: TypeAlias = Literal["min", "max"]
@@ -15,6 +17,6 @@ Column: TypeAlias = list[float | None]
 Setting: TypeAlias = str | float | bool | None
 
 
-class Problem(TypedDict):
+class Problem(Record):
     path: str
     message: str

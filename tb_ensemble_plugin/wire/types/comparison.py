@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
-
+from tb_ensemble_plugin.analysis.groups import FoldedRow, Group, Noise
+from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.types.common import Basis, Goal, Setting, Split
 
 
-class Standing(TypedDict):
+class Standing(Record):
     """How one training did by one metric."""
 
     experiment: str
@@ -32,67 +32,12 @@ class Row(Standing):
     params: int | None
     at_least: bool
     group: str | None
-    hparams: dict[str, Setting]
-    final: dict[str, float | None]
+    hparams: Named[Setting]
+    final: Named[float | None]
     """By tag, what was logged after training."""
 
 
-class Spread(TypedDict):
-    n: int
-    mean: float
-    std: float | None
-
-
-class GroupEpoch(Spread):
-    epoch: int
-
-
-class GroupStep(Spread):
-    step: int
-
-
-class Group(TypedDict):
-    name: str
-    experiments: list[str]
-    epochs: list[GroupEpoch]
-    steps: list[GroupStep]
-    """Empty where the epochs say all."""
-
-
-class FoldedRow(TypedDict):
-    group: str
-    n: int
-    """The runs that have a best value."""
-    best_mean: float | None
-    best_std: float | None
-    best_epoch_mean: float | None
-    best_epoch_std: float | None
-    last_mean: float | None
-    last_std: float | None
-    gap_mean: float | None
-    gap_std: float | None
-    params: int | None
-    failed: int
-    """The runs with no finite value, which are in no mean."""
-    diverged: int
-    """The runs that end in NaN or infinity: those that failed, and those that had a best value before."""
-    hparams: dict[str, Setting]
-    """Those that vary, where all its runs have the same value."""
-
-
-class Noise(TypedDict):
-    """The first group's mean best value less the second's."""
-
-    groups: list[str]
-    verdict: Literal["real", "noise", "too_few", "no_spread"]
-    difference: float | None
-    low: float | None
-    high: float | None
-    p: float | None
-    paired: bool
-
-
-class Effect(TypedDict):
+class Effect(Record):
     names: list[str]
     """Several, where they always change together."""
     share: float | None
@@ -102,7 +47,7 @@ class Effect(TypedDict):
     """Whether it is beyond chance, allowing for the number of settings."""
 
 
-class Sweep(TypedDict):
+class Sweep(Record):
     """Runs that logged mostly the same hyperparameters."""
 
     experiments: list[str]
@@ -113,7 +58,7 @@ class Sweep(TypedDict):
     notes: list[str]
 
 
-class Ranking(TypedDict):
+class Ranking(Record):
     metric: str | None
     split: Split
     goal: Goal

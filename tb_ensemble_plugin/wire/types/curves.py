@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, TypeAlias
 
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Basis, Boundaries, Column, Goal, Split
 
 Axis: TypeAlias = Literal["epoch", "step", "time"]
 
 
-class Moment(TypedDict):
+class Moment(Record):
     """A point in the training, on each axis."""
 
     x: float | None
@@ -23,7 +24,7 @@ class Spike(Moment):
     value: float
 
 
-class Curve(TypedDict):
+class Curve(Record):
     experiment: str
     split: Split
     role: Literal["main", "rank", "replaced"]
@@ -67,7 +68,7 @@ class Curve(TypedDict):
     """The id to ask `internal/batches` for; None where the rows are the points."""
 
 
-class Finding(TypedDict):
+class Finding(Record):
     split: Split
     basis: Basis
     epoch: int | None
@@ -75,19 +76,19 @@ class Finding(TypedDict):
     value: float | None
 
 
-class Findings(TypedDict):
+class Findings(Record):
     best: Finding | None
     overfit_from: Finding | None
     """The evaluation from which validation got worse while training still improved."""
 
 
-class Final(TypedDict):
+class Final(Record):
     tag: str
     split: Split
     value: float | None
 
 
-class RunCurves(TypedDict):
+class RunCurves(Record):
     experiment: str
     stamp: int
     """Changes whenever the rest does."""
@@ -97,18 +98,18 @@ class RunCurves(TypedDict):
     first_nonfinite: Finding | None
 
 
-class Curves(TypedDict):
+class Curves(Record):
     """Of the runs that were asked for, those that the page does not have already."""
 
     runs: list[RunCurves]
 
 
-class Companion(TypedDict):
+class Companion(Record):
     id: str
     metric: str
 
 
-class Batches(TypedDict):
+class Batches(Record):
     """One series' points with `from <= x <= to`. More than `limit` are thinned by min and max."""
 
     id: str
@@ -116,7 +117,7 @@ class Batches(TypedDict):
     metric: str
     split: Split
     tag: str
-    values: Literal["raw", "running_mean", "recovered"]
+    holds: Literal["raw", "running_mean", "recovered"]
     """`recovered`: single batches, worked out from a running mean that was logged at every batch."""
     axis: Literal["epoch", "step"]
     total: int

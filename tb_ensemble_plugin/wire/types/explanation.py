@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Basis, Boundaries, Goal, Kind, Split
 
 
-class Reason(TypedDict):
+class Reason(Record):
     rule: str
     says: str
 
 
-class ExplainedTag(TypedDict):
+class ExplainedTag(Record):
     run: str
     tag: str
     metric: str
@@ -31,7 +30,7 @@ class ExplainedRestart(Reason):
     """The last step that was written before it, if others are missing between."""
 
 
-class Explanation(TypedDict):
+class Explanation(Record):
     experiment: str
     runs: list[str]
     producer: str

@@ -5,14 +5,15 @@ Its routes take `name`, and may take `metric`, and a `member` for each candidate
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, TypeAlias
 
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Column
 
 Metric: TypeAlias = Literal["accuracy", "log_loss", "auc", "f1", "mse", "mae"]
 
 
-class PredictionsBrief(TypedDict):
+class PredictionsBrief(Record):
     name: str
     members: int
     """For saved predictions, the number of files."""
@@ -20,20 +21,20 @@ class PredictionsBrief(TypedDict):
     """More than one where separate jobs each logged a member, and 0 for saved predictions."""
 
 
-class MomentScores(TypedDict):
+class MomentScores(Record):
     index: int
     epoch: int | None
     score: float | None
     alone: dict[str, float | None]
 
 
-class Candidate(TypedDict):
+class Candidate(Record):
     name: str
     is_member: bool
     """Unless the user chooses others."""
 
 
-class MemberHistory(TypedDict):
+class MemberHistory(Record):
     """`internal/member_history`: evenly spread moments, the last among them. Saved predictions have one, unscored."""
 
     logged: int
@@ -44,7 +45,7 @@ class MemberHistory(TypedDict):
     candidates: list[Candidate]
 
 
-class MemberProgress(TypedDict):
+class MemberProgress(Record):
     """`internal/member_progress`, while another of these routes is at work."""
 
     doing: str
@@ -52,7 +53,7 @@ class MemberProgress(TypedDict):
     total: int
 
 
-class Subset(TypedDict):
+class Subset(Record):
     """`internal/member_subset?moment=INDEX&ticks=0110`, with a digit for each member."""
 
     score: float | None
@@ -61,7 +62,7 @@ class Subset(TypedDict):
     params: int | None
 
 
-class Interval(TypedDict):
+class Interval(Record):
     """A paired 95% interval of a gain."""
 
     low: float
@@ -69,7 +70,7 @@ class Interval(TypedDict):
     beyond_noise: bool
 
 
-class Reliability(TypedDict):
+class Reliability(Record):
     """A point for each bin of confidence that holds examples."""
 
     confidence: list[float]
@@ -77,7 +78,7 @@ class Reliability(TypedDict):
     examples: list[int]
 
 
-class MemberWorth(TypedDict):
+class MemberWorth(Record):
     name: str
     run: str | None
     file: str | None
@@ -95,7 +96,7 @@ class MemberWorth(TypedDict):
     reliability: Reliability | None
 
 
-class Blend(TypedDict):
+class Blend(Record):
     weights: list[float]
     """In the members' order, fitted on all the examples."""
     score: float | None
@@ -111,7 +112,7 @@ class Blend(TypedDict):
     summary: str
 
 
-class ClassScores(TypedDict):
+class ClassScores(Record):
     name: str
     examples: int
     ensemble: float | None
@@ -124,7 +125,7 @@ class PruningStep(Subset):
     chosen_on: float | None
 
 
-class Pruning(TypedDict):
+class Pruning(Record):
     keep: int | None
     summary: str | None
     held_out_examples: int
@@ -156,7 +157,7 @@ class Worth(Subset):
     notes: list[str]
 
 
-class ReportedMetric(TypedDict):
+class ReportedMetric(Record):
     """`worth` and `subsets` are by the moment's index, and `subsets` then by ticks."""
 
     history: MemberHistory
@@ -164,7 +165,7 @@ class ReportedMetric(TypedDict):
     subsets: dict[str, dict[str, Subset]]
 
 
-class ReportedMembers(TypedDict):
+class ReportedMembers(Record):
     by_metric: list[ReportedMetric]
     """The default first."""
     error: str | None

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias, TypedDict
+from dataclasses import field
+from typing import TypeAlias
 
+from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.types.common import Column
 
 Shape: TypeAlias = list[int | None]
 Weight: TypeAlias = "float | list[Weight]"
 
 
-class Iteration(TypedDict):
+class Iteration(Record):
     iteration: int
     winner: str | None
     """In an open iteration, the leader."""
@@ -24,7 +26,7 @@ class Iteration(TypedDict):
     last_step: int | None
 
 
-class EnsembleBrief(TypedDict):
+class EnsembleBrief(Record):
     run: str
     experiment: str
     source: str
@@ -36,7 +38,7 @@ class EnsembleBrief(TypedDict):
     iterations: list[Iteration]
 
 
-class Repeats(TypedDict):
+class Repeats(Record):
     """This layer starts a block of `layers` layers that stands `times` times in a row."""
 
     name: str
@@ -47,30 +49,27 @@ class Repeats(TypedDict):
     at_least: bool
 
 
-class LayerDetails(TypedDict, total=False):
-    units: int | None
-    filters: int | None
-    activation: str | None
-    output_shape: Shape | list[Shape] | None
-    """A list of shapes for a layer with several outputs."""
-    weights: list[Shape] | None
-    dtype: str | None
-    at_least: bool
-    shared: bool
-    frozen: bool
-    settings: dict[str, str]
-    """What else was logged of how it is set up, such as a rate of dropout."""
-    repeats: Repeats
-    layers: list[Layer]
-
-
-class Layer(LayerDetails):
+class Layer(Record):
     name: str
     type: str | None
     params: int | None
+    units: int | None = None
+    filters: int | None = None
+    activation: str | None = None
+    output_shape: Shape | list[Shape] | None = None
+    """A list of shapes for a layer with several outputs."""
+    weights: list[Shape] | None = None
+    dtype: str | None = None
+    at_least: bool = False
+    shared: bool = False
+    frozen: bool = False
+    settings: Named[str] = field(default_factory=Named)
+    """What else was logged of how it is set up, such as a rate of dropout."""
+    layers: list[Layer] = field(default_factory=list)
+    repeats: Repeats | None = field(default=None, init=False)
 
 
-class Member(TypedDict):
+class Member(Record):
     name: str
     iteration: int | None
     params: int | None
@@ -81,7 +80,7 @@ class Member(TypedDict):
     layers: list[Layer]
 
 
-class Ensemble(TypedDict):
+class Ensemble(Record):
     """Each ensemble of `tb-ensemble summary`."""
 
     run: str
@@ -102,7 +101,7 @@ class Ensemble(TypedDict):
     iterations: list[Iteration]
 
 
-class EnsembleDetail(TypedDict):
+class EnsembleDetail(Record):
     """`internal/ensemble?run=RUN&iteration=N`, where `iteration` is optional."""
 
     ensemble: Ensemble

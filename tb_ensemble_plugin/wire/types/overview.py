@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import Literal
 
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Goal, Problem, Setting
 from tb_ensemble_plugin.wire.types.curves import Moment
 from tb_ensemble_plugin.wire.types.members import PredictionsBrief
@@ -11,12 +12,12 @@ from tb_ensemble_plugin.wire.types.models import EnsembleBrief
 from tb_ensemble_plugin.wire.types.phases import Phase
 
 
-class Progress(TypedDict):
+class Progress(Record):
     done_bytes: int
     total_bytes: int
 
 
-class Status(TypedDict):
+class Status(Record):
     version: int
     """Changes whenever any answer may have."""
     loading: Progress | None
@@ -33,7 +34,7 @@ class IterationStart(Moment):
     iteration: int
 
 
-class PhasedRun(TypedDict):
+class PhasedRun(Record):
     name: str
     phases: list[Phase]
 
@@ -64,7 +65,7 @@ class Experiment(PhasedRun):
     notes: list[str]
 
 
-class Metric(TypedDict):
+class Metric(Record):
     name: str
     goal: Goal | None
     """None where the name does not say which way is better."""

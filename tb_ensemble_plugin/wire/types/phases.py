@@ -2,46 +2,35 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from dataclasses import field
 
+from tb_ensemble_plugin.optimizers.words import PhaseSetting
+from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.types.common import Setting
 
 
-class PhaseSetting(TypedDict):
-    name: str
-    value: Setting
-    default: Setting
-    changed: bool | None
-    """None where the default is not known."""
-    backend_name: str | None
-    backend_value: Setting
-    remark: str | None
-
-
-class StopEvidence(TypedDict, total=False):
-    iterations: int | None
-    evaluations: int | None
-    loss: float | None
-    largest_gradient: float | None
-    projected: bool
-    """Whether `largest_gradient` is that of the gradient projected on the bounds."""
-    message: str | None
-
-
-class Stop(StopEvidence):
+class Stop(Record):
     outcome: str
     """Reads on from the optimizer's name."""
     explanation: str
     remedy: str | None
+    iterations: int | None = field(default=None, init=False)
+    """This and the rest are there where the optimizer told how it ended."""
+    evaluations: int | None = field(default=None, init=False)
+    loss: float | None = field(default=None, init=False)
+    largest_gradient: float | None = field(default=None, init=False)
+    message: str | None = field(default=None, init=False)
+    projected: bool = field(default=False, init=False)
+    """Whether `largest_gradient` is that of the gradient projected on the bounds."""
 
 
-class LoggedPhase(TypedDict):
+class LoggedPhase(Record):
     optimizer: str
     backend: str | None
     first_step: int | None
     last_step: int | None
-    options: dict[str, Setting]
-    backend_options: dict[str, Setting]
+    options: Named[Setting]
+    backend_options: Named[Setting]
     settings: list[PhaseSetting]
     stop_reason: str | None
     stop: Stop | None
@@ -58,7 +47,7 @@ class Phase(LoggedPhase):
     to_x: float | None
 
 
-class RunPhases(TypedDict):
+class RunPhases(Record):
     """Each run of `tb-ensemble optimizers`."""
 
     run: str

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.curves import Batches, RunCurves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
 from tb_ensemble_plugin.wire.types.highlights import Highlights
@@ -23,7 +22,7 @@ class ReportedStandings(Standings):
     """More runs that lack the metric. Their rows would be the last of `rows` but for the name."""
 
 
-class ReportData(TypedDict):
+class ReportData(Record):
     overview: Overview
     highlights: Highlights
     curves: dict[str, dict[str, RunCurves]]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Boundaries, Kind, Split
 
 
-class Epoch(TypedDict):
+class Epoch(Record):
     epoch: int
     mean: float | None
     min: float | None
@@ -19,7 +18,7 @@ class Epoch(TypedDict):
     partial: bool
 
 
-class Series(TypedDict):
+class Series(Record):
     run: str
     tag: str
     metric: str

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
+from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Column, Split
 from tb_ensemble_plugin.wire.types.comparison import Ranking, Standing, Sweep
 
 
-class Stage(TypedDict):
+class Stage(Record):
     """The last value in one iteration of a search."""
 
     iteration: int
@@ -26,7 +25,7 @@ class DrawnStanding(Standing):
     stages: list[Stage]
 
 
-class Sweeps(TypedDict):
+class Sweeps(Record):
     """`internal/sweeps`: of the runs that meet the conditions in `where`."""
 
     sweeps: list[Sweep]

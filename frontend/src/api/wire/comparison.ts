@@ -1,35 +1,6 @@
 // Written by scripts/generate_types.py from wire/types/comparison.py. Change that file, not this one.
 import type { Basis, Goal, Setting, Split } from "./common";
 
-/** How one training did by one metric. */
-export interface Standing {
-  experiment: string;
-  best: number | null;
-  best_epoch: number | null;
-  /** The same epoch as the logs number it, where they count from 1. */
-  logged_epoch: number | null;
-  best_step: number | null;
-  /** What `best` is the value of. */
-  basis: Basis | null;
-  last: number | null;
-  /** `best` less the training's mean since the evaluation before. */
-  gap: number | null;
-  /** The one that was saved at the best evaluation, relative to the logdir. */
-  checkpoint: string | null;
-}
-
-export interface Row extends Standing {
-  epochs: number | null;
-  seconds: number | null;
-  members: number | null;
-  params: number | null;
-  at_least: boolean;
-  group: string | null;
-  hparams: Record<string, Setting>;
-  /** By tag, what was logged after training. */
-  final: Record<string, number | null>;
-}
-
 export interface Spread {
   n: number;
   mean: number;
@@ -82,6 +53,35 @@ export interface Noise {
   high: number | null;
   p: number | null;
   paired: boolean;
+}
+
+/** How one training did by one metric. */
+export interface Standing {
+  experiment: string;
+  best: number | null;
+  best_epoch: number | null;
+  /** The same epoch as the logs number it, where they count from 1. */
+  logged_epoch: number | null;
+  best_step: number | null;
+  /** What `best` is the value of. */
+  basis: Basis | null;
+  last: number | null;
+  /** `best` less the training's mean since the evaluation before. */
+  gap: number | null;
+  /** The one that was saved at the best evaluation, relative to the logdir. */
+  checkpoint: string | null;
+}
+
+export interface Row extends Standing {
+  epochs: number | null;
+  seconds: number | null;
+  members: number | null;
+  params: number | null;
+  at_least: boolean;
+  group: string | null;
+  hparams: Record<string, Setting>;
+  /** By tag, what was logged after training. */
+  final: Record<string, number | null>;
 }
 
 export interface Effect {

@@ -108,7 +108,7 @@ export interface Batches {
   split: Split;
   tag: string;
   /** `recovered`: single batches, worked out from a running mean that was logged at every batch. */
-  values: "raw" | "running_mean" | "recovered";
+  holds: "raw" | "running_mean" | "recovered";
   axis: "epoch" | "step";
   /** The points in the range, before thinning. */
   total: number;

@@ -41,7 +41,10 @@ export interface Repeats {
   at_least: boolean;
 }
 
-export interface LayerDetails {
+export interface Layer {
+  name: string;
+  type: string | null;
+  params: number | null;
   units?: number | null;
   filters?: number | null;
   activation?: string | null;
@@ -54,14 +57,8 @@ export interface LayerDetails {
   frozen?: boolean;
   /** What else was logged of how it is set up, such as a rate of dropout. */
   settings?: Record<string, string>;
-  repeats?: Repeats;
   layers?: Layer[];
-}
-
-export interface Layer extends LayerDetails {
-  name: string;
-  type: string | null;
-  params: number | null;
+  repeats?: Repeats | null;
 }
 
 export interface Member {

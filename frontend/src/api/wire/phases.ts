@@ -1,32 +1,30 @@
 // Written by scripts/generate_types.py from wire/types/phases.py. Change that file, not this one.
 import type { Setting } from "./common";
 
+/** One setting. `changed` is None where the default is not known. */
 export interface PhaseSetting {
   name: string;
   value: Setting;
   default: Setting;
-  /** None where the default is not known. */
   changed: boolean | null;
   backend_name: string | null;
   backend_value: Setting;
   remark: string | null;
 }
 
-export interface StopEvidence {
-  iterations?: number | null;
-  evaluations?: number | null;
-  loss?: number | null;
-  largest_gradient?: number | null;
-  /** Whether `largest_gradient` is that of the gradient projected on the bounds. */
-  projected?: boolean;
-  message?: string | null;
-}
-
-export interface Stop extends StopEvidence {
+export interface Stop {
   /** Reads on from the optimizer's name. */
   outcome: string;
   explanation: string;
   remedy: string | null;
+  /** This and the rest are there where the optimizer told how it ended. */
+  iterations?: number | null;
+  evaluations?: number | null;
+  loss?: number | null;
+  largest_gradient?: number | null;
+  message?: string | null;
+  /** Whether `largest_gradient` is that of the gradient projected on the bounds. */
+  projected?: boolean;
 }
 
 export interface LoggedPhase {

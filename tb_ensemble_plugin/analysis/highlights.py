@@ -2,41 +2,66 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
 from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import is_total_loss
-from tb_ensemble_plugin.wire.types import highlights as wire
+from tb_ensemble_plugin.curves.names import Split, is_total_loss
+from tb_ensemble_plugin.record import Record
 
 MOST_EXAMINED = 100
 
 
-def highlights(analysis: Analysis) -> wire.Highlights:
+class Highlight(Record):
+    experiment: str
+    metric: str
+    epoch: int | None
+    step: float
+
+
+class Leader(Record):
+    experiment: str
+    metric: str
+    split: Split
+    value: float
+    goal_is_guess: bool
+
+
+class Highlights(Record):
+    leader: Leader | None
+    """None unless two or more runs are ranked."""
+    diverged: list[Highlight]
+    overfitted: list[Highlight]
+    spiked: list[Highlight]
+    examined: int | None
+    """How many of the best runs were searched for overfitting and spikes, if not all."""
+
+
+def highlights(analysis: Analysis) -> Highlights:
     board = leaderboard(analysis, list(analysis.experiments.values()))
     experiments = [experiment for experiment, _ in board.rows]
     examined, metric = experiments[:MOST_EXAMINED], board.metric or ""
-    return {
-        "leader": _leader(board),
-        "diverged": [found for one in experiments if (found := _divergence(analysis, one, metric))],
-        "overfitted": [found for one in examined if (found := _overfitting(analysis, one, metric))],
-        "spiked": [found for one in examined if (found := _largest_spike(analysis, one, metric))],
-        "examined": len(examined) if len(examined) < len(experiments) else None,
-    }
+    return Highlights(
+        leader=_leader(board),
+        diverged=[found for one in experiments if (found := _divergence(analysis, one, metric))],
+        overfitted=[found for one in examined if (found := _overfitting(analysis, one, metric))],
+        spiked=[found for one in examined if (found := _largest_spike(analysis, one, metric))],
+        examined=len(examined) if len(examined) < len(experiments) else None,
+    )
 
 
-def _leader(board: Leaderboard) -> wire.Leader | None:
+def _leader(board: Leaderboard) -> Leader | None:
     scored = [(experiment, standing.best) for experiment, standing in board.rows[:2] if standing.best is not None]
     if len(scored) < 2 or board.metric is None:
         return None
     experiment, best = scored[0]
-    return {
-        "experiment": experiment.name,
-        "metric": board.metric,
-        "split": board.split,
-        "value": best,
-        "goal_is_guess": board.goal_is_guess,
-    }
+    return Leader(
+        experiment=experiment.name,
+        metric=board.metric,
+        split=board.split,
+        value=best,
+        goal_is_guess=board.goal_is_guess,
+    )
 
 
 def _loss_of(experiment: Experiment, otherwise: str) -> str:
@@ -44,7 +69,7 @@ def _loss_of(experiment: Experiment, otherwise: str) -> str:
     return min(filter(is_total_loss, experiment.by_metric), key=len, default=otherwise)
 
 
-def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> wire.Highlight | None:
+def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> Highlight | None:
     metric = _loss_of(experiment, ranked_by)
     curves = analysis.curves(experiment, metric)
     # One NaN batch, after which the training goes on, is no divergence.
@@ -52,10 +77,10 @@ def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> w
     first = first_nonfinite(curves) if ends_badly else None
     if first is None:
         return None
-    return {"experiment": experiment.name, "metric": metric, "epoch": first.epoch, "step": first.step}
+    return Highlight(experiment=experiment.name, metric=metric, epoch=first.epoch, step=first.step)
 
 
-def _overfitting(analysis: Analysis, experiment: Experiment, metric: str) -> wire.Highlight | None:
+def _overfitting(analysis: Analysis, experiment: Experiment, metric: str) -> Highlight | None:
     curves, goal = analysis.curves(experiment, metric), analysis.goal_of(metric)
     row = judged_overfit_row(curves, goal) if goal and curves else None
     if row is None:
@@ -63,10 +88,10 @@ def _overfitting(analysis: Analysis, experiment: Experiment, metric: str) -> wir
     judged = judged_curve(curves)
     epochs = judged.epochs
     epoch = int(epochs[row]) if epochs is not None and (epochs[1:] > epochs[:-1]).all() else None
-    return {"experiment": experiment.name, "metric": metric, "epoch": epoch, "step": float(judged.steps[row])}
+    return Highlight(experiment=experiment.name, metric=metric, epoch=epoch, step=float(judged.steps[row]))
 
 
-def _largest_spike(analysis: Analysis, experiment: Experiment, ranked_by: str) -> wire.Highlight | None:
+def _largest_spike(analysis: Analysis, experiment: Experiment, ranked_by: str) -> Highlight | None:
     metric = _loss_of(experiment, ranked_by)
     train = analysis.curves(experiment, metric).get("train")
     batches = train.batches if train else None
@@ -74,4 +99,4 @@ def _largest_spike(analysis: Analysis, experiment: Experiment, ranked_by: str) -
     largest = max(spikes, key=lambda spike: abs(spike.value), default=None)
     if largest is None:
         return None
-    return {"experiment": experiment.name, "metric": metric, "epoch": None, "step": largest.step}
+    return Highlight(experiment=experiment.name, metric=metric, epoch=None, step=largest.step)
