@@ -164,6 +164,6 @@ def test_a_real_model_with_random_damage_is_shown_or_refused(run, scramble, roun
     assert ensembles
     assert not {one.run for one in ensembles} & {problem.path.partition("/")[0] for problem in problems}
     for ensemble in ensembles:
-        assert json.loads(json.dumps(ensemble_json(ensemble), allow_nan=False))["run"] == ensemble.run
+        assert json.loads(json.dumps(ensemble_json(ensemble), default=vars, allow_nan=False))["run"] == ensemble.run
         assert "Total parameters" in ensemble_table(ensemble)
         assert ensemble_svg(ensemble).endswith("</svg>")
