@@ -11,9 +11,9 @@ from benchmarks.heavy import heavy_logdir
 from benchmarks.heavy_logs import SECONDS_A_STEP, training
 from tb_ensemble_plugin.analysis import Analysis, Analyst
 from tb_ensemble_plugin.analysis.highlights import highlights
-from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.logs.collector import collector_paused
+from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.wire.curves import View, curves
 from tb_ensemble_plugin.wire.overview import overview
 from tb_ensemble_plugin.wire.types.overview import Status

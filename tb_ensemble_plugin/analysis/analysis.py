@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING
 from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles, likeness_of, model_of
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
-from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.aggregate.windows import widths_for
+from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.findings.spikes import Spike, spikes_of
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import Goal, Split, goal_of, parse_tag
 from tb_ensemble_plugin.curves.pipeline import find_experiments
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.settings_file import FILE_NAME, read_settings
-from tb_ensemble_plugin.curves.trainings.tables import with_tables_as_runs
+from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.curves.windows import widths_for
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.names.metrics import Goal, goal_of
+from tb_ensemble_plugin.names.tags import Split, parse_tag
 from tb_ensemble_plugin.payload.documents import from_newer_writers
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
 from tb_ensemble_plugin.producers import all_producers
+from tb_ensemble_plugin.runs.tables import with_tables_as_runs
+from tb_ensemble_plugin.settings import Settings
+from tb_ensemble_plugin.settings_file import FILE_NAME, read_settings
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.architecture.sources import is_watched as is_model_file
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.settings_file import FILE_NAME
-from tb_ensemble_plugin.curves.trainings.tables import reader_of
 from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.reader import Location, Reader
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
 from tb_ensemble_plugin.producers import all_producers
+from tb_ensemble_plugin.runs.tables import reader_of
+from tb_ensemble_plugin.settings import Settings
+from tb_ensemble_plugin.settings_file import FILE_NAME
 
 _SETTINGS_REMEMBERED = 8
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from tb_ensemble_plugin.architecture.model import Ensemble, Member, walk
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.trainings.tags import ENSEMBLE, is_repeat
 from tb_ensemble_plugin.logs.model import Snapshot
+from tb_ensemble_plugin.runs.tags import ENSEMBLE, is_repeat
 
 MOST_REPEATS_DRAWN = 24
 

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.compare.metrics import default_metric, named_metric, note_on_siblings
 from tb_ensemble_plugin.compare.standings import Standing, standing_by
-from tb_ensemble_plugin.curves.aggregate.together import prepare_together
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import Goal, Split, is_a_players_loss
-from tb_ensemble_plugin.curves.settings_file import FILE_NAME
+from tb_ensemble_plugin.curves.together import prepare_together
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.names.metrics import Goal, is_a_players_loss
+from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.settings_file import FILE_NAME
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,13 @@ from tb_ensemble_plugin.api.results import (
 )
 from tb_ensemble_plugin.api.runs import RunChoice, run_names
 from tb_ensemble_plugin.compare.where import Where, conditions_of
-from tb_ensemble_plugin.curves.names import Goal
-from tb_ensemble_plugin.curves.settings import Globs, Settings, Splits, StepsPerEpoch
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.predictions.files.finding import Path, PredictionFiles
+from tb_ensemble_plugin.settings import Globs, Settings, Splits, StepsPerEpoch
 
 
 class Logdir:

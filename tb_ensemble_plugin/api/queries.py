@@ -23,14 +23,14 @@ from tb_ensemble_plugin.api.runs import RunChoice
 from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
-from tb_ensemble_plugin.curves.aggregate.together import prepare_together
-from tb_ensemble_plugin.curves.names import Goal
-from tb_ensemble_plugin.curves.settings import Globs, matches
+from tb_ensemble_plugin.curves.together import prepare_together
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.scalars import Logged
 from tb_ensemble_plugin.logs.model import Points, Problem
+from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
 from tb_ensemble_plugin.predictions.progress import Progress
+from tb_ensemble_plugin.settings import Globs, matches
 from tb_ensemble_plugin.wire.comparison import comparison
 from tb_ensemble_plugin.wire.explanation import explanation
 

@@ -16,7 +16,7 @@ from tb_ensemble_plugin.wire.series import epochs_json, series_json
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.architecture.model import Ensemble
-    from tb_ensemble_plugin.curves.aggregate.series import Series
+    from tb_ensemble_plugin.curves.series import Series
     from tb_ensemble_plugin.logs.model import Problem
     from tb_ensemble_plugin.optimizers.model import RunPhases
 

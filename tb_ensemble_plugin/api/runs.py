@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.settings import Globs, matches
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.settings import Globs, matches
 
 _NAMES_LISTED = 8
 

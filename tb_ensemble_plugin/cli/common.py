@@ -64,7 +64,7 @@ def report_problems(options: argparse.Namespace, problems: Iterable[Problem]) ->
 
 def open_logdir(options: argparse.Namespace) -> Logdir:
     from tb_ensemble_plugin.api import load
-    from tb_ensemble_plugin.curves.settings import Settings
+    from tb_ensemble_plugin.settings import Settings
 
     given = {
         name: getattr(options, name) for name in ("steps_per_epoch", "loss_components", "restarts", "split", "apart")

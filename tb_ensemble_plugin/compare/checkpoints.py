@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.model import Experiment
 
 _SAVED_WITHIN_SECONDS = 120

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_ensemble_plugin.compare.standings import finite
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
-from tb_ensemble_plugin.curves.aggregate.windows import window_numbers
-from tb_ensemble_plugin.curves.timeline import Floats, Ints
+from tb_ensemble_plugin.curves.curves import Curve
+from tb_ensemble_plugin.curves.windows import window_numbers
+from tb_ensemble_plugin.reading.timeline import Floats, Ints
 
 
 class Spread(NamedTuple):

@@ -9,17 +9,9 @@ from collections.abc import Sequence
 
 from tb_ensemble_plugin.curves.findings.best import judged_split
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import (
-    REWARD,
-    SPLITS,
-    Split,
-    goal_of,
-    is_about_the_job,
-    is_total_loss,
-    metric_rank,
-    parse_tag,
-)
 from tb_ensemble_plugin.errors import NotFound
+from tb_ensemble_plugin.names.metrics import REWARD, goal_of, is_about_the_job, is_total_loss, metric_rank
+from tb_ensemble_plugin.names.tags import SPLITS, Split, parse_tag
 
 _CUSTOMARY = ("^accuracy$", r"(^|[/_])map(_?50|$|_)", REWARD.pattern, r"(^|[/_])fid($|[/_\d])", "accuracy")
 """What people judge by where there is no total loss, after what the producer's own users do."""

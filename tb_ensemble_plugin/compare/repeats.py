@@ -14,10 +14,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from tb_ensemble_plugin.compare.hparams import Hparams, label_of, role_of, setting_text, settings_of
+from tb_ensemble_plugin.compare.hparams import label_of, setting_text
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.trainings.run_names import REPEAT, without_times, without_times_and_counters
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.names.hparams import Hparams, role_of, settings_of
+from tb_ensemble_plugin.names.runs import REPEAT, without_times, without_times_and_counters
 
 _FOLD = re.compile(r"(?<![a-z])(?:k?fold|cv|split)[-_= /]?(\d+)(?![a-z\d]|\.\d)", re.IGNORECASE)
 _LONG_NAME = 40

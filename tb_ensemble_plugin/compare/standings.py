@@ -6,9 +6,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.findings.best import gap_at
-from tb_ensemble_plugin.curves.names import Goal, Split
+from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.names.tags import Split
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tb_ensemble_plugin.compare.hparams import Hparams, setting_text
-from tb_ensemble_plugin.curves.trainings.hparams import Setting
+from tb_ensemble_plugin.compare.hparams import setting_text
+from tb_ensemble_plugin.names.hparams import Hparams, Setting
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Setting] | None
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.curves.timeline import Key, Timeline, Trace, as_array
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.reading.timeline import Key, Timeline, Trace, as_array
 
 _FEWEST_POINTS_LEFT_APART = 2000
 

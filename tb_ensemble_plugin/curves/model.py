@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from tb_ensemble_plugin.curves.aggregate.curves import Curve, curve_of, final_curve
-from tb_ensemble_plugin.curves.aggregate.evaluations import pass_bounds
-from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.names import SPLITS, Split, is_about_the_job, metric_rank
-from tb_ensemble_plugin.curves.producer import HAND_WRITTEN, Producer, SettingsFile
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.trainings.hparams import Setting, hparams_in
+from tb_ensemble_plugin.curves.curves import Curve, curve_of, final_curve
+from tb_ensemble_plugin.curves.evaluations import pass_bounds
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.trainings.stretches import Restart
 from tb_ensemble_plugin.logs.model import Folder, Problem
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
+from tb_ensemble_plugin.names.hparams import Setting
+from tb_ensemble_plugin.names.metrics import is_about_the_job, metric_rank
+from tb_ensemble_plugin.names.tags import SPLITS, Split
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.hparams import hparams_in
+from tb_ensemble_plugin.runs.producer import HAND_WRITTEN, Producer, SettingsFile
 
 Accounts = Mapping[str, tuple[Series, ...]]
 

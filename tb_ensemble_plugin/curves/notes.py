@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.curves.aggregate.curves import final_curve
-from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.boundaries.attempts import FAR_SHORTER, STOPPED_IN_AN_EPOCH, UPDATES_GO_ON
+from tb_ensemble_plugin.curves.curves import final_curve
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import metric_rank
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.trainings.stretches import Restart
+from tb_ensemble_plugin.names.metrics import metric_rank
 
 _GAPS_NAMED, _SCORES_NAMED = 3, 5
 

@@ -12,29 +12,29 @@ from dataclasses import replace
 from functools import partial
 
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.curves.aggregate.experiments import Account, Final
-from tb_ensemble_plugin.curves.aggregate.naming import experiments_of
 from tb_ensemble_plugin.curves.boundaries.attempts import trainings_in
 from tb_ensemble_plugin.curves.boundaries.history import History
 from tb_ensemble_plugin.curves.boundaries.schedules import Schedules
 from tb_ensemble_plugin.curves.carried import Carried
+from tb_ensemble_plugin.curves.experiments import Account, Final
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import Split
-from tb_ensemble_plugin.curves.plans import Plan, plans_for
-from tb_ensemble_plugin.curves.producer import Producer
+from tb_ensemble_plugin.curves.naming import experiments_of
 from tb_ensemble_plugin.curves.readings import Readings
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.settings import Settings, matches
-from tb_ensemble_plugin.curves.timeline import Timeline
-from tb_ensemble_plugin.curves.trainings.false_starts import FALSE_START, false_starts
-from tb_ensemble_plugin.curves.trainings.finals import WITH_HPARAMS, holds_only_results, later_evaluations
 from tb_ensemble_plugin.curves.trainings.habits import without_habits
 from tb_ensemble_plugin.curves.trainings.members import members_of
-from tb_ensemble_plugin.curves.trainings.merging import timeline_of
-from tb_ensemble_plugin.curves.trainings.ranks import Rank, ScalarFile, files_by_rank, scalar_files
-from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT, Tags
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
+from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.false_starts import FALSE_START, false_starts
+from tb_ensemble_plugin.runs.finals import WITH_HPARAMS, holds_only_results, later_evaluations
+from tb_ensemble_plugin.runs.merging import timeline_of
+from tb_ensemble_plugin.runs.plans import Plan, plans_for
+from tb_ensemble_plugin.runs.producer import Producer
+from tb_ensemble_plugin.runs.ranks import Rank, ScalarFile, files_by_rank, scalar_files
+from tb_ensemble_plugin.runs.tags import BY_DEFAULT, Tags
+from tb_ensemble_plugin.settings import Settings, matches
 
 
 def find_experiments(

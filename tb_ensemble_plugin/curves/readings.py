@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.curves.carried import Carried
-from tb_ensemble_plugin.curves.timeline import Floats, Orders, Trace, Values
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
+from tb_ensemble_plugin.reading.timeline import Floats, Orders, Trace, Values
 
 Answer = TypeVar("Answer", bool, float)
 Question = Callable[[Values, Floats], Answer]

@@ -7,10 +7,11 @@ from typing import Any
 
 from tb_ensemble_plugin.analysis.groups import FoldedRow
 from tb_ensemble_plugin.compare.hparams import setting_text
-from tb_ensemble_plugin.curves.names import metric_rank, parse_tag
 from tb_ensemble_plugin.export.rows import number, text_table
 from tb_ensemble_plugin.export.sweeps import findings
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.names.metrics import metric_rank
+from tb_ensemble_plugin.names.tags import parse_tag
 from tb_ensemble_plugin.wire.columns import Json
 from tb_ensemble_plugin.wire.types.common import Setting
 from tb_ensemble_plugin.wire.types.comparison import Comparison, Row

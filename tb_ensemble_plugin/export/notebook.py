@@ -7,8 +7,8 @@ from html import escape
 from itertools import islice
 from typing import Any
 
-from tb_ensemble_plugin.curves.aggregate.series import Series
 from tb_ensemble_plugin.curves.model import curves_of
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.export import leaderboard, sweeps
 from tb_ensemble_plugin.export.pictures import Line, curves_svg, scores_svg
 from tb_ensemble_plugin.export.rows import number

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.highlights import highlights
-from tb_ensemble_plugin.curves.aggregate.batches import batches_of
+from tb_ensemble_plugin.curves.batches import batches_of
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail

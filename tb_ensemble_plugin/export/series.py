@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.aggregate.table import Table
-from tb_ensemble_plugin.curves.timeline import Floats
+from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.curves.table import Table
 from tb_ensemble_plugin.export.rows import MISSING, columns_as_text, number
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.reading.timeline import Floats
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
-from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
+from tb_ensemble_plugin.settings import Settings
 
 _IDLE_AFTER_SECONDS = 120
 """With no request for this long, nobody is watching, and a remote store is not listed again until somebody is."""

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from tensorboard.plugins import base_plugin
 
-from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.payload import PLUGIN_NAME
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
+from tb_ensemble_plugin.settings import Settings
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.plugin.routes import Routes

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from werkzeug.wrappers import Request
 
-from tb_ensemble_plugin.curves.settings import MAX_GLOB, Settings, choice
+from tb_ensemble_plugin.settings import MAX_GLOB, Settings, choice
 
 MAX_REPEATS = 1000
 

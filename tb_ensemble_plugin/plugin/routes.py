@@ -14,11 +14,11 @@ from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.highlights import highlights
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.compare.where import Condition, conditions_of
-from tb_ensemble_plugin.curves.names import Goal
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.export.report import bundle
+from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters, as_bad_request
 from tb_ensemble_plugin.predictions.metrics import parse_metric

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.curves.settings import matches
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.payload.documents import unreadable
@@ -21,6 +20,7 @@ from tb_ensemble_plugin.predictions.loaded import Damaged, Loaded
 from tb_ensemble_plugin.predictions.progress import Progress, silent
 from tb_ensemble_plugin.predictions.scores import Predictions
 from tb_ensemble_plugin.predictions.sources import EnsemblePredictions, Record, by_epoch, examples_of, job_names
+from tb_ensemble_plugin.settings import matches
 
 
 @dataclass(frozen=True)

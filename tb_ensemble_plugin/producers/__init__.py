@@ -9,7 +9,7 @@ import functools
 import importlib
 import pkgutil
 
-from tb_ensemble_plugin.curves.producer import Producer
+from tb_ensemble_plugin.runs.producer import Producer
 
 
 @functools.cache

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
 from tb_ensemble_plugin.producers.estimator import Estimator
+from tb_ensemble_plugin.runs.producer import Clues
 
 _ITERATION = "iteration/adanet/iteration"
 _BOOKKEEPING = re.compile(rf"{_ITERATION}|iteration(_step/adanet/iteration_step)?|best_ensemble_index_\d+")

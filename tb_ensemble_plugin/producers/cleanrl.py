@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues
-from tb_ensemble_plugin.curves.rules import Reason
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Clues
 
 _AFTER_TRAINING = Reason("cleanrl_test", "CleanRL evaluates once, after training.")
 

@@ -12,18 +12,18 @@ from dataclasses import replace
 import numpy as np
 
 from tb_ensemble_plugin import payload
-from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import SPLIT_WORDS, TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.timeline import Floats, Timeline
+from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.logs.model import Question
 from tb_ensemble_plugin.logs.tables.as_log import as_log
 from tb_ensemble_plugin.logs.tables.model import Column, Unreadable
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.tags import SPLIT_WORDS, TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Floats, Timeline
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.settings import Settings
 
 _FULL_BATCH = Reason("full_batch", "DeepXDE trains on the full batch, so each iteration is an epoch.")
 FILE_NAME = "loss.dat"

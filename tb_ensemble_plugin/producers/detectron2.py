@@ -7,10 +7,10 @@ from collections.abc import Collection
 
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 _OF_AN_EVALUATOR = Reason("detectron2_task", "Detectron2 logs an evaluator's results under the task's name.")
 _TASK = re.compile(r"(^|/)(bbox|segm|keypoints|box_proposals|sem_seg|panoptic_seg)/")

@@ -12,16 +12,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.part import Caveat, Part
 from tb_ensemble_plugin.curves.boundaries import fractional_scalar
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import Split, TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.timeline import Timeline, numbers_in
+from tb_ensemble_plugin.curves.part import Caveat, Part
 from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.tags import Split, TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Timeline, numbers_in
+from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.settings import Settings
 
 _CHECKPOINT = re.compile(r"(^|/)((tmp-)?checkpoint-[^/]+|last-checkpoint)$")
 _COPIED_WITHIN_NANOSECONDS = 2 * 10**9

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from tb_ensemble_plugin.curves.producer import Producer, SettingsFile
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.runs.producer import Producer, SettingsFile
 
 _FILE_NAME = "config.yaml"
 

@@ -15,8 +15,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
-from tb_ensemble_plugin.curves.aggregate.running_means import resets_at
 from tb_ensemble_plugin.curves.boundaries.labels import (
     NO_EPOCH,
     Doubt,
@@ -28,13 +26,17 @@ from tb_ensemble_plugin.curves.boundaries.labels import (
     unknown,
 )
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import TagName, goal_of, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.curves.readings import Readings
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace
-from tb_ensemble_plugin.curves.trainings.folders import Role, parent_folder
+from tb_ensemble_plugin.curves.running_means import resets_at
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.names.hparams import Role
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Ints, Timeline, Trace
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.folders import parent_folder
+from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 _EVIDENCE = "Epochs come from Keras's own `epoch_*` summaries."
 _NOT_YET = (

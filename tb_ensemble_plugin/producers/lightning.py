@@ -13,22 +13,23 @@ from typing import ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.part import Caveat, Kind, Part
 from tb_ensemble_plugin.curves.boundaries.epoch_scalar import logged_numbers
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.boundaries.rows import by_rows
-from tb_ensemble_plugin.curves.names import TagName, goal_of, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.curves.part import Caveat, Kind, Part
 from tb_ensemble_plugin.curves.readings import Readings
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.timeline import Timeline
-from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.model import Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.runs.tags import BY_DEFAULT
+from tb_ensemble_plugin.settings import Settings
 
 _IN_ITS_ROW = Reason("lightning_row", "Lightning logged it in the rows of this split.")
 _SINGLE_BATCHES = Reason("lightning_samples", "Lightning logged it every few batches, and not at the epochs' ends.")

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.curves.producer import Clues, Producer
+from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 
 class Ludwig(Producer):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.curves.producer import Clues
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+from tb_ensemble_plugin.runs.producer import Clues
 
 
 class MLAgents(Reinforcement):

@@ -17,15 +17,16 @@ from tb_ensemble_plugin.curves.boundaries.epoch_scalar import logged_numbers
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_point
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.boundaries.rows import by_rows
-from tb_ensemble_plugin.curves.names import SPLIT_WORDS, goal_of, parse_tag, words_of
-from tb_ensemble_plugin.curves.producer import Producer, TableRuns
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.as_log import Clock, as_log, clock_in
 from tb_ensemble_plugin.logs.tables.model import Column, Rows, Table, Unreadable
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.names.tags import SPLIT_WORDS, parse_tag, words_of
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace
+from tb_ensemble_plugin.runs.producer import Producer, TableRuns
+from tb_ensemble_plugin.settings import Settings
 
 # Each is matched with a column's words, joined by `_`. Of the steps, the earlier patterns are preferred.
 _EPOCH = (r"((train|trainer|current|cur|global)_)?(epochs?|ep)(_(num|no|idx|id|index|number))?",)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tb_ensemble_plugin.curves.producer import Producer, TableRuns
-from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.runs.producer import Producer, TableRuns
+from tb_ensemble_plugin.settings import Settings
 
 _NO_METRICS = ("pid", "timestamp", "time_total_s", "training_iteration", "trial_id", "experiment_tag")
 

@@ -6,9 +6,10 @@ from typing import ClassVar
 
 from tb_ensemble_plugin.curves.boundaries.labels import Doubt, Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import REWARD, goal_of, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
-from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.names.metrics import REWARD, goal_of
+from tb_ensemble_plugin.names.tags import parse_tag
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 
 class Reinforcement(Producer):

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, TableRuns
-from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+from tb_ensemble_plugin.runs.producer import Clues, TableRuns
+from tb_ensemble_plugin.settings import Settings
 
 _STEPS = ("time/total_timesteps", "time/total timesteps")
 _NOT_IN_EVENT_FILES = (*_STEPS, "time/time_elapsed", "time/iterations", "time/episodes", "train/n_updates")

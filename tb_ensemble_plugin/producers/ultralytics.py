@@ -10,16 +10,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from tb_ensemble_plugin.curves.aggregate.part import Kind, Part
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer, TableRuns
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.settings import Settings
 
 _OF_VALIDATION = Reason("ultralytics_metrics", "Its `metrics/` are of the validation set.")
 _MEAN_SO_FAR = Reason("ultralytics_running_mean", "Early versions log the epoch's mean so far with every batch.")

@@ -12,10 +12,10 @@ from dataclasses import replace
 
 from tb_ensemble_plugin.curves.boundaries.labels import Doubt, Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.names import TagName, parse_tag
-from tb_ensemble_plugin.curves.producer import Clues, Producer
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.timeline import Timeline
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 _SET = re.compile(r"validation_(\d{1,3})[-/_](.+)")
 _FIRST_OF_SEVERAL = Reason("xgboost_first_set", "The first of several evaluation sets is taken for the training set.")

@@ -11,11 +11,12 @@ from itertools import islice
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.aggregate.batches import Batches, batches_of
-from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.batches import Batches, batches_of
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import Split, metric_rank
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.errors import NotFound
+from tb_ensemble_plugin.names.metrics import metric_rank
+from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.wire.columns import FLOAT32_DIGITS, column, short_column
 from tb_ensemble_plugin.wire.types import curves as wire
 

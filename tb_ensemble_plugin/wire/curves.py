@@ -15,15 +15,16 @@ import numpy as np
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.smoothing import smoothed
 from tb_ensemble_plugin.compare.standings import finite
-from tb_ensemble_plugin.curves.aggregate.axes import Moment, epochs_done
-from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
-from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.axes import Moment, epochs_done
+from tb_ensemble_plugin.curves.batches import extremes_of
 from tb_ensemble_plugin.curves.boundaries.labels import Doubt
+from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
 from tb_ensemble_plugin.curves.model import Experiment, curves_of, series_by_metric
-from tb_ensemble_plugin.curves.names import Goal, Split
-from tb_ensemble_plugin.curves.timeline import Floats, Ints
+from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.reading.timeline import Floats, Ints
 from tb_ensemble_plugin.wire.batches import batches_id
 from tb_ensemble_plugin.wire.columns import FLOAT32_DIGITS, column, short_column
 from tb_ensemble_plugin.wire.types import curves as wire

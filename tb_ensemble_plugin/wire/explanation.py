@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.aggregate.evaluations import pass_bounds
-from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.evaluations import pass_bounds
 from tb_ensemble_plugin.curves.findings.best import OVERFITS, overfit_row
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import metric_rank
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.timeline import middle
+from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.names.metrics import metric_rank
+from tb_ensemble_plugin.reading.timeline import middle
+from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.wire.types import explanation as wire
 
 MOST_TAGS = 200

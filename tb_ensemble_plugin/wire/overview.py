@@ -11,10 +11,10 @@ from tb_ensemble_plugin.analysis.ranking import usual_metric
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
 from tb_ensemble_plugin.compare.repeats import fold_of
-from tb_ensemble_plugin.curves.aggregate.axes import iteration_starts, moment_of_restart
+from tb_ensemble_plugin.curves.axes import iteration_starts, moment_of_restart
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import metric_rank
 from tb_ensemble_plugin.curves.notes import notes_on
+from tb_ensemble_plugin.names.metrics import metric_rank
 from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.comparison import finals_json
 from tb_ensemble_plugin.wire.curves import moment_json

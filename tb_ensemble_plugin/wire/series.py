@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tb_ensemble_plugin.curves.aggregate.curves import final_curve
-from tb_ensemble_plugin.curves.aggregate.series import Series
+from tb_ensemble_plugin.curves.curves import final_curve
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.types import series as wire
 

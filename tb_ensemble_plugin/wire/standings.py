@@ -13,10 +13,11 @@ from tb_ensemble_plugin.architecture.model import Iteration
 from tb_ensemble_plugin.compare.metrics import split_for
 from tb_ensemble_plugin.compare.standings import Standing, value_beside, why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
-from tb_ensemble_plugin.curves.aggregate.batches import extremes_of
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
+from tb_ensemble_plugin.curves.batches import extremes_of
+from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.names import Goal, Split
+from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.wire.columns import short_column
 from tb_ensemble_plugin.wire.comparison import ranking_json, standing_json, sweeps_json
 from tb_ensemble_plugin.wire.types import standings as wire

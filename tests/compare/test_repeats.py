@@ -9,7 +9,7 @@ from scipy import stats
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.cli.main import main
-from tb_ensemble_plugin.compare.hparams import role_of
+from tb_ensemble_plugin.names.hparams import role_of
 from tests.events import log_hparams, train
 
 

@@ -1,6 +1,6 @@
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.analysis import Analyst
-from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.settings import Settings
 
 
 def analysis_of(folder, **settings):

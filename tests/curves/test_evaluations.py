@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves.aggregate.windows import widths_for
+from tb_ensemble_plugin.curves.windows import widths_for
 from tb_ensemble_plugin.wire.overview import overview
 from tb_ensemble_plugin.wire.standings import standings
 from tb_ensemble_plugin.wire.types.overview import Status

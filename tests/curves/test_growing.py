@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves import carried, joining
-from tb_ensemble_plugin.curves.aggregate import table
+from tb_ensemble_plugin.curves import carried, joining, table
 from tb_ensemble_plugin.curves.findings import spikes
 from tb_ensemble_plugin.wire.curves import View, curves
 from tests.curves.simulation import Loop

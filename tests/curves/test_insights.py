@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tb_ensemble_plugin.curves.aggregate.batches import Batches
+from tb_ensemble_plugin.curves.batches import Batches
 from tb_ensemble_plugin.curves.findings import spikes
 from tb_ensemble_plugin.wire.curves import View, curves
 from tests.curves.answers import analysis_of, curves_in

@@ -8,9 +8,9 @@ import pytest
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.curves import joining
-from tb_ensemble_plugin.curves.names import parse_tag
-from tb_ensemble_plugin.curves.timeline import Trace
-from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT
+from tb_ensemble_plugin.names.tags import parse_tag
+from tb_ensemble_plugin.reading.timeline import Trace
+from tb_ensemble_plugin.runs.tags import BY_DEFAULT
 from tests.curves.simulation import Loop
 from tests.events import Clock, Log
 

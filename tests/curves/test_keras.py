@@ -10,7 +10,7 @@ import tf_keras
 from tensorboard.compat.proto.event_pb2 import Event
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves.aggregate.batches import batches_of
+from tb_ensemble_plugin.curves.batches import batches_of
 from tests.curves.answers import column, curves_in
 from tests.events import Clock, Log
 

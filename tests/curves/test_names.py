@@ -1,6 +1,7 @@
 import pytest
 
-from tb_ensemble_plugin.curves.names import goal_of, parse_tag
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.names.tags import parse_tag
 from tests.curves.answers import analysis_of
 from tests.events import Clock, Log, train
 

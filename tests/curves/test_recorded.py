@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves.aggregate.axes import iteration_starts
+from tb_ensemble_plugin.curves.axes import iteration_starts
 from tb_ensemble_plugin.curves.findings.spikes import spikes_of
 from tests.curves.answers import analysis_of, column, experiment_in
 

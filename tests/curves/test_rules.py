@@ -10,7 +10,7 @@ import pytest
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin import curves
-from tb_ensemble_plugin.curves.rules import Rule
+from tb_ensemble_plugin.reasons import Rule
 from tests.curves.notation import write
 
 MODULES = [importlib.import_module(one.name) for one in pkgutil.walk_packages(curves.__path__, f"{curves.__name__}.")]

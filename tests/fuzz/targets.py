@@ -17,10 +17,10 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_ensemble_plugin.analysis import Analyst
 from tb_ensemble_plugin.api import queries
-from tb_ensemble_plugin.curves.settings import Settings
-from tb_ensemble_plugin.export.report import report_data
+from tb_ensemble_plugin.export.report_data import report_data
 from tb_ensemble_plugin.logs.checksum import frame
 from tb_ensemble_plugin.logs.reader import Reader
+from tb_ensemble_plugin.settings import Settings
 from tests.events import records, scalar_event
 
 ROOT = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.analysis import Analyst
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.cli.main import main
-from tb_ensemble_plugin.curves.settings import Settings
 from tb_ensemble_plugin.predictions.pruning import halves
+from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.wire import members as tab
 from tests.events import Log
 from tests.writer.support import analysis_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.analysis import Analyst
-from tb_ensemble_plugin.curves.settings import Settings
+from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.wire.curves import View, curves
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin import payload
-from tb_ensemble_plugin.export.report import report_data
+from tb_ensemble_plugin.export.report_data import report_data
 from tb_ensemble_plugin.logs.checksum import frame
 from tb_ensemble_plugin.writer import events
 from tests.writer.support import analysis_of, drawn, means

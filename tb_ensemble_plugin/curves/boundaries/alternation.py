@@ -9,7 +9,7 @@ import numpy as np
 from tb_ensemble_plugin.curves.boundaries.gaps import last_is_short
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_point, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past, by_marks, first_number
-from tb_ensemble_plugin.curves.timeline import (
+from tb_ensemble_plugin.reading.timeline import (
     Floats,
     Ints,
     Timeline,

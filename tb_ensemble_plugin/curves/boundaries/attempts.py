@@ -16,9 +16,9 @@ from tb_ensemble_plugin.curves.boundaries.labels import Doubt
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.joining import concatenated
 from tb_ensemble_plugin.curves.readings import first_time
-from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace
 from tb_ensemble_plugin.curves.trainings.stretches import REPLACED_ATTEMPTS_KEPT, Restart, stretches_of
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace
+from tb_ensemble_plugin.reasons import Reason, Rule
 
 APPENDED = Reason("appended", "Your setting puts each attempt after the one before.")
 COUNTS_AFRESH = Rule(

@@ -8,7 +8,7 @@ from tb_ensemble_plugin.curves.boundaries.gaps import Gaps, last_is_short
 from tb_ensemble_plugin.curves.boundaries.labels import Doubt, Labelled, Verdict, by_point, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past, by_marks, first_number, rows_of
 from tb_ensemble_plugin.curves.boundaries.rows import by_rows
-from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace, changes_in, numbers_in
+from tb_ensemble_plugin.reading.timeline import Ints, Timeline, Trace, changes_in, numbers_in
 
 
 def logged_numbers(counter: Trace) -> Ints | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import NO_EPOCH, Labelled, Verdict, by_point, by_training_before
 from tb_ensemble_plugin.curves.readings import Questions
-from tb_ensemble_plugin.curves.timeline import Floats, Ints, Timeline, Trace, Values, on_training_counter
+from tb_ensemble_plugin.reading.timeline import Floats, Ints, Timeline, Trace, Values, on_training_counter
 
 
 def borrow(timeline: Timeline, theirs: Labelled, their_verdict: Verdict, ask_them: Questions) -> Verdict | None:

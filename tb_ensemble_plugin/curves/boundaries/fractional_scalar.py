@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_point, by_training_before
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.timeline import Floats, Ints, Timeline, Trace, numbers_in, on_training_counter
+from tb_ensemble_plugin.reading.timeline import Floats, Ints, Timeline, Trace, numbers_in, on_training_counter
 
 _ROUNDED_TO = 0.01
 

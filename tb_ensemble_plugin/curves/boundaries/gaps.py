@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import FEW_POINTS, Labelled, by_bounds, some_are_doubled
-from tb_ensemble_plugin.curves.rules import Rule
-from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Ints, Orders, Timeline, Trace
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.reading.timeline import LAST_ORDER, Ints, Orders, Timeline, Trace
+from tb_ensemble_plugin.reasons import Rule
 
 EVALUATION_ENDS = Rule(
     "evaluation_ends_its_epoch",

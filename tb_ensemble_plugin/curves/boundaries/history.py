@@ -11,14 +11,14 @@ from tb_ensemble_plugin.curves.boundaries import first_rank, setting
 from tb_ensemble_plugin.curves.boundaries.labels import MAX_EPOCH, Labelled, Verdict, position_of
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.boundaries.strongest import strongest
-from tb_ensemble_plugin.curves.names import Split
-from tb_ensemble_plugin.curves.producer import Producer
 from tb_ensemble_plugin.curves.readings import Questions
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.timeline import Floats, Key, Timeline, Trace
-from tb_ensemble_plugin.curves.trainings.finals import without_last_evaluation
 from tb_ensemble_plugin.curves.trainings.stretches import Restart, Stretch
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.reading.timeline import Floats, Key, Timeline, Trace
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.finals import without_last_evaluation
+from tb_ensemble_plugin.runs.producer import Producer
 
 
 class Entry:

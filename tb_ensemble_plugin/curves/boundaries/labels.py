@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 
 from tb_ensemble_plugin.curves.joining import concatenated
-from tb_ensemble_plugin.curves.rules import Reason
-from tb_ensemble_plugin.curves.timeline import Ints, Orders, Trace, changes_in, on_training_counter
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
+from tb_ensemble_plugin.reading.timeline import Ints, Orders, Trace, changes_in, on_training_counter
+from tb_ensemble_plugin.reasons import Reason
 
 Boundaries = Literal["setting", "marker", "epoch_scalar", "epoch_summaries", "steps", "alternation", "unknown"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_cuts, by_point
 from tb_ensemble_plugin.curves.boundaries.marks import Past, by_marks
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace, numbers_in
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace, numbers_in
 
 _EVIDENCE = "Epochs end where end_epoch was called."
 

@@ -13,7 +13,7 @@ from tb_ensemble_plugin.curves.boundaries.labels import (
     Verdict,
     unknown,
 )
-from tb_ensemble_plugin.curves.timeline import Ints, Orders, Timeline, Trace, middle
+from tb_ensemble_plugin.reading.timeline import Ints, Orders, Timeline, Trace, middle
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_cuts, by_point
 from tb_ensemble_plugin.curves.boundaries.marks import rows_of
-from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace
+from tb_ensemble_plugin.reading.timeline import Ints, Timeline, Trace
 
 
 def by_rows(timeline: Timeline, counter: Trace, numbers: Ints, base: int) -> Verdict:

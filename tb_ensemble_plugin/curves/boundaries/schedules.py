@@ -16,8 +16,8 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.attempts import trainings_in
 from tb_ensemble_plugin.curves.boundaries.history import History, Options
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace
 
 _MOST_POINTS = 50_000
 """Beyond this, telling that two timelines are equal costs as much as it saves."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import EvenEpochs, Labelled, Verdict
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace, middle, on_training_counter
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace, middle, on_training_counter
 
 
 def apply(timeline: Timeline, past: Past, length: int, logged: Verdict) -> tuple[Verdict, str | None]:

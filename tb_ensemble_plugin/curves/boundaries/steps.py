@@ -7,8 +7,8 @@ import numpy as np
 from tb_ensemble_plugin.curves.boundaries.gaps import Gaps, last_is_short
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.timeline import Ints, Timeline, Trace, middle
 from tb_ensemble_plugin.curves.trainings.laps import FEWEST_BATCHES, laps_in
+from tb_ensemble_plugin.reading.timeline import Ints, Timeline, Trace, middle
 
 _SLACK_IN_LENGTH = 0.02
 

@@ -10,7 +10,7 @@ import numpy as np
 from tb_ensemble_plugin.curves.boundaries import alternation, epoch_scalar, fractional_scalar, marker, steps, summaries
 from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Doubt, Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.timeline import Timeline, numbers_in
+from tb_ensemble_plugin.reading.timeline import Timeline, numbers_in
 
 _STRONGEST_FIRST: dict[Boundaries, tuple[Callable[[Timeline, Past], Verdict | None], ...]] = {
     "marker": (marker.read,),

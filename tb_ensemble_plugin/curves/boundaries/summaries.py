@@ -6,8 +6,8 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_point, by_training_before
 from tb_ensemble_plugin.curves.boundaries.marks import Past, by_marks, first_number
-from tb_ensemble_plugin.curves.names import goal_of
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace, on_training_counter
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace, on_training_counter
 
 
 def read(timeline: Timeline, past: Past) -> Verdict | None:

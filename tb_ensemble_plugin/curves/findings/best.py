@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.aggregate.curves import Curve
-from tb_ensemble_plugin.curves.names import Goal, Split
-from tb_ensemble_plugin.curves.rules import Rule
-from tb_ensemble_plugin.curves.timeline import middle
+from tb_ensemble_plugin.curves.curves import Curve
+from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.reading.timeline import middle
+from tb_ensemble_plugin.reasons import Rule
 
 OVERFITS = Rule(
     "overfits",

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tb_ensemble_plugin.curves.aggregate.axes import Moment, moment_at
-from tb_ensemble_plugin.curves.aggregate.batches import plotted_values
-from tb_ensemble_plugin.curves.aggregate.series import Series
-from tb_ensemble_plugin.curves.names import goal_of
-from tb_ensemble_plugin.curves.timeline import Floats, Ints, Values
+from tb_ensemble_plugin.curves.axes import Moment, moment_at
+from tb_ensemble_plugin.curves.batches import plotted_values
+from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.reading.timeline import Floats, Ints, Values
 
 MOST_SPIKES = 50
 _WINDOW, _HOP, _SHORTEST_WINDOW = 128, 32, 16

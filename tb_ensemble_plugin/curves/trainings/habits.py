@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.readings import Readings
-from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import Timeline, Trace
-from tb_ensemble_plugin.curves.trainings.tags import BY_DEFAULT
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.reading.timeline import Timeline, Trace
+from tb_ensemble_plugin.reasons import Reason, Rule
+from tb_ensemble_plugin.runs.tags import BY_DEFAULT
 
 WRITTEN_TWICE = Rule(
     "figure_written_twice",

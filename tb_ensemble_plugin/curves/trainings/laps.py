@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.timeline import Ints
+from tb_ensemble_plugin.reading.timeline import Ints
 
 FEWEST_BATCHES = 4
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.names import goal_of
 from tb_ensemble_plugin.curves.readings import Questions, Readings
-from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Key, Timeline, Trace, numbers_in
-from tb_ensemble_plugin.curves.trainings.tags import ENSEMBLE
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.reading.timeline import LAST_ORDER, Key, Timeline, Trace, numbers_in
+from tb_ensemble_plugin.runs.tags import ENSEMBLE
 
 
 class Member(NamedTuple):

@@ -12,10 +12,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.names import goal_of
-from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Floats, Ints, Timeline, Trace, Values, changes_in, numbers_in
 from tb_ensemble_plugin.curves.trainings.laps import laps_in
+from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.reading.timeline import (
+    LAST_ORDER,
+    Floats,
+    Ints,
+    Timeline,
+    Trace,
+    Values,
+    changes_in,
+    numbers_in,
+)
+from tb_ensemble_plugin.reasons import Reason, Rule
 
 DECLARED = Reason("purge_step", "The writer declared that it goes on from an earlier step.")
 NEW_FILE_GOES_BACK = Rule(

@@ -15,9 +15,9 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.joining import end_to_end
 from tb_ensemble_plugin.curves.readings import first_time
-from tb_ensemble_plugin.curves.rules import Reason, Rule
-from tb_ensemble_plugin.curves.timeline import LAST_ORDER, Key, Timeline, Trace
 from tb_ensemble_plugin.curves.trainings.restarts import EPOCH_GOES_BACK, attempt_begins
+from tb_ensemble_plugin.reading.timeline import LAST_ORDER, Key, Timeline, Trace
+from tb_ensemble_plugin.reasons import Reason, Rule
 
 GOES_ON = Rule(
     "new_process_goes_on",

@@ -1,0 +1,163 @@
+"""Statistics of consecutive points: one row for each epoch, window or evaluation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_ensemble_plugin.curves.carried import rows_unchanged
+from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.reading.timeline import Floats, Ints, Values
+
+
+@plain_data
+class Table:
+    """`mean`, `min` and `max` are over a row's finite points, and NaN where it has none."""
+
+    number: Ints
+    """Ascending: which epoch, window or evaluation the row is. Rows of several ranks are matched by it."""
+    mean: Floats
+    min: Floats
+    max: Floats
+    weight: Floats
+    """What the mean is over: the number of finite points, or their batch sizes."""
+    count: Ints
+    nonfinite: Ints
+    first_step: Ints
+    last_step: Ints
+    end_time: Floats
+    partial: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    def take(self, rows: slice | NDArray[Any]) -> Table:
+        return Table(*[getattr(self, name)[rows] for name in _COLUMNS])
+
+
+_COLUMNS = tuple(column.name for column in fields(Table))
+_INTS, _FLOATS = np.zeros(0, np.int64), np.zeros(0)
+EMPTY = Table(_INTS, _FLOATS, _FLOATS, _FLOATS, _FLOATS, _INTS, _INTS, _INTS, _INTS, _FLOATS, np.zeros(0, bool))
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """All rows by number; those of one number stay in the tables' order."""
+    joined = Table(*(np.concatenate([getattr(table, name) for table in tables]) for name in _COLUMNS))
+    return joined.take(np.argsort(joined.number, kind="stable"))
+
+
+class Statistics(NamedTuple):
+    """The columns of a table that take a look at every point."""
+
+    bounds: Ints
+    """Row `i` is of the points from `bounds[i]` up to `bounds[i + 1]`."""
+    mean: Floats
+    min: Floats
+    max: Floats
+    weight: Floats
+    nonfinite: Ints
+
+
+def statistics_of(bounds: Ints, values: Values, sizes: Values | None = None) -> Statistics:
+    begins = bounds[:-1]
+    counts, nonfinite = bounds[1:] - begins, np.zeros(len(begins), np.int64)
+    if len(begins) == len(values) and sizes is None and _all_finite(values):
+        each = values.astype(np.float64)
+        return Statistics(bounds, each, each, each, counts.astype(np.float64), nonfinite)
+    with np.errstate(all="ignore"):
+        low, high = np.minimum.reduceat(values, begins), np.maximum.reduceat(values, begins)
+        weights: NDArray[Any] | None = sizes
+        if not _all_finite(high - low):
+            finite = np.isfinite(values)
+            nonfinite = counts - np.add.reduceat(finite, begins, dtype=np.int64)
+            low, high = (extreme.reduceat(np.where(finite, values, np.nan), begins) for extreme in (np.fmin, np.fmax))
+            values, weights = np.where(finite, values, 0), finite if weights is None else weights * finite
+        weight = counts.astype(np.float64) if weights is None else np.add.reduceat(weights, begins, dtype=np.float64)
+        terms = values if weights is None else values.astype(np.float64) * weights
+        mean = np.add.reduceat(terms, begins, dtype=np.float64) / weight
+        if terms.dtype == np.float64 and np.isinf(mean).any():  # Finite doubles whose sum is not.
+            mean = np.where(np.isinf(mean), np.add.reduceat(terms / np.repeat(weight, counts), begins), mean)
+    return Statistics(bounds, mean, low.astype(np.float64), high.astype(np.float64), weight, nonfinite)
+
+
+def statistics_going_on(
+    bounds: Ints, values: Values, sizes: Values | None, earlier: Statistics | None, same_points: int
+) -> Statistics:
+    """The same as `statistics_of`, with the rows of `earlier` that still hold."""
+    # With a point for each row, joining the rows would take as long as making them.
+    kept = rows_unchanged(earlier.bounds, bounds, same_points) if earlier and len(bounds) <= len(values) else 0
+    if earlier is None or not kept:
+        return statistics_of(bounds, values, sizes)
+    first = bounds[kept]
+    end = statistics_of(bounds[kept:] - first, values[first:], None if sizes is None else sizes[first:])
+    columns: list[Any] = [np.concatenate([old[:kept], new]) for old, new in zip(earlier[1:], end[1:], strict=True)]
+    return Statistics(bounds, *columns)
+
+
+def tabulate(numbers: Ints, statistics: Statistics, steps: Ints, wall_times: Floats) -> Table:
+    """No row is partial."""
+    bounds, mean, low, high, weight, nonfinite = statistics
+    begins, partial = bounds[:-1], np.zeros(len(numbers), bool)
+    ends = (steps, steps, wall_times)
+    if len(numbers) < len(steps):
+        lasts = bounds[1:] - 1
+        ends = (steps[begins], steps[lasts], wall_times[lasts])
+    return Table(numbers, mean, low, high, weight, bounds[1:] - begins, nonfinite, *ends, partial)
+
+
+def tabulate_alike(numbers: Ints, bounds: Ints, steps: Ints, values: Values, wall_times: Floats) -> list[Table]:
+    """A table for each row of the matrices `values` and `wall_times`."""
+    (runs, points), rows = values.shape, len(numbers)
+    all_bounds = np.append((np.arange(runs)[:, None] * points + bounds[:-1]).ravel(), runs * points)
+    statistics = statistics_of(all_bounds, values.ravel())
+    whole = tabulate(np.tile(numbers, runs), statistics, np.tile(steps, runs), wall_times.ravel())
+    # Columns that are one array stay so, and those that follow from the steps alone are shared.
+    shared = (whole.number, whole.count, whole.first_step, whole.last_step)
+    split = {id(column): [column[:rows].copy()] * runs for column in shared}
+    for column in vars(whole).values():
+        if id(column) not in split:
+            split[id(column)] = list(column.reshape(runs, rows))
+    return list(map(Table, *[split[id(column)] for column in vars(whole).values()]))
+
+
+def _all_finite(values: Values) -> bool:
+    """For the short columns of a sweep, counting is several times as fast as `all`."""
+    return bool(np.count_nonzero(np.isfinite(values)) == len(values))
+
+
+def with_last_partial(table: Table) -> Table:
+    return replace(table, partial=np.append(table.partial[:-1], True))
+
+
+def pooled(tables: Sequence[Table]) -> Table:
+    """The statistics of all the tables' points together."""
+    if len(tables) == 1:
+        return tables[0]
+    rows = stacked(tables)
+    if not len(rows):
+        return rows
+    begins = np.unique(rows.number, return_index=True)[1]
+    weight = np.add.reduceat(rows.weight, begins)
+    with np.errstate(all="ignore"):
+        shares = rows.weight / np.repeat(weight, np.diff(begins, append=len(rows)))
+        mean = np.add.reduceat(np.where(rows.weight > 0, rows.mean * shares, 0), begins)
+    table = Table(
+        rows.number[begins],
+        np.where(weight > 0, mean, np.nan),
+        np.fmin.reduceat(rows.min, begins),
+        np.fmax.reduceat(rows.max, begins),
+        weight,
+        np.add.reduceat(rows.count, begins),
+        np.add.reduceat(rows.nonfinite, begins),
+        np.minimum.reduceat(rows.first_step, begins),
+        np.maximum.reduceat(rows.last_step, begins),
+        np.maximum.reduceat(rows.end_time, begins),
+        np.logical_or.reduceat(rows.partial, begins),
+    )
+    # A row is not over until the slowest rank has reached it; one far behind has left for good.
+    behind = [int(other.number[-1]) for other in tables if len(other) and other.number[-1] == table.number[-1] - 1]
+    return replace(table, partial=table.partial | (table.number > min(behind))) if behind else table

@@ -1,0 +1,1 @@
+"""One vocabulary: what the spelling of a tag, a folder, a column or a hyperparameter says."""

@@ -1,0 +1,45 @@
+"""What a folder states about its training. A statement beats whatever we would infer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from tb_ensemble_plugin.names.metrics import Goal
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The metric by which the trainer chooses its best model."""
+
+    tag: str
+    """As the statement spells it."""
+    goal: Goal | None
+    stated_by: str
+    """Where a user would look it up, such as `metric_for_best_model`."""
+    best: float | None = None
+    checkpoint: str | None = None
+    """The name of the file or folder that holds the weights with that best score."""
+
+
+@dataclass(frozen=True)
+class Statements:
+    """None, or empty, where nothing says."""
+
+    selection: Selection | None = None
+    goals: tuple[tuple[str, Goal], ...] = ()
+    """Which way is better, by tag."""
+    planned_epochs: float | None = None
+    planned_steps: int | None = None
+    steps_per_epoch: int | None = None
+    progress: tuple[tuple[int, float], ...] = ()
+    """Steps that the training reached, each with the epochs that were done by then."""
+    ended: Literal["finished", "stopped"] | None = None
+    """`stopped` is for a crash or a kill. An early stop that the trainer chose is `finished`."""
+
+    def over(self, weaker: Statements) -> Statements:
+        """These statements, and the weaker ones where these are silent."""
+        merged: dict[str, Any] = {
+            one.name: getattr(self, one.name) or getattr(weaker, one.name) for one in fields(self)
+        }
+        return Statements(**merged)

@@ -1,0 +1,1 @@
+"""Which folders, files and ranks belong together, and what their tags mean."""

@@ -1,0 +1,162 @@
+"""What the stages ask about the framework that wrote a run. `tb_ensemble_plugin/producers/` has the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from tb_ensemble_plugin.logs.model import EventLog
+from tb_ensemble_plugin.names.hparams import Hparams
+from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.reading.statements import Statements
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Verdict
+    from tb_ensemble_plugin.curves.boundaries.marks import Past
+    from tb_ensemble_plugin.curves.part import Caveat, Kind, Part
+    from tb_ensemble_plugin.curves.readings import Readings
+    from tb_ensemble_plugin.logs.model import Folder, Points
+    from tb_ensemble_plugin.logs.storage import File
+    from tb_ensemble_plugin.logs.tables.table_file import TableFile
+    from tb_ensemble_plugin.names.hparams import Role
+    from tb_ensemble_plugin.reading.timeline import Timeline
+    from tb_ensemble_plugin.reasons import Reason
+    from tb_ensemble_plugin.settings import Settings
+
+TableRuns = Mapping[str, tuple[EventLog, ...]]
+"""Each run's logs, oldest first, by what its name adds to the table's. That is nothing if the table holds one run."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What a framework is recognised by."""
+
+    tags: frozenset[str]
+    """Those of scalars, of texts and of other plugins."""
+    places: frozenset[str]
+    """The experiment's folders, as in `Trace.place`."""
+    path: str
+    """The experiment's name without its digits, such as `logs/version_`."""
+    has_sessions: bool
+    """Whether a file holds a meta graph and a SessionLog.START."""
+    table_by: str | None = None
+    """The name of the producer that wrote its table."""
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """A YAML file of hyperparameters."""
+
+    file: File
+    separator: str = "."
+    """Between the names of nested settings."""
+
+
+class Producer:
+    """A framework overrides what it does in its own way. This class itself stands for a hand-written loop."""
+
+    name: ClassVar[str] = "a loop of your own"
+    is_guess: ClassVar[bool] = False
+    """Whether other logs may look like its own. It is then asked after all that are sure."""
+
+    # Folders. Every producer is asked, since what wrote a run is known only once its folders are together.
+
+    def role_of(self, folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
+        """The folder's part in an experiment, if this framework made it for one."""
+        return None
+
+    def parent_of(self, experiment: str) -> str | None:
+        """The search that an experiment of this name would be a part of."""
+        return None
+
+    settings_names: ClassVar[Mapping[str, str]] = {}
+    """The YAML files in which it saves a run's settings, each with its `SettingsFile.separator`."""
+
+    def settings_files(self, folder: Folder, folders: Mapping[str, Folder]) -> list[SettingsFile]:
+        """Those that belong to the logs in `folder`."""
+        names = self.settings_names.items()
+        return [SettingsFile(folder.files[name], separator) for name, separator in names if name in folder.files]
+
+    def statements(self, folders: Sequence[Folder], hparams: Hparams) -> Statements:
+        """What it wrote down of a training in these folders. It beats what the hyperparameters' names suggest."""
+        return Statements()
+
+    # Tables. Every producer is asked whether it wrote one, and the first that did is asked the rest.
+
+    def wrote_table(self, file: TableFile) -> bool:
+        """Judged by its name and its first few kilobytes."""
+        return False
+
+    def lacking_in(self, file: TableFile) -> str | None:
+        """Why it is no log, completing "It ..."."""
+        return None
+
+    def folder_of_table(self, file: TableFile) -> str:
+        return file.file.name.rpartition("/")[0] or "."
+
+    saves_its_table_again: ClassVar[bool] = False
+    """Whether one run leaves several tables, among which `current_tables` chooses."""
+
+    def current_tables(self, files: Sequence[TableFile]) -> Sequence[TableFile]:
+        return files
+
+    def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
+        """Raises Unreadable."""
+        return {}
+
+    # Tags.
+
+    def wrote(self, clues: Clues) -> bool:
+        return False
+
+    def name_of(self, tag: str, tags: Collection[str]) -> TagName:
+        return parse_tag(tag)
+
+    def is_placeholder(self, tag: str, points: Points) -> bool:
+        return False
+
+    def adjusted(self, timeline: Timeline, readings: Readings) -> Timeline:
+        """The timeline with what names alone cannot tell, such as a tag that serves two splits."""
+        return timeline
+
+    own_metrics: ClassVar[tuple[str, ...]] = ()
+    """Patterns for the metrics that its users judge by, the most telling first."""
+    settings_texts: ClassVar[Mapping[str, str]] = {}
+    """The tags under which it logs its settings as JSON, each with a prefix for their names."""
+    iteration_tag: ClassVar[str | None] = None
+    """A scalar that counts the rounds of a search."""
+
+    # Steps and epochs.
+
+    step_is: ClassVar[str | None] = None
+    """Completes "A step is ..."."""
+    first_step: ClassVar[int | None] = None
+    """0 or 1, if it is known even where the first batch is not logged."""
+    checkpoints_count_from: ClassVar[int | None] = None
+    """What the names of its checkpoints call the first epoch."""
+    repeats_steps: ClassVar[bool] = False
+    """Whether a step that is logged twice is ordinary, and so neither a restart nor a final result."""
+    evaluates_at_checkpoints: ClassVar[bool] = False
+    """Whether an evaluation's step is that of a checkpoint, whenever it is written."""
+    opens_a_file_for_each_call: ClassVar[bool] = False
+    """Whether a file with no training in it is always of a call that only evaluates."""
+    epochs_outrank: ClassVar[Boundaries] = "epoch_scalar"
+    """The strongest kind of general evidence that `epochs` is asked before."""
+
+    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
+        return None
+
+    # Values.
+
+    logs_means: ClassVar[bool] = False
+    """Whether each training point sums up all the batches since the one before."""
+
+    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
+        return None
+
+    def caveat_on(self, part: Part) -> Caveat | None:
+        return None
+
+
+HAND_WRITTEN = Producer()
