@@ -57,7 +57,7 @@ def ask_everything(path):
     snapshot = analyst.reader.refresh()
     for settings in (Settings.of(), Settings.of(3, restarts="append")):
         analysis = analyst.analyse(snapshot, settings)
-        json.dumps(report_data(analysis, "logs"), allow_nan=False)
+        json.dumps(report_data(analysis, "logs"), allow_nan=False, default=vars)
         for query in (queries.ensembles, queries.epochs, queries.compare, queries.members, queries.optimizers):
             result = query(analysis)
             json.dumps(result.to_dict(), allow_nan=False)

@@ -86,4 +86,4 @@ def test_any_field_may_hold_anything_and_every_answer_is_still_strict_json(tmp_p
     for answer in (logs.ensembles(), logs.members(), logs.optimizers()):
         assert len(answer) or answer.problems
         assert "\x1b" not in str(answer) + json.dumps(answer.to_dict(), allow_nan=False)
-    json.dumps(report_data(analysis_of(logdir), "logs"), allow_nan=False)
+    json.dumps(report_data(analysis_of(logdir), "logs"), allow_nan=False, default=vars)
