@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tb_ensemble_plugin.wire.types.report import ReportData
@@ -33,7 +33,7 @@ def for_sharing(data: ReportData) -> Any:
 def _without(home: re.Pattern[str], data: Any) -> Any:
     if isinstance(data, str):
         return home.sub("~", data) if "/" in data or "\\" in data else data
-    if isinstance(data, dict):
+    if isinstance(data, Mapping):
         return {_without(home, key): _without(home, item) for key, item in data.items()}
     is_of_numbers = isinstance(data, list) and data and isinstance(data[0], float) and isinstance(data[-1], float)
     return [_without(home, item) for item in data] if isinstance(data, list | tuple) and not is_of_numbers else data
