@@ -61,7 +61,7 @@ def read_settings(file: File) -> tuple[Settings, list[Problem]]:
     try:
         if file.size > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 10} kB")
-        text = decoded(file.read()).rstrip("\x1a")
+        text = decoded(file.read())
         document = tomllib.loads(text)
     except (OSError, ValueError, RecursionError) as error:
         return Settings(), [Problem(file.name, f"is ignored: {cause(error)}")]

@@ -127,7 +127,7 @@ class Analysis:
 
     @lazy
     def _models(self) -> tuple[list[Ensemble], list[Problem]]:
-        return self.ensembles_at(None) if self._may_hold_models else ([], [])
+        return self.ensembles_at(None)
 
     @property
     def ensembles(self) -> Sequence[Ensemble]:
@@ -138,7 +138,8 @@ class Analysis:
         return self._models[1]
 
     def ensembles_at(self, iteration: int | None) -> tuple[list[Ensemble], list[Problem]]:
-        return self._found.ensembles(iteration)
+        ensembles, problems = self._found.ensembles(iteration) if self._may_hold_models else ([], [])
+        return ensembles, [*problems, *self.snapshot.unread.get("models", ())]
 
     def ensemble(self, run: str, iteration: int | None = None) -> Ensemble:
         """Raises NotFound with the reason."""
@@ -165,7 +166,7 @@ class Analysis:
             named = self._finder.named or PredictionFiles.of_settings(dict(self.settings.predictions))
         except ValueError as error:
             return logged[0], [Problem(FILE_NAME, f"its [predictions] are ignored: {error}"), *logged[1]]
-        saved = self.saved_predictions(named) if named else ([], [])
+        saved = self.saved_predictions(named) if named else ([], list(self.snapshot.unread.get("predictions", ())))
         return [*saved[0], *logged[0]], [*saved[1], *logged[1]]
 
     def saved_predictions(self, named: PredictionFiles) -> tuple[list[EnsemblePredictions], list[Problem]]:

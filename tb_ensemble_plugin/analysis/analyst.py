@@ -12,7 +12,7 @@ from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.reader import Location, Reader
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
 from tb_ensemble_plugin.producers import all_producers
-from tb_ensemble_plugin.runs.tables import reader_of
+from tb_ensemble_plugin.runs.tables import AskingProducers
 from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.settings_file import FILE_NAME
 
@@ -28,7 +28,8 @@ class Analyst:
         self.reader = Reader(
             paths,
             lambda name: name in settings_names or any(asks(name) for asks in (is_model_file, finder.is_watched)),
-            lambda table: reader_of(table, all_producers()) is not None,
+            AskingProducers(all_producers()),
+            finder.is_watched,
         )
         self._cache = Cache()
         self._lock = threading.Lock()

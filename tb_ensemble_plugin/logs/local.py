@@ -6,15 +6,20 @@ import os
 import stat
 import time
 from collections import deque
+from collections.abc import Callable
+from pathlib import PurePath
 from typing import NamedTuple
 
-from tb_ensemble_plugin.logs.data_sets import MOST_OF_A_KIND, without_data_set
-from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, IsLog, Listing, Wanted, cause, is_event_file
+from tb_ensemble_plugin.logs.storage import File, Listing, Wanted, cause, is_event_file
+from tb_ensemble_plugin.logs.unread import Kind, unread_among
+from tb_ensemble_plugin.logs.walking import Chooser, is_skipped
 
 # Not blocking, so that a file swapped for a named pipe cannot hang the reader.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 # Some mounts never change a folder's time, and others keep it only to two seconds.
 _RELISTED_AFTER_SECONDS, _COARSEST_CLOCK_SECONDS = 300, 3
+_LEADS_UPWARDS = "is a link to a folder above it, and is not followed; give that folder as the path to read it"
+_FEWEST_IN_A_CROWD = 8
 
 
 def _readable_name(name: str) -> str:
@@ -28,11 +33,37 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
+def _target_of(file: File) -> tuple[int, int]:
+    """Not its size or time, which change between two looks at a live file."""
+    try:
+        status = os.stat(file.location)
+    except OSError:
+        return 0, id(file)
+    return status.st_dev, status.st_ino
+
+
+def _under_their_real_names(files: list[File], links: set[str]) -> list[File]:
+    """An event file that has several names is read once."""
+    linked = {file.identity for file in files if file.name in links}
+    seen = {_target_of(file) for file in files if file.name not in links and file.identity in linked}
+    kept = []
+    for file in files:
+        if file.name not in links:
+            kept.append(file)
+        elif (target := _target_of(file)) not in seen:
+            kept.append(file)
+            seen.add(target)
+    return kept
+
+
 class _Contents(NamedTuple):
     folders: list[tuple[str, bool]]
     """Each with whether it is a link."""
     files: list[str]
     """The wanted ones."""
+    links: list[str]
+    """The event files that are links."""
+    unread: list[tuple[str, Kind]]
     is_a_crowd: bool
 
 
@@ -44,7 +75,9 @@ class LocalStore:
         self._crowds: dict[tuple[str, int, int, int], tuple[float, _Contents]] = {}
         """The folders of data sets, each with when it was listed. One is not listed again while it looks the same."""
 
-    def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
+    def scan(
+        self, wanted: Wanted, is_log: Callable[[File], bool] | None = None, insists: Wanted | None = None
+    ) -> Listing:
         listing = Listing()
         status = os.stat(self._root)
         if not stat.S_ISDIR(status.st_mode):
@@ -52,7 +85,8 @@ class LocalStore:
             self._add(listing, _readable_name(os.path.basename(self._root)), self._root, status)
             return listing
         seen: set[tuple[int, int]] = set()
-        now, crowds = time.time(), {}
+        now, crowds, chooser = time.time(), {}, Chooser(wanted, is_log, insists)
+        links: set[str] = set()
         folders = deque([("", self._root)])
         while folders:
             prefix, path = folders.popleft()
@@ -64,40 +98,59 @@ class LocalStore:
                 stamp = (path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
                 listed, contents = self._crowds.get(stamp, (0.0, None))
                 if contents is None or not 0 <= now - listed < _RELISTED_AFTER_SECONDS:
-                    listed, contents = now, self._contents(path, prefix, wanted, is_log)
+                    listed, contents = now, self._contents(path, prefix, chooser)
                 if contents.is_a_crowd and listed - status.st_mtime > _COARSEST_CLOCK_SECONDS:
                     crowds[stamp] = listed, contents
                 for name, is_link in contents.folders:
+                    if is_link and self._leads_upwards(path, name):
+                        listing.unlisted.append((prefix + _readable_name(name), _LEADS_UPWARDS))
+                        continue
                     # Links wait until the end, so a folder that has two names is known by its real one.
                     add = folders.append if is_link else folders.appendleft
                     add((f"{prefix}{_readable_name(name)}/", os.path.join(path, name)))
                 for basename in contents.files:
                     self._look_at(listing, path, prefix, basename)
+                links.update(prefix + _readable_name(basename) for basename in contents.links)
+                listing.unread += contents.unread
             except OSError as error:
                 if not prefix:
                     raise
                 if not isinstance(error, FileNotFoundError):
                     listing.unlisted.append((prefix[:-1], f"cannot be listed: {cause(error)}"))
         self._crowds = crowds
+        if links:
+            listing.files = _under_their_real_names(listing.files, links)
         return listing
 
-    def _contents(self, path: str, prefix: str, wanted: Wanted, is_log: IsLog | None) -> _Contents:
-        inner, files, count = [], [], 0
+    def _leads_upwards(self, path: str, name: str) -> bool:
+        """Such a link would bring in the projects beside this one. One that stays within the logdir is harmless."""
+        target, root = os.path.realpath(os.path.join(path, name)), PurePath(os.path.realpath(self._root))
+        is_above = root.is_relative_to(target) or PurePath(os.path.realpath(path)).parent.is_relative_to(target)
+        return is_above and not PurePath(target).is_relative_to(root)
+
+    def _contents(self, path: str, prefix: str, chooser: Chooser) -> _Contents:
+        inner, files, links = {}, [], []
         with os.scandir(path) as entries:
             for entry in entries:
-                if not _is_folder(entry):
-                    count += 1
-                    if wanted(entry.name):
-                        files.append(entry.name)
-                elif entry.name not in SKIPPED_FOLDERS:
-                    inner.append((entry.name, entry.is_symlink()))
+                if _is_folder(entry):
+                    inner[entry.name] = entry.is_symlink()
+                else:
+                    files.append(entry.name)
+                    if "tfevents" in entry.name and entry.is_symlink():
+                        links.append(entry.name)
 
-        def holds_a_log(basename: str) -> bool:
+        def file_of(basename: str) -> File | None:
             self._look_at(sample := Listing(), path, prefix, basename)
-            return is_log is not None and any(map(is_log, sample.files))
+            return next(iter(sample.files), None)
 
-        kept = sorted(without_data_set(os.path.basename(path), files, holds_a_log))
-        return _Contents(sorted(inner), kept, count - len(kept) > MOST_OF_A_KIND and not any(map(is_event_file, kept)))
+        chosen, siblings = chooser.among(path, files, file_of), {*inner, *files} if inner else ()
+        return _Contents(
+            sorted(item for item in inner.items() if not is_skipped(item[0], path, siblings)),
+            chosen.wanted,
+            links,
+            [(prefix + _readable_name(name), kind) for name, kind in unread_among(chosen.others, chosen.of_a_data_set)],
+            len(files) - len(chosen.wanted) > _FEWEST_IN_A_CROWD and not any(map(is_event_file, chosen.wanted)),
+        )
 
     def _look_at(self, listing: Listing, path: str, prefix: str, basename: str) -> None:
         name, location = prefix + _readable_name(basename), os.path.join(path, basename)

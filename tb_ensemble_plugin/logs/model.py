@@ -7,7 +7,7 @@ file.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -19,6 +19,7 @@ from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER, is_intact
 from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.logs.unread import Topic
 
 
 @dataclass(frozen=True)
@@ -139,3 +140,5 @@ class Snapshot:
     """The file, when the path names one and not a folder. It is also in folder `.`, whatever it is called."""
     tables: tuple[TableFile, ...] = ()
     """The files that begin like the table of a training, and the named file if it holds no events."""
+    unread: Mapping[Topic, Sequence[Problem]] = field(default_factory=dict)
+    """The files that seem to matter and were not read. Those that look like logs are in `problems` too."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,11 +16,13 @@ from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.logs.remote import RemoteStore
 from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, Listing, Store, Wanted, cause, is_event_file
 from tb_ensemble_plugin.logs.stores import store_at
-from tb_ensemble_plugin.logs.tables.finder import TableFinder
-from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
+from tb_ensemble_plugin.logs.tables.finder import Judge, TableFinder
+from tb_ensemble_plugin.logs.tables.table_file import is_named_as_a_table
+from tb_ensemble_plugin.logs.unread import Kind, Topic, kind_by_name, lines_for
 
 _FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
+_IN_A_WANDB_RUN = re.compile(r"(^|/)(offline-)?run-\d{8}_\d{6}-[^/]+/files/")
 
 Location = str | os.PathLike[str]
 
@@ -32,23 +35,37 @@ def _with_what_did_not_answer(fresh: Listing, earlier: Listing | None, store: St
     return fresh
 
 
+def _without_wandb_copies(listing: Listing) -> Listing:
+    """W&B links to each event file of a run from a folder of its own. A copy or a clone turns the links into files."""
+    names = [*(file.name for file in listing.files), *(name for name, _ in listing.unreadable)]
+    events = [name for name in names if "tfevents" in name]
+    if linked := set(filter(_IN_A_WANDB_RUN.search, events)):
+        originals = {name.rpartition("/")[2] for name in events if name not in linked}
+        copies = {name for name in linked if name.rpartition("/")[2] in originals}
+        listing.files = [file for file in listing.files if file.name not in copies]
+        listing.unreadable = [item for item in listing.unreadable if item[0] not in copies]
+    return listing
+
+
 class Reader:
     """`paths` is one logdir, or several with the name that each one's runs go under.
 
-    Besides event files, it lists the files whose base names `watch` accepts, and the tables whose beginnings
-    `is_log` accepts. One thread refreshes; any may ask for the progress.
+    Besides event files, it lists the files whose base names `watch` accepts, and the logs that `judge` accepts. A name
+    that `insists` accepts is never taken for part of a data set. One thread refreshes; any may ask for the progress.
     """
 
     def __init__(
         self,
         paths: Location | Sequence[tuple[str, str]],
         watch: Wanted = lambda _: False,
-        is_log: Callable[[TableFile], bool] | None = None,
+        judge: Judge | None = None,
+        insists: Wanted | None = None,
     ) -> None:
         named = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
         self._roots: list[tuple[str, str, Store]] = [(name, path, store_at(path)) for name, path in named]
-        self._watch = watch
-        self._tables = TableFinder(is_log)
+        self._watch, self._insists = watch, insists
+        self._tables = TableFinder(judge)
+        self._unread: dict[Topic, list[Problem]] = {}
         self._listings: dict[int, Listing] = {}
         self._event_files: dict[str, EventFile] = {}
         self._logs: dict[str, EventLog] = {}
@@ -63,11 +80,12 @@ class Reader:
 
     def refresh(self, on_partial: Callable[[Snapshot], None] | None = None) -> Snapshot:
         """Reads what is new; with nothing new, returns the same snapshot. A long read reports the runs done so far."""
-        files, named_file, problems = self._scan()
+        files, named_file, problems, unread = self._scan()
         events = {name: file for name, file in files.items() if self._holds_events(file, file is named_file)}
         others = [file for name, file in files.items() if name not in events]
         problems += self._tables.look_at(others, named_file, 16 if self._is_remote else 1)
         files = {name: file for name, file in files.items() if file is named_file or self._is_kept(name)}
+        problems += self._note_the_unread([*unread, *self._tables.refused], others, files)
         self._event_files = {name: self._event_files.get(name) or EventFile(file) for name, file in events.items()}
         self._logs = {name: log for name, log in self._logs.items() if name in events}
         changed = []
@@ -90,6 +108,18 @@ class Reader:
         self._reading = []
         return self._assemble(files, named_file, problems)
 
+    def _note_the_unread(
+        self, unread: list[tuple[str, Kind]], others: Sequence[File], kept: Mapping[str, File]
+    ) -> list[Problem]:
+        """Returns the lines about logs, which bear on every answer."""
+        read = {table.file.name for table in self._tables.found}
+        names = (file.name for file in others if file.name not in kept and file.name not in read)
+        unread += [(name, kind) for name in names if (kind := kind_by_name(name.rpartition("/")[2]))]
+        self._unread = {}
+        for topic, name, message in lines_for(unread):
+            self._unread.setdefault(topic, []).append(Problem(name, message))
+        return self._unread.get("logs", [])
+
     @property
     def _is_remote(self) -> bool:
         return any(isinstance(store, RemoteStore) for _, _, store in self._roots)
@@ -98,19 +128,24 @@ class Reader:
         basename = name.rpartition("/")[2]
         return is_event_file(basename) or self._watch(basename)
 
-    def _scan(self) -> tuple[dict[str, File], File | None, list[Problem]]:
+    def _scan(self) -> tuple[dict[str, File], File | None, list[Problem], list[tuple[str, Kind]]]:
+        unread: list[tuple[str, Kind]] = []
         files: dict[str, File] = {}
         named_file = None
         problems = []
         for index, (prefix, path, store) in enumerate(self._roots):
             try:
-                fresh = store.scan(lambda name: self._is_kept(name) or self._tables.wants(name), self._tables.is_log)
+                fresh = store.scan(
+                    lambda name: self._is_kept(name) or self._tables.wants(name), self._tables.is_log, self._insists
+                )
+                fresh = _without_wandb_copies(fresh)
                 self._listings[index] = _with_what_did_not_answer(fresh, self._listings.get(index), store)
             except OSError as error:
                 problems.append(Problem(path, f"cannot be read: {cause(error)}"))
                 if isinstance(error, FileNotFoundError):  # Otherwise what was read stands until the store is back.
                     self._listings.pop(index, None)
             listing = self._listings.get(index, Listing())
+            unread += [(f"{prefix}/{name}" if prefix else name, kind) for name, kind in listing.unread]
             for file in listing.files:
                 file = replace(file, name=f"{prefix}/{file.name}") if prefix else file
                 if file.name in files:
@@ -126,7 +161,7 @@ class Reader:
             problems += [
                 Problem(f"{prefix}/{name}" if prefix else name, why) for name, why in listing.unlisted + failed
             ]
-        return dict(sorted(files.items())), named_file, problems
+        return dict(sorted(files.items())), named_file, problems, unread
 
     @staticmethod
     def _holds_events(file: File, named: bool) -> bool:
@@ -178,8 +213,13 @@ class Reader:
             folders[name] = old if old is not None and same else Folder(name, tuple(logs), others)
         # Until all event files are read, a table that only repeats one would show as a run of its own.
         tables = () if unfinished else self._tables.found
-        if (folders, tuple(problems), tables) != (before.folders, before.problems, before.tables):
-            self._snapshot = Snapshot(folders, tuple(problems), named_file, tables)
+        if (folders, tuple(problems), tables, self._unread) != (
+            before.folders,
+            before.problems,
+            before.tables,
+            before.unread,
+        ):
+            self._snapshot = Snapshot(folders, tuple(problems), named_file, tables, self._unread)
         return self._snapshot
 
     @staticmethod

@@ -14,8 +14,9 @@ from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from tb_ensemble_plugin.logs.data_sets import without_data_set
-from tb_ensemble_plugin.logs.storage import SKIPPED_FOLDERS, File, IsLog, Listing, Wanted, cause
+from tb_ensemble_plugin.logs.storage import File, Listing, Wanted, cause
+from tb_ensemble_plugin.logs.unread import unread_among
+from tb_ensemble_plugin.logs.walking import Chooser, is_skipped
 
 T = TypeVar("T")
 Info = dict[str, Any]
@@ -135,10 +136,11 @@ class RemoteStore:
                     raise
                 listing.unlisted.append((self._name(folder), f"cannot be listed: {cause(error)}"))
                 continue
+            siblings = {location.rpartition("/")[2] for location in entries}
             for location, info in entries.items():
                 if info["type"] != "directory":
                     found[location] = info
-                elif location.rpartition("/")[2] not in SKIPPED_FOLDERS:
+                elif not is_skipped(location.rpartition("/")[2], folder, siblings):
                     folders.append(location)
         return found
 
@@ -158,28 +160,35 @@ class RemoteStore:
         identity = str(info.get("ETag") or info.get("etag") or "")
         return File(self._name(location), int(info["size"]), _modified(info), identity, location, self)
 
-    def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
+    def scan(
+        self, wanted: Wanted, is_log: Callable[[File], bool] | None = None, insists: Wanted | None = None
+    ) -> Listing:
         if self._system is None:
             self._connect()
         self._system.invalidate_cache()
         listing = Listing()
         found = _with_retries(self._list_bucket) if self._extra in ("s3", "gcs") else self._walk(listing)
         listing.root_is_file = list(found) == [self._root]
-        by_folder: dict[str, list[str]] = {}
-        for location in found:
-            *folders, basename = location.removeprefix(self._root + "/").split("/")
-            if listing.root_is_file or (basename and wanted(basename) and SKIPPED_FOLDERS.isdisjoint(folders)):
-                by_folder.setdefault(location.removesuffix(basename), []).append(basename)
+        by_folder: dict[str, dict[str, None]] = {}
+        for location in () if listing.root_is_file else found:
+            folder, _, basename = location.rpartition("/")
+            by_folder.setdefault(folder, {})[basename] = None
 
-        def holds_a_log(folder: str, basename: str) -> bool:
-            file = self._file(folder + basename, found[folder + basename])
-            return is_log is not None and isinstance(file, File) and is_log(file)
+        def file_of(folder: str, basename: str) -> File | None:
+            file = self._file(f"{folder}/{basename}", found[f"{folder}/{basename}"])
+            return file if isinstance(file, File) else None
 
-        chosen = [
-            (folder + basename, found[folder + basename])
-            for folder, basenames in by_folder.items()
-            for basename in without_data_set(folder[:-1].rpartition("/")[2], basenames, partial(holds_a_log, folder))
-        ]
+        def is_reached(folder: str) -> bool:
+            parent, _, name = folder.rpartition("/")
+            is_root = len(folder) <= len(self._root)
+            return is_root or (not is_skipped(name, parent, by_folder.get(parent, ())) and is_reached(parent))
+
+        chooser, chosen = Chooser(wanted, is_log, insists), list(found.items()) if listing.root_is_file else []
+        for folder in filter(is_reached, by_folder):
+            own = chooser.among(folder, list(filter(None, by_folder[folder])), partial(file_of, folder))
+            chosen += [(f"{folder}/{name}", found[f"{folder}/{name}"]) for name in own.wanted]
+            unread = unread_among(own.others, own.of_a_data_set)
+            listing.unread += [(self._name(f"{folder}/{name}"), kind) for name, kind in unread]
         with ThreadPool(self.parallel_reads if self._extra == "http" else 1) as pool:
             files = pool.starmap(self._file, chosen)
         listing.files = [file for file in files if isinstance(file, File)]

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from tb_ensemble_plugin.logs.unread import Kind
+
 Wanted = Callable[[str], bool]
-IsLog = Callable[["File"], bool]
 
 ABANDONED_AFTER_SECONDS = 600
-SKIPPED_FOLDERS = frozenset({".git", ".~tmp~", ".rsync-partial", ".ipynb_checkpoints", "__MACOSX"})
 _COPY_IN_PROGRESS = re.compile(r"^\.|(~|\.(tmp|temp|part|partial|gstmp|crdownload|sagemaker-upload(ed|ing)))$")
 
 
@@ -31,10 +31,12 @@ def cause(error: BaseException) -> str:
 class Store(Protocol):
     parallel_reads: int
 
-    def scan(self, wanted: Wanted, is_log: IsLog | None = None) -> Listing:
-        """The files whose base names are wanted. `is_log` is asked about one file of a crowd that may be a data set.
+    def scan(
+        self, wanted: Wanted, is_log: Callable[[File], bool] | None = None, insists: Wanted | None = None
+    ) -> Listing:
+        """The files whose base names are wanted. Raises OSError if the root cannot be listed.
 
-        Raises OSError if the root cannot be listed.
+        With `is_log`, data sets are left out, but for the names that `insists` accepts.
         """
 
     def read_into(self, location: str, offset: int, target: memoryview) -> int:
@@ -68,4 +70,6 @@ class Listing:
     """Names, each with what is wrong."""
     unlisted: list[tuple[str, str]] = field(default_factory=list)
     """The same for folders."""
+    unread: list[tuple[str, Kind]] = field(default_factory=list)
+    """Files that were not wanted, though their names suggest that they matter."""
     root_is_file: bool = False

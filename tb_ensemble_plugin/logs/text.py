@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import codecs
+import io
+import json
 
 LFS_POINTER = b"version https://git-lfs"
 IS_LFS_POINTER = "is a Git LFS pointer and not the file itself; run `git lfs pull`"
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+def decoder_for(beginning: bytes) -> io.IncrementalNewlineDecoder:
+    """Reads UTF-8, and the UTF-16 of PowerShell's `>`, piece by piece. Every kind of line end becomes `\\n`."""
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(json.detect_encoding(beginning))("replace"), True)
 
 
 def decoded(data: bytes) -> str:
-    """With `\\n` between lines, whatever the encoding and the line ends were."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    sample = data[:64]
-    if encoding == "utf-8-sig" and sample.count(0) > len(sample) / 3:  # UTF-16 with no mark.
-        encoding = "utf-16-be" if sample[::2].count(0) > sample[1::2].count(0) else "utf-16-le"
-    text = data.decode(encoding, "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return decoder_for(data).decode(data, final=True)

@@ -17,8 +17,9 @@ from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.logs.model import Question
 from tb_ensemble_plugin.logs.tables.as_log import as_log
-from tb_ensemble_plugin.logs.tables.model import Column, Unreadable
+from tb_ensemble_plugin.logs.tables.model import Column
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, TagName, parse_tag
 from tb_ensemble_plugin.reading.timeline import Floats, Timeline
 from tb_ensemble_plugin.reasons import Reason

@@ -20,8 +20,9 @@ from tb_ensemble_plugin.curves.boundaries.rows import by_rows
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.as_log import Clock, as_log, clock_in
-from tb_ensemble_plugin.logs.tables.model import Column, Rows, Table, Unreadable
-from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.logs.tables.model import Column, Rows, Table
+from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, parse_tag, words_of
 from tb_ensemble_plugin.reading.timeline import Timeline, Trace
@@ -46,6 +47,12 @@ _OF_AN_EXAMPLE = re.compile(
 # These name a metric in a log, but as often a column of a data set.
 _EVERYDAY_WORDS = frozenset({"score", "cost", "match", "return", "returns", "success", "map", "kid", "ap", "fid"})
 _MOST_RUNS = 1000
+_NAMED_AS_A_LOG = re.compile(r"histor|progress|loss|curve|(?<![a-z])(train(ing)?)?logs?(?![a-z])")
+_A_SUMMARY = "holds one object, which is a summary and no history"
+_OF_TRAININGS = "has a row for each training, and not for each epoch or step"
+_OF_EXAMPLES = "so its rows are examples and not steps"
+_MOST_EPOCHS = 2_000_000
+"""A column `epoch` that begins above this holds Unix times or Julian days."""
 
 
 def _plain(name: str) -> str:
@@ -64,9 +71,10 @@ def _counter(table: Table, patterns: tuple[str, ...]) -> str | None:
         values = values[np.isfinite(values)]
         rises, falls = np.count_nonzero(values[1:] > values[:-1]), values[1:][values[1:] < values[:-1]]
         is_a_total = _plain(name) in ("epochs", "iterations", "iters", "episodes") and values[:1].sum() > 1
+        is_a_date = patterns is _EPOCH and values[:1].sum() > _MOST_EPOCHS
         if (
             len(values)
-            and not is_a_total
+            and not (is_a_total or is_a_date)
             and 2 * len(falls) <= rises
             and (patterns is _EPOCH or (values % 1 == 0).all())
         ):
@@ -87,13 +95,13 @@ class OwnTable(Producer):
         if not head.names:
             return next(iter(head.messages), "has no rows")
         if head.length == 1 and file.basename.endswith(".json"):
-            return "holds one object, which is a summary and no history"
+            return _A_SUMMARY
         listed = f"its columns are {', '.join(name[:40] for name in head.names[:8])}{', …' * (len(head.names) > 8)}"
         epoch, step = _counter(head, _EPOCH), _counter(head, _STEPS)
         if not (epoch or step):
             return f"has no `epoch` or `step` column that counts up; {listed}"
         if example := next((name for name in head.names if _OF_AN_EXAMPLE.fullmatch(_plain(name))), None):
-            return f"has a column `{example}`, so its rows are examples and not steps"
+            return f"has a column `{example}`, {_OF_EXAMPLES}"
         metrics = [parse_tag(name).metric for name in head.names if name not in head.texts]
         scores = [metric for metric in metrics if goal_of(metric) or metric.endswith("loss")]
         is_named_as_a_log = re.search(r"log|hist|metric|train|progress", file.basename.lower().rpartition(".")[0])
@@ -103,8 +111,16 @@ class OwnTable(Producer):
         parts = _parts(head.take(np.arange(min(head.length, _MOST_RUNS))))
         counts = head.numbers[epoch or step or ""].values
         if (len(parts) > 1 or head.length == 1) and max(map(len, parts.values())) == 1 and counts.min() > 1 and epoch:
-            return "has a row for each training, and not for each epoch or step"
+            return _OF_TRAININGS
         return None
+
+    def expected_of(self, file: TableFile) -> str | None:
+        """One that has only its header yet is awaited."""
+        has_rows = "\n" in file.beginning.strip() or file.file.size > len(file.beginning) * 4
+        header = file.beginning[:200].partition("\n")[0].lower()
+        looks_like_one = _NAMED_AS_A_LOG.search(file.basename.lower()) or ("epoch" in header and "loss" in header)
+        why = self.lacking_in(file) if has_rows and looks_like_one and is_named_as_a_table(file.basename) else None
+        return None if not why or why.endswith((_A_SUMMARY, _OF_TRAININGS, _OF_EXAMPLES)) else why
 
     def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
         table = file.table()

@@ -92,6 +92,10 @@ class Producer:
         """Why it is no log, completing "It ..."."""
         return None
 
+    def expected_of(self, file: TableFile) -> str | None:
+        """The same, but only for a file that a user would expect to be read. Others are passed over in silence."""
+        return None
+
     def folder_of_table(self, file: TableFile) -> str:
         return file.file.name.rpartition("/")[0] or "."
 

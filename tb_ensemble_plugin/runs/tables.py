@@ -16,8 +16,8 @@ import numpy as np
 
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
-from tb_ensemble_plugin.logs.tables.model import Unreadable
 from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.runs.copies import Scores, are_neighbours
 from tb_ensemble_plugin.runs.producer import Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
@@ -27,6 +27,20 @@ Claims = Mapping[Producer, Sequence[TableFile]]
 
 def reader_of(table: TableFile, producers: Sequence[Producer]) -> Producer | None:
     return next((producer for producer in producers if producer.wrote_table(table)), None)
+
+
+class AskingProducers:
+    """Tells the reader which files are logs."""
+
+    def __init__(self, producers: Sequence[Producer]) -> None:
+        self._producers = producers
+
+    def is_log(self, file: TableFile) -> bool:
+        return reader_of(file, self._producers) is not None
+
+    def complaint(self, file: TableFile) -> str | None:
+        why = next(filter(None, (producer.expected_of(file) for producer in self._producers)), None)
+        return why and f"looks like a log, but {why}"
 
 
 def with_tables_as_runs(
@@ -72,7 +86,9 @@ def with_tables_as_runs(
         (path, folder), more = far_copies[0], len(far_copies) - 1
         message = f"is left out, since the event files in {folder} have the same values; give it as the path to see it"
         problems.append(Problem(path, message + f". The same goes for {more:,} more" * bool(more)))
-    return Snapshot(dict(sorted(folders.items())), tuple(dict.fromkeys(problems)), snapshot.named_file)
+    return Snapshot(
+        dict(sorted(folders.items())), tuple(dict.fromkeys(problems)), snapshot.named_file, (), snapshot.unread
+    )
 
 
 def _jobs_differ(one: str, other: str, snapshot: Snapshot, producers: Sequence[Producer]) -> bool:

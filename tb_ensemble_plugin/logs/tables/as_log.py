@@ -9,7 +9,8 @@ import numpy as np
 
 from tb_ensemble_plugin.logs.model import EventLog, Points, Problem
 from tb_ensemble_plugin.logs.storage import File
-from tb_ensemble_plugin.logs.tables.model import Column, Floats, Table, Unreadable
+from tb_ensemble_plugin.logs.tables.model import Column, Floats, Table
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 _EARLIEST_DATE, _LATEST_DATE = 1e9, 1e10
 

@@ -5,9 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 
-EMPTY = frozenset({"", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "--"})
-"""In lower case. `nan` is not among them: it is a value, and tells of a training that diverged."""
-
 # What `str` makes of a tensor or an array of one number, and a percentage.
 _WRAPPED = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(\[?([^,\])]+).*\)|\[([^,\]]+)\]|(.+?) ?%")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?")
@@ -19,6 +16,11 @@ def number_in(cell: str, decimal_comma: bool = False) -> float | None:
     """`decimal_comma` settles what the cell alone cannot: whether 1,250 and 1.250 are above a thousand."""
     if len(cell) > _LONGEST:
         return None
+    if not decimal_comma and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
     if wrapped := _WRAPPED.fullmatch(cell):

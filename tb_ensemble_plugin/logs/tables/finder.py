@@ -1,49 +1,73 @@
-"""Picks the logs from among the files that may be tables, and looks at a file again only when it has changed."""
+"""Finds the logs among the files that hold no events. One that is no log is not opened again until it changes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
+from typing import Protocol
 
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.logs.storage import File
-from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table, may_hold_a_table
+from tb_ensemble_plugin.logs.tables.table_file import Neighbours, TableFile, is_named_as_a_table, may_hold_a_table
+from tb_ensemble_plugin.logs.unread import Kind
+from tb_ensemble_plugin.logs.walking import IN_AN_MLFLOW_RUN
+
+
+class Judge(Protocol):
+    def is_log(self, file: TableFile) -> bool: ...
+
+    def complaint(self, file: TableFile) -> str | None:
+        """For a file that is no log: why not, if a user would have expected it to be one."""
 
 
 class TableFinder:
-    def __init__(self, is_log: Callable[[TableFile], bool] | None) -> None:
-        self._is_log = is_log
-        self._passed_over: set[File] = set()
+    def __init__(self, judge: Judge | None) -> None:
+        self._judge = judge
+        self._passed_over: dict[File, str | None] = {}
+        self._neighbours = Neighbours()
         self.found: tuple[TableFile, ...] = ()
 
+    @property
+    def refused(self) -> list[tuple[str, Kind]]:
+        return [(file.name, Kind("logs", why)) for file, why in self._passed_over.items() if why]
+
     def wants(self, basename: str) -> bool:
-        return self._is_log is not None and may_hold_a_table(basename)
+        return self._judge is not None and may_hold_a_table(basename)
 
     def is_log(self, file: File) -> bool:
         return self.wants(file.name.rpartition("/")[2]) and self._accepts(TableFile(file))
 
     def _accepts(self, table: TableFile) -> bool:
-        return self._is_log is not None and table.failure is None and self._is_log(table)
+        return self._judge is not None and table.failure is None and self._judge.is_log(table)
 
     def look_at(self, files: Sequence[File], named: File | None, threads: int) -> list[Problem]:
+        """`files` are in the order of their names."""
+        if (judge := self._judge) is None:
+            return []
         earlier = {table.file.name: table for table in self.found}
-        files = [file for file in files if (file is named and self._is_log) or self.wants(file.name.rpartition("/")[2])]
-        self._passed_over &= set(files)
+        self._neighbours.files = files
+        files = [
+            file
+            for file in files
+            if file is named
+            or (self.wants(file.name.rpartition("/")[2]) and not IN_AN_MLFLOW_RUN.search(file.location))
+        ]
+        self._passed_over = {file: self._passed_over[file] for file in files if file in self._passed_over}
         problems = []
 
         def look(file: File) -> TableFile | None:
             known = earlier.get(file.name)
             if known and known.is_current(file):
                 return known
-            table = TableFile(file)
+            table = TableFile(file, known, self._neighbours)
+            is_log = file is named or self._accepts(table)
             if table.failure:
                 if known or is_named_as_a_table(file.name):
                     problems.append(Problem(file.name, table.failure))
                 return known
-            if file is named or self._accepts(table):
-                return table
-            self._passed_over.add(file)
-            return None
+            if not is_log:
+                self._passed_over[file] = judge.complaint(table)
+            return table if is_log else None
 
         unsettled = [file for file in files if file not in self._passed_over]
         if threads > 1 and unsettled:

@@ -6,7 +6,8 @@ import re
 
 import numpy as np
 
-from tb_ensemble_plugin.logs.tables.model import Column, Table, Unreadable, check_width
+from tb_ensemble_plugin.logs.tables.model import Column, Table, check_width
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 _EXPONENT = re.compile(r"[eE][-+]\d\d")
 
@@ -15,7 +16,7 @@ def parse(text: str) -> Table:
     """The columns are named by their indices."""
     parsed: dict[int, list[float] | None] = {}
     for number, line in enumerate(text.split("\n"), 1):
-        line = line.partition("#")[0].replace('"', "").strip(" \t\x1a\xa0,;")
+        line = line.partition("#")[0].replace('"', "").strip().strip(",; ")
         if re.search(r"\d", line):
             parsed[number] = _numbers(line)
     widths = [len(row) for row in parsed.values() if row]

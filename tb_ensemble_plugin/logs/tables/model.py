@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.logs.unreadable import Unreadable
+
 MAX_COLUMNS = 10_000
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
-
-
-class Unreadable(ValueError):
-    """Its text completes a sentence that begins with the file's name."""
 
 
 class Column(NamedTuple):
@@ -70,14 +68,57 @@ class Skipped:
         first, count = self._found.get(kind, (message, 0))
         self._found[kind] = first, count + 1
 
-    def forget(self, kind: str) -> None:
-        self._found.pop(kind, None)
+    def copy(self) -> Skipped:
+        other = Skipped()
+        other._found = dict(self._found)
+        return other
 
-    def messages(self) -> tuple[str, ...]:
+    def messages(self, but: Collection[str] = ()) -> tuple[str, ...]:
         return tuple(
             first + (f", as are {count - 1:,} more like it" if count > 1 else "")
-            for first, count in self._found.values()
+            for kind, (first, count) in self._found.items()
+            if kind not in but
         )
+
+
+class Pieces:
+    """The columns of a table that is still being read. Adding to them never changes a table that was handed out."""
+
+    def __init__(self) -> None:
+        self.length, self.skipped = 0, Skipped()
+        self.names: dict[str, None] = {}
+        self._numbers: dict[str, list[Column]] = {}
+        self._texts: dict[str, list[Column]] = {}
+
+    def add(self, name: str, rows: Any, values: NDArray[Any]) -> None:
+        if name and len(rows):
+            self.names.setdefault(name)
+            pieces = self._texts if values.dtype == object else self._numbers
+            pieces.setdefault(name, []).append(Column(np.asarray(rows, np.int64), values))
+
+    def copy(self) -> Pieces:
+        self._join()
+        other = Pieces()
+        other.length, other.skipped, other.names = self.length, self.skipped.copy(), dict(self.names)
+        other._numbers = {name: list(own) for name, own in self._numbers.items()}
+        other._texts = {name: list(own) for name, own in self._texts.items()}
+        return other
+
+    def table(self) -> Table:
+        self._join()
+        numbers, texts = ({n: own[n][0] for n in self.names if n in own} for own in (self._numbers, self._texts))
+        # A column with no number at all holds remarks, of which its first rows had none.
+        remarks = self.names.keys() - numbers.keys() - {""}
+        return Table(self.length, tuple(filter(None, self.names)), numbers, texts, self.skipped.messages(remarks))
+
+    def _join(self) -> None:
+        every = np.arange(self.length)
+        for own in (*self._numbers.values(), *self._texts.values()):
+            if len(own) > 1:
+                values = np.concatenate([piece.values for piece in own])
+                own[:] = [
+                    Column(every if len(values) == self.length else np.concatenate([p.rows for p in own]), values)
+                ]
 
 
 def check_width(count: int) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 import orjson
 
 from tb_ensemble_plugin.logs.tables.cells import number_in
-from tb_ensemble_plugin.logs.tables.model import Column, Skipped, Table, Unreadable, check_width
+from tb_ensemble_plugin.logs.tables.model import Pieces, Skipped, Table, check_width
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 _LIST = re.compile(r'\A\s*\[(?=\s*\{)|"\w*history"\s*:\s*\[(?=\s*\{)')
 _BETWEEN = re.compile(r"[\s,]*")
@@ -24,29 +25,46 @@ def holds_json(beginning: str) -> bool:
     return bool(re.match(r'\s*(\[\s*)?\{\s*"', beginning))
 
 
-def parse(text: str, is_growing: bool) -> Table:
+def is_by_line(beginning: str) -> bool:
+    """Otherwise the file is one document, which is written whole each time."""
+    first, _, rest = beginning.lstrip().partition("\n")
+    has_several = rest.lstrip().startswith("{") and first.rstrip().endswith("}")
+    return has_several or not (_LIST.search(beginning) or first.rstrip() == "{")
+
+
+def parse_list(text: str, is_growing: bool) -> Table:
     """A half-written last row is awaited in silence while the file `is_growing`."""
-    skipped = Skipped()
-    first, _, rest = text[: 1 << 20].lstrip().partition("\n")
-    is_by_line = rest.lstrip().startswith("{") and first.rstrip().endswith("}")
-    listed = None if is_by_line else _LIST.search(text)
-    if not listed and first.rstrip() == "{":
+    if not (listed := _LIST.search(text)):
         raise Unreadable("is JSON, but has neither an object on each line nor a list of objects")
-    rows = _in_list(text, listed.end(), is_growing, skipped) if listed else _by_line(text, is_growing, skipped)
-    return _table(rows, skipped)
+    pieces = Pieces()
+    add_rows(pieces, _in_list(text, listed.end(), is_growing, pieces.skipped))
+    return pieces.table()
 
 
-def _by_line(text: str, is_growing: bool, skipped: Skipped) -> Iterator[Any]:
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
+class JsonLinesParser:
+    def __init__(self) -> None:
+        self._pieces, self._lines_read = Pieces(), 0
+
+    def add(self, lines: str) -> None:
+        own = lines.split("\n")[:-1]
+        add_rows(self._pieces, _by_line(own, self._lines_read + 1, self._pieces.skipped))
+        self._lines_read += len(own)
+
+    def result(self, rest: str, is_growing: bool) -> Table:
+        pieces = self._pieces.copy()
+        add_rows(pieces, _by_line([rest], self._lines_read + 1, Skipped() if is_growing else pieces.skipped))
+        return pieces.table()
+
+
+def _by_line(lines: Iterable[str], first_number: int, skipped: Skipped) -> Iterator[Any]:
+    for number, line in enumerate(lines, first_number):
         try:
             yield orjson.loads(line)
         except orjson.JSONDecodeError:
             try:
-                yield json.loads(line.strip(", \ufeff\x1a\0") or "null")  # Python writes NaN, which strict JSON lacks.
+                yield json.loads(line.strip().strip(",") or "null")  # Python writes NaN, which strict JSON lacks.
             except (ValueError, RecursionError):
-                if not (is_growing and number == len(lines)):
-                    skipped.note("", f"line {number} is not whole JSON, and is left out")
+                skipped.note("", f"line {number} is not whole JSON, and is left out")
 
 
 def _in_list(text: str, position: int, is_growing: bool, skipped: Skipped) -> Iterator[Any]:
@@ -63,10 +81,10 @@ def _in_list(text: str, position: int, is_growing: bool, skipped: Skipped) -> It
         yield row
 
 
-def _table(rows: Iterable[Any], skipped: Skipped) -> Table:
+def add_rows(pieces: Pieces, rows: Iterable[Any]) -> None:
     numbers: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
     texts: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
-    length = 0
+    length = pieces.length
 
     def add(row: dict[str, Any], prefix: str, depth: int) -> None:
         for key, value in row.items():
@@ -88,7 +106,8 @@ def _table(rows: Iterable[Any], skipped: Skipped) -> Table:
             length += 1
             check_width(len(numbers) + len(texts))
 
-    def columns(found: dict[str, tuple[list[int], list[Any]]], kind: str) -> dict[str, Column]:
-        return {name: Column(np.array(at, np.int64), np.array(own, kind)) for name, (at, own) in found.items() if name}
-
-    return Table(length, tuple(numbers | texts), columns(numbers, "f8"), columns(texts, "O"), skipped.messages())
+    pieces.length = length
+    for found, dtype in ((numbers, "f8"), (texts, "O")):
+        for name, (at, own) in found.items():
+            pieces.add(name, at, np.array(own, dtype))
+    check_width(len(pieces.names))

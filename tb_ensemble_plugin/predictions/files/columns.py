@@ -13,11 +13,13 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.logs.csv_reader import NO_VALUE, Kind, columns_in, rows_in
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
 
@@ -29,7 +31,8 @@ MAX_TEXT_BYTES = 256 << 20
 ROW_NUMBERS = "(index)"
 """Stands for the first column's missing name, under which pandas saves its index."""
 FIRST_UNNAMED = "(column 1)"
-_MISSING = frozenset({"", "NA", "N/A", "null", "None"})
+_ROWS_SAMPLED = 200
+_KINDS: dict[str, Kind] = {"i": "int64", "f": "float64", "O": "string"}
 
 
 class Unusable(Exception):
@@ -158,15 +161,27 @@ def _table(text: str) -> Columns:
     delimiter = next((mark for mark in "\t;," if mark in re.sub('"[^"]*"', "", first)), ",")
     if delimiter not in first and " " in first.strip() and _numbers(first.split()) is not None:
         delimiter = " "
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = [row for row in reader if any(row)]
+    filled = filter(any, rows_in(text, delimiter))
+    rows = list(islice(filled, _ROWS_SAMPLED))
+    # The first rows give the names and the kinds. If all the others fit them, the library reads the lot.
+    sample = _of_rows(rows, delimiter)
+    if len(rows) < _ROWS_SAMPLED or not sample:
+        return sample
+    body = text[len(first) + 1 :] if len(next(iter(sample.values()))) < len(rows) else text
+    found = columns_in(body, delimiter, [_KINDS[column.dtype.kind] for column in sample.values()])
+    if found and all(is_filled is None and not (is_text(values) and "" in values) for values, is_filled in found):
+        return {name: cells.values for name, cells in zip(sample, found, strict=True)}
+    return _of_rows([*rows, *filled], delimiter)
+
+
+def _of_rows(rows: list[list[str]], delimiter: str) -> Columns:
     if not rows:
         return {}
     if uneven := next((index for index, row in enumerate(rows) if len(row) != len(rows[0])), 0):
         raise Unusable(f"has {len(rows[uneven])} cells in row {uneven + 1:,}, but {len(rows[0])} in its first")
     if not any(row[-1] for row in rows):  # Each line ends in a separator.
         rows = [row[:-1] for row in rows]
-    names = [cell.strip() for cell in rows[0]]
+    names = list(rows[0])
     has_header = _is_header(names, rows)
     if not has_header:
         names = [f"(column {index + 1})" for index in range(len(names))]
@@ -181,7 +196,7 @@ def _table(text: str) -> Columns:
 def _is_header(first: list[str], rows: list[list[str]]) -> bool:
     if _numbers(first) is None:
         # Names of classes with no header above them come up again.
-        return len(first) > 1 or not any(row[0].strip() == first[0] for row in rows[1:])
+        return len(first) > 1 or not any(row[0] == first[0] for row in rows[1:])
     # pandas numbers columns that have no names.
     numbered = [str(index) for index in range(len(first))]
     if first[0] == "" and first[1:] == numbered[:-1]:
@@ -196,7 +211,7 @@ def _is_header(first: list[str], rows: list[list[str]]) -> bool:
 
 def _numbers(cells: Sequence[str]) -> NDArray[Any] | None:
     try:
-        return np.array([math.nan if cell in _MISSING else float(cell) for cell in cells])
+        return np.array([math.nan if cell.lower() in NO_VALUE else float(cell) for cell in cells])
     except ValueError:
         return None
 
@@ -214,4 +229,4 @@ def _column(cells: Sequence[str], may_have_decimal_commas: bool) -> NDArray[Any]
         numbers = _numbers([cell.replace(",", ".") for cell in cells] if may_have_decimal_commas else cells)
         if numbers is not None:
             return numbers
-    return np.array([cell.strip() for cell in cells], object)
+    return np.array(cells, object)
