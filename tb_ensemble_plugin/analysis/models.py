@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from tb_ensemble_plugin.architecture.counting import Work
 from tb_ensemble_plugin.architecture.model import Ensemble, Member, walk
 from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.logs.model import Snapshot
@@ -26,12 +27,14 @@ def model_of(experiment: Experiment, by_run: Mapping[str, Ensemble]) -> Ensemble
         return None  # The folder's graph may be of all the members together.
     folders = experiment.folders if experiment.member else experiment.belongings or experiment.folders
     found = [by_run[name] for name in (experiment.name, *(folder.name for folder in folders)) if name in by_run]
-    return min(found, key=lambda model: (model.source != "writer", model.params is None), default=None)
+    return min(
+        found, key=lambda model: (model.source != "writer", model.params is None and not model.trees), default=None
+    )
 
 
 def likeness_of(model: Ensemble | None) -> int | None:
     """Equal for models in which nothing that was logged differs. A lower bound may differ from seed to seed."""
-    if model is None or model.params is None:
+    if model is None or (model.params is None and not model.trees):
         return None
     layers = tuple((layer.type, layer.activation, layer.settings) for layer in walk(model.all_layers()))
     return hash((None, None) if model.at_least and model.source == "pytorch" else (model.params, layers)) or 1
@@ -49,7 +52,8 @@ def groups_as_ensembles(groups: Mapping[str, str], models: Mapping[str, Ensemble
 def _side_by_side(group: str, names: Sequence[str], models: Mapping[str, Ensemble]) -> Ensemble:
     shown = [(name, models[name]) for name in names[:MOST_REPEATS_DRAWN]]
     members = tuple(
-        Member(name, tuple(model.all_layers()), model.params, model.at_least, run=name) for name, model in shown
+        Member(name, tuple(model.all_layers()), model.params, model.at_least, run=name, **_work([model]))
+        for name, model in shown
     )
     sizes = [models[name].params for name in names]
     notes = ["These are repeats of one training, side by side. The logs do not say whether they are combined."]
@@ -63,4 +67,14 @@ def _side_by_side(group: str, names: Sequence[str], models: Mapping[str, Ensembl
         at_least=any(models[name].at_least for name in names) or (None in sizes and any(sizes)),
         notes=tuple(notes),
         wired=False,
+        **_work([models[name] for name in names]),
+    )
+
+
+def _work(models: Sequence[Ensemble]) -> Work:
+    costs = [model.multiply_adds for model in models]
+    return Work(
+        multiply_adds=None if None in costs else sum(filter(None, costs)),
+        trees=sum(model.trees or 0 for model in models) or None,
+        leaves=sum(model.leaves or 0 for model in models) or None,
     )

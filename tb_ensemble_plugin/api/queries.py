@@ -37,6 +37,8 @@ from tb_ensemble_plugin.wire.explanation import explanation
 
 def ensembles(analysis: Analysis, run: Globs = None, iteration: int | None = None) -> Results[EnsembleResult]:
     runs, (found, problems) = RunChoice(analysis, run), analysis.ensembles_at(iteration)
+    asked = (name for one in found for name in one.other_files if runs.is_named(name))
+    found += [analysis.ensemble(name) for name in asked]
     items = [EnsembleResult(ensemble) for ensemble in found if runs.has_run(ensemble.run)]
     unmatched = runs.unmatched(ensemble.run for ensemble in found)
     return Results("ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems, *unmatched])

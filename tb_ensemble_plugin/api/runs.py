@@ -23,6 +23,10 @@ class RunChoice:
     def has_name(self, *names: str) -> bool:
         return self._globs is None or any(matches(glob, *names) for glob in self._globs)
 
+    def is_named(self, name: str) -> bool:
+        """Whether it was asked for as it is spelled, and not by a pattern."""
+        return name in (self._globs or ())
+
     def has_run(self, *runs: str) -> bool:
         """A run also goes by the name of its experiment."""
         return self._globs is None or self.has_name(*runs, *map(self._analysis.experiment_name, runs))

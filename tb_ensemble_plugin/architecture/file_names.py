@@ -7,6 +7,23 @@ ADANET_TRAINED = re.compile(r"(t\d{1,4}_.+)\.json")
 CHECKPOINT = re.compile(r"(.*\.ckpt-\d+|variables)\.(index|meta|data-\d{5}-of-\d{5})")
 SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 TEXT_GRAPH = "graph.pbtxt"
-GRAPH = re.compile("|".join(map(re.escape, (*SAVED_MODELS, TEXT_GRAPH))))
+GRAPH = re.compile(r"[^.].*\.(pb|pbtxt)")
 WEIGHTS = re.compile(r"[^.].*\.(safetensors|pth?|th|ckpt|bin|tar|pkl|h5|hdf5|keras)")
 WEIGHTS_CONFIG = re.compile(r"(adapter_)?config\.json")
+
+_NEVER_A_MODEL = (
+    r"png|jpe?g|gif|bmp|tiff?|webp|svg|eps|pdf|ico|dcm|nii|exr|mp[34]|wav|flac|ogg|avi|mov|mkv|webm|ply|obj|stl|ttf"
+    r"|py[cidx]?|ipynb|[ch](pp)?|cu|cs|r|m|jl|rs|go|java|[jt]sx?|map|css|html?|sh|bat|ps1|so|dll|o|a|exe|whl|lock"
+    r"|md|rst|tex|docx?|pptx?|xlsx?|ods|[ct]sv|jsonl|ndjson|xml|ya?ml|toml|ini|cfg|conf|env|log|out|err|npy|npz|mat"
+    r"|parquet|feather|arrow|tfrecords?|db|sqlite3?|wandb|7z|rar|zst|tgz|tmp|temp|part(ial)?|gstmp|crdownload|bak"
+    r"|gguf|tflite|msgpack|pdparams|caffemodel|mlmodel|nemo|skops|mojo|pmml|pb|pbtxt|data-\d+-of-\d+|sagemaker-\w+"
+)
+_COMMON = r"txt|json|meta|dat|data|gz|bz2|xz|\d+"
+_OF_A_MODEL = (
+    r"model|che?c?k_?p(oin)?t|weight|epoch|fold|best|last|final|net|cnn|mlp|policy|agent|actor|critic|lgb|gbm|xgb|boost"
+    r"|bst|tree|forest|clf|classif|regress|rank|ensemble|stack|pipe|seed|cat(?![a-z])|(?<![a-z])(cb|rf)(?![a-z])"
+)
+MAYBE_A_MODEL = re.compile(
+    rf"(?i:(?!\.|.*(tfevents|~$)|.*\.({_NEVER_A_MODEL})$)(.*\.(?!({_COMMON})$)[^.]+|.*({_OF_A_MODEL}).*))"
+)
+"""Only its first bytes tell. With no suffix, or with one that much else has, the name must hint at a model."""

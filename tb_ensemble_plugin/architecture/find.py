@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.checkpoints.runs import checkpoints_by_run
-from tb_ensemble_plugin.architecture.checkpoints.source import completed
+from tb_ensemble_plugin.architecture.checkpoints.source import completed, in_file
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import SOURCES
@@ -24,6 +24,8 @@ class Models:
 
     found: Mapping[str, Found]
     problems: tuple[Problem, ...]
+    snapshot: Snapshot
+    cache: Cache
 
     def ensembles(self, iteration: int | None = None) -> tuple[list[Ensemble], list[Problem]]:
         """Every ensemble, in order of run; with `iteration`, each search's ensemble as it stood after that one."""
@@ -37,13 +39,22 @@ class Models:
 
     def ensemble(self, run: str, iteration: int | None = None) -> Ensemble:
         if run not in self.found:
-            raise NotFound(f"there is no ensemble in run {run!r}")
+            return self._other_file(run)
         found = self.found[run]
         if ensemble := found.ensemble if iteration is None else found.earlier(iteration):
             return ensemble
         known = [str(step.iteration) for step in found.ensemble.iterations if step.winner]
         has = f"those known are {', '.join(known)}" if known else "only an AdaNet search has iterations"
         raise NotFound(f"run {run!r} has no ensemble for iteration {iteration}; {has}")
+
+    def _other_file(self, name: str) -> Ensemble:
+        run = next((run for run, found in self.found.items() if name in found.ensemble.other_files), None)
+        if run is None:
+            raise NotFound(f"there is no ensemble in run {name!r}")
+        context = Context(self.snapshot, self.cache)
+        if ensemble := in_file(name, run, context):
+            return ensemble
+        raise NotFound(f"{name} {context.problems[0].message if context.problems else 'holds no model'}")
 
 
 def find_models(snapshot: Snapshot, cache: Cache) -> Models:
@@ -66,4 +77,4 @@ def _search(context: Context) -> Models:
         if found := next(filter(None, (find(folder, context) for find in finders)), None):
             models[name] = completed(found, folder, context)
             parts |= found.parts
-    return Models(models, tuple(dict.fromkeys(context.problems)))
+    return Models(models, tuple(dict.fromkeys(context.problems)), context.snapshot, context.cache)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from tb_ensemble_plugin.architecture.adanet import graph as adanet
 from tb_ensemble_plugin.architecture.context import Context
-from tb_ensemble_plugin.architecture.file_names import SAVED_MODELS, TEXT_GRAPH
+from tb_ensemble_plugin.architecture.file_names import CHECKPOINT, GRAPH, SAVED_MODELS, TEXT_GRAPH
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.pytorch import modules
 from tb_ensemble_plugin.architecture.pytorch.trace import is_trace
@@ -18,6 +20,8 @@ from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 Reading = adanet.Graph | Ensemble
+_FIRST_NODE = re.compile(rb"\n[\x80-\xff]{0,4}[^\x80-\xff]\n.[\w./-]+\x12.[A-Z]|\s*node \{", re.DOTALL)
+_OTHER_NAMES_TRIED = 4
 
 
 def logged(folder: Folder, context: Context) -> Iterator[Reading]:
@@ -33,16 +37,27 @@ def logged(folder: Folder, context: Context) -> Iterator[Reading]:
 def saved(folder: Folder, context: Context) -> Iterator[tuple[File, Reading]]:
     """The graphs in other files that describe a model, best first."""
     files = [folder.files[name] for name in SAVED_MODELS if name in folder.files]
-    metas = [file for name, file in folder.files.items() if name.endswith(".meta")]
+    named = context.snapshot.named_file
+    metas = [file for name, file in folder.files.items() if _is_meta_graph(name, folder) or file is named]
+    metas = [file for file in metas if file.name.endswith(".meta")]
     files += sorted(metas, key=lambda file: (file.modified, len(file.name), file.name), reverse=True)
     files += [folder.files[TEXT_GRAPH]] if TEXT_GRAPH in folder.files else []
-    named = context.snapshot.named_file
-    if named and not files and not folder.logs and named.name.endswith((".pb", ".pbtxt")):
-        files = [named]
-    for file in files:
+    others = [file for name, file in folder.files.items() if GRAPH.fullmatch(name) and file not in files]
+    others = sorted(others, key=lambda file: file.modified, reverse=True)[:_OTHER_NAMES_TRIED]
+    for file in chain(files, (file for file in others if file is named or _begins_as_a_graph(file, context))):
         parse = {"meta": _read_meta_graph, "pbtxt": _read_text, "pb": _read_binary}[file.name.rpartition(".")[2]]
         if reading := context.parse_file(file, parse):
             yield file, reading
+
+
+def _is_meta_graph(name: str, folder: Folder) -> bool:
+    """Unity gives each of its assets a `.meta` too."""
+    return bool(CHECKPOINT.fullmatch(name)) or f"{name.removesuffix('.meta')}.index" in folder.files
+
+
+def _begins_as_a_graph(file: File, context: Context) -> bool:
+    """Label maps and other protobufs have these suffixes too."""
+    return bool(context.remember(("a graph", file), file.name, lambda: _FIRST_NODE.match(file.read(0, 512))))
 
 
 def newest(folder: Folder, context: Context) -> Reading | None:

@@ -74,11 +74,21 @@ def subset(layers: Sequence[Layer], places: Sequence[int]) -> tuple[Layer, ...]:
         if first < len(kept):
             earlier = (source for source in inputs if source < first)
             both = tuple(dict.fromkeys([*(kept[first].inputs or ()), *earlier]))
-            kept[first] = replace(kept[first], inputs=both, shared=has_weights(layer))
+            kept[first] = replace(_called_again(kept[first], layer), inputs=both, shared=has_weights(layer))
         else:
             kept.append(replace(layer, inputs=inputs))
         moved[place] = first
     return tuple(kept)
+
+
+def _called_again(first: Layer, again: Layer) -> Layer:
+    """Weights count once however often they are used, but each call has its cost."""
+    inner, further = first.layers, list(walk([again]))
+    if len(first.layers) == len(again.layers):
+        inner, further = tuple(map(_called_again, first.layers, again.layers)), [again]
+    is_known = all(layer.costs is not None for layer in (first, *further))
+    costs = tuple(cost for layer in (first, *further) for cost in layer.costs or ())
+    return replace(first, layers=inner, costs=costs if is_known else None)
 
 
 def common_start(paths: Sequence[Sequence[str]]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ What the logs do not hold is None. A count marked `at_least` lacks some layer's 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -31,6 +32,34 @@ class Weight:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def bits(self) -> int | None:
+        """Of each number."""
+        width = re.search(r"\d+", (self.dtype or "").replace("bool", "8"))
+        return int(width.group()) if width else None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The multiply-adds of one call, for one example. Costs of one ensemble that have the same `key` count once."""
+
+    key: str
+    multiply_adds: int
+    awaits_kernel: bool = False
+    """They are yet to be multiplied by the size of the layer's kernel, which a trace may leave open."""
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Those of a forest or a booster."""
+
+    count: int
+    leaves: int
+    depth: int | None
+    """Of the deepest."""
+    splits: tuple[tuple[str, int], ...] = ()
+    """How many splits each feature has, most first."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +89,14 @@ class Layer:
     """The constant that it multiplies its input by, if that is all that it does."""
     settings: Settings = ()
     """What else was logged of how it is set up, such as a rate of dropout."""
+    costs: tuple[Cost, ...] | None = None
+    """Its own, without those of `layers`; None if they are unknown."""
+    grown: Trees | None = None
+    """Its own trees."""
+    multiply_adds: int | None = None
+    """This and the next two are with those of `layers`, as `params` is."""
+    trees: int | None = None
+    leaves: int | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +110,9 @@ class Member:
     run: str | None = None
     """The run that holds this member's own curves."""
     feeds_combiner: bool = True
+    multiply_adds: int | None = None
+    trees: int | None = None
+    leaves: int | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +154,11 @@ class Ensemble:
     frozen_params: int | None = None
     compiled: Settings = ()
     """The optimizer, its settings and the loss, where they were logged with the model."""
+    other_files: tuple[str, ...] = ()
+    """The run's files that hold other models. Each can be asked for as a run."""
+    multiply_adds: int | None = None
+    trees: int | None = None
+    leaves: int | None = None
 
     def all_layers(self) -> list[Layer]:
         """Its own and its members', without those inside them."""

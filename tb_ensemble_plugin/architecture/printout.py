@@ -6,11 +6,11 @@ import math
 import re
 import unicodedata
 
+from tb_ensemble_plugin.architecture import file_names
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_TEXT_BYTES, weight_shape
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weight
-from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
@@ -49,11 +49,17 @@ _TYPES_BY_WEIGHT = {
     "gamma": "Normalization",
     "beta": "Normalization",
 }
+_NEVER_A_PRINTOUT = (
+    file_names.WEIGHTS,
+    file_names.WEIGHTS_CONFIG,
+    file_names.ADANET_ARCHITECTURE,
+    re.compile(r".*\.(pb|pbtxt|meta|index|json|zip|data-.*)"),
+)
 
 
 def find(folder: Folder, context: Context) -> Found | None:
     file = context.snapshot.named_file
-    if file is None or folder.logs or is_watched(file.name) or file.name.endswith((".pb", ".pbtxt", ".meta")):
+    if file is None or folder.logs or any(pattern.fullmatch(file.name) for pattern in _NEVER_A_PRINTOUT):
         return None
     if any(problem.path == file.name for problem in context.problems):  # It is a checkpoint that cannot be read.
         return None

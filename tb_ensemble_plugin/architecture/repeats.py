@@ -76,4 +76,4 @@ def _look(layer: Layer, place: int) -> int:
     inputs = (1,) if layer.inputs is None else tuple(place - source for source in layer.inputs)
     inner = tuple(_look(one, number) for number, one in enumerate(layer.layers))
     facts = (layer.type, layer.units, layer.filters, layer.activation, layer.output_shape, layer.shared, layer.frozen)
-    return hash((re.sub(r"_?\d+", "", layer.name), facts, weights, inputs, inner))
+    return hash((re.sub(r"_?\d+", "", layer.name), facts, weights, inputs, inner, layer.multiply_adds, layer.grown))

@@ -27,7 +27,12 @@ SOURCES = (
     Source("adanet", "AdaNet", "adanet.source", (file_names.ADANET_ARCHITECTURE, file_names.ADANET_TRAINED)),
     Source("graph", "TensorFlow", "graph_source", (file_names.GRAPH, file_names.CHECKPOINT)),
     Source("pytorch", "PyTorch", None),  # A trace is logged as a graph, so the source above finds it.
-    Source("checkpoint", "Checkpoint", "checkpoints.source", (file_names.WEIGHTS, file_names.WEIGHTS_CONFIG)),
+    Source(
+        "checkpoint",
+        "Checkpoint",
+        "checkpoints.source",
+        (file_names.WEIGHTS, file_names.WEIGHTS_CONFIG, file_names.MAYBE_A_MODEL),
+    ),
     Source("printout", "Printout", "printout"),
 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import pickletools
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
@@ -18,6 +18,10 @@ _LITERALS = frozenset(
 ) - {"LONG_BINGET", "LONG_BINPUT"}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
+_OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
+_COUNTED = {"BINBYTES": 4, "BINBYTES8": 8, "BYTEARRAY8": 8, "BINUNICODE": 4, "BINUNICODE8": 8, "BINSTRING": 4}
+"""The values that may be long, each with the size of the number that gives its length."""
+_ALWAYS_KEPT = 255
 _LONGEST_NAME = 1000
 
 
@@ -36,30 +40,79 @@ class Thing:
         return self.kind.rpartition(".")[2]
 
 
-def unpickle(stream: io.BytesIO) -> Any:
+@dataclass(frozen=True)
+class Skipped:
+    """Bytes or text that were left in the stream."""
+
+    start: int
+    size: int
+
+
+def unpickle(stream: IO[bytes]) -> Any:
     """The next pickle in the stream. A dict's keys become text, and a persistent id stands as it was written."""
-    machine = _Machine()
-    stack, memo = machine.stack, machine.memo
-    try:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
-            name = opcode.name
-            if name in _LITERALS:
-                stack.append(argument)
-            elif name.endswith("PUT"):
-                memo[_slot(argument)] = stack[-1]
-            elif name.endswith("GET"):
-                stack.append(memo[_slot(argument)])
-            else:
-                machine.step(name, argument)
-            if count == MAX_PICKLE_INSTRUCTIONS:
-                at_most(count + 1, MAX_PICKLE_INSTRUCTIONS, "instructions in its pickle")
-        return stack.pop()
-    except Unreadable:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
-        if isinstance(error, ValueError) and not stream.read(1):
-            raise Unfinished from None
-        raise Unreadable(f"holds a damaged pickle ({type(error).__name__}: {error!s:.80})") from None
+    return Unpickler(stream).load()
+
+
+class Unpickler:
+    """Its limits hold for all the pickles that it loads together."""
+
+    def __init__(self, stream: IO[bytes], bytes_kept: int = 2**62) -> None:
+        """Once its long values add up to `bytes_kept`, the further ones are `Skipped`."""
+        self.stream = stream
+        self._room, self._instructions = bytes_kept, 0
+
+    def load(self) -> Any:
+        machine, stream = _Machine(), self.stream
+        stack, memo = machine.stack, machine.memo
+        try:
+            while True:
+                self._instructions += 1
+                if self._instructions > MAX_PICKLE_INSTRUCTIONS:
+                    at_most(self._instructions, MAX_PICKLE_INSTRUCTIONS, "instructions in its pickle")
+                if (opcode := _OPCODES.get(stream.read(1))) is None:
+                    raise ValueError("unknown instruction")
+                name = opcode.name
+                if name in _COUNTED:
+                    stack.append(self._counted(name))
+                    continue
+                argument = opcode.arg.reader(stream) if opcode.arg else None
+                if name in _LITERALS:
+                    stack.append(argument)
+                elif name.endswith("PUT"):
+                    memo[_slot(argument)] = stack[-1]
+                elif name.endswith("GET"):
+                    stack.append(memo[_slot(argument)])
+                elif name == "STOP":
+                    return stack.pop()
+                else:
+                    machine.step(name, argument)
+                    if name == "BUILD":
+                        self.built(stack[-1])
+        except Unreadable:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+            if isinstance(error, ValueError) and not stream.read(1):
+                raise Unfinished from None
+            raise Unreadable(f"holds a damaged pickle ({type(error).__name__}: {error!s:.80})") from None
+
+    def built(self, thing: Thing) -> None:
+        """For a format that follows an object's state with data of its own."""
+
+    def take(self, size: int) -> bytes | Skipped:
+        """The next bytes of the stream."""
+        if size > max(self._room, _ALWAYS_KEPT):
+            self._room = 0
+            return Skipped(self.stream.seek(size, io.SEEK_CUR) - size, size)
+        self._room -= size
+        if len(data := self.stream.read(size)) < size:
+            raise Unfinished
+        return data
+
+    def _counted(self, name: str) -> bytes | str | Skipped:
+        data = self.take(int.from_bytes(self.stream.read(_COUNTED[name]), "little"))
+        if isinstance(data, Skipped) or "BYTE" in name:
+            return data
+        return data.decode("latin-1") if name == "BINSTRING" else data.decode("utf-8", "surrogatepass")
 
 
 def items_of(value: Any) -> dict[str, Any]:

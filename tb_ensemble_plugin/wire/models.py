@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tb_ensemble_plugin.architecture.counting import total
+from tb_ensemble_plugin.architecture.counting import most_used, total, work_of
 from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member
 from tb_ensemble_plugin.architecture.repeats import Repeat, folded
 from tb_ensemble_plugin.record import Named
@@ -19,12 +19,16 @@ def ensemble_json(ensemble: Ensemble) -> wire.Ensemble:
         source=ensemble.source,
         params=ensemble.params,
         at_least=ensemble.at_least,
+        multiply_adds=ensemble.multiply_adds,
+        trees=ensemble.trees,
+        leaves=ensemble.leaves,
         trainable_params=ensemble.trainable_params,
         frozen_params=ensemble.frozen_params,
         bytes=ensemble.bytes,
         combiner=ensemble.combiner,
         bias=_plain(ensemble.bias),
         notes=list(ensemble.notes),
+        other_files=list(ensemble.other_files),
         layers=_layers(ensemble.layers),
         members=[_member(member) for member in ensemble.members],
         iterations=[iteration_json(iteration) for iteration in ensemble.iterations],
@@ -50,6 +54,9 @@ def _member(member: Member) -> wire.Member:
         iteration=member.iteration,
         params=member.params,
         at_least=member.at_least,
+        multiply_adds=member.multiply_adds,
+        trees=member.trees,
+        leaves=member.leaves,
         mixture_weight=_plain(member.mixture_weight),
         run=member.run,
         layers=_layers(member.layers),
@@ -64,7 +71,12 @@ def _layers(layers: Sequence[Layer]) -> list[wire.Layer]:
             params, at_least = total(part.layers)
             first, *others = map(_layer, part.layers)
             first.repeats = wire.Repeats(
-                name=part.name, times=part.times, layers=len(part.first), params=params, at_least=at_least
+                name=part.name,
+                times=part.times,
+                layers=len(part.first),
+                params=params,
+                at_least=at_least,
+                multiply_adds=work_of(part.layers)["multiply_adds"],
             )
             listed += [first, *others]
         else:
@@ -84,6 +96,11 @@ def _layer(layer: Layer) -> wire.Layer:
         dtype=layer.dtype,
         params=layer.params,
         at_least=layer.at_least,
+        multiply_adds=layer.multiply_adds,
+        trees=layer.trees,
+        leaves=layer.leaves,
+        depth=layer.grown.depth if layer.grown else None,
+        features=[wire.Feature(name=name, share=share) for name, share in most_used([layer] * bool(layer.grown))],
         shared=layer.shared,
         frozen=layer.frozen,
         settings=Named(layer.settings),

@@ -84,6 +84,9 @@ def _brief(ensemble: Ensemble, analysis: Analysis) -> EnsembleBrief:
         source_title="Repeats" if is_group else title_of(ensemble.source),
         members=len(ensemble.members),
         params=ensemble.params,
+        multiply_adds=ensemble.multiply_adds,
+        trees=ensemble.trees,
+        leaves=ensemble.leaves,
         at_least=ensemble.at_least,
         iterations=[iteration_json(iteration) for iteration in ensemble.iterations],
     )

@@ -10,22 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import save_file, save_model
 from torch import nn
-from torch.nn.utils import prune
 from torch.utils.tensorboard import SummaryWriter
 
 from tb_ensemble_plugin.architecture.model import walk
 from tb_ensemble_plugin.export.ensemble_table import ensemble_table
 from tests.architecture.support import DEMO_LOGS, find, names, only
-from tests.architecture.torch_models import Net, Sparse, mlp, size
+from tests.architecture.torch_models import MODULES, Net, Sparse, mlp, size, trained
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-def trained(model):
-    optimizer = torch.optim.Adam(model.parameters())
-    sum(parameter.sum() for parameter in model.parameters()).backward()
-    optimizer.step()
-    return optimizer.state_dict()
 
 
 def first_format(saved, path):
@@ -47,38 +39,6 @@ SAVERS = {
     "checkpoint.pth.tar": training_state,
     "model.safetensors": lambda model, path: save_model(model, str(path)),
 }
-WIDTHS = st.integers(1, 5)
-LAYERS = st.one_of(
-    st.builds(nn.Linear, WIDTHS, WIDTHS, st.booleans()),
-    st.builds(nn.Conv2d, WIDTHS, WIDTHS, WIDTHS, WIDTHS),
-    st.builds(nn.Embedding, WIDTHS, WIDTHS),
-    st.builds(nn.BatchNorm1d, WIDTHS, affine=st.booleans()),
-    st.builds(nn.LSTM, WIDTHS, WIDTHS, st.integers(1, 2), bidirectional=st.booleans()),
-    st.builds(nn.MultiheadAttention, WIDTHS, st.just(1), add_bias_kv=st.booleans()),
-    st.builds(nn.PReLU),
-    st.builds(nn.ReLU),
-    st.builds(
-        lambda change, width: change(nn.Linear(width, 3)),
-        st.sampled_from(
-            [
-                nn.utils.parametrizations.weight_norm,
-                nn.utils.parametrizations.spectral_norm,
-                nn.utils.spectral_norm,
-                lambda layer: prune.random_unstructured(layer, "weight", 0.5),
-            ]
-        ),
-        WIDTHS,
-    ),
-)
-MODULES = st.recursive(
-    LAYERS,
-    lambda inner: st.one_of(
-        st.lists(inner, min_size=1, max_size=3).map(lambda items: nn.Sequential(*items)),
-        st.lists(inner, min_size=1, max_size=3).map(nn.ModuleList),
-        st.dictionaries(st.sampled_from(["models", "layers", "a"]), inner, min_size=1).map(nn.ModuleDict),
-    ),
-    max_leaves=8,
-)
 
 
 @pytest.mark.parametrize("name", SAVERS)

@@ -1,7 +1,42 @@
 """Small PyTorch models for the tests of traces and checkpoints."""
 
 import torch
+from hypothesis import strategies as st
 from torch import nn
+from torch.nn.utils import prune
+
+WIDTHS = st.integers(1, 5)
+LAYERS = st.one_of(
+    st.builds(nn.Linear, WIDTHS, WIDTHS, st.booleans()),
+    st.builds(nn.Conv2d, WIDTHS, WIDTHS, WIDTHS, WIDTHS),
+    st.builds(nn.Embedding, WIDTHS, WIDTHS),
+    st.builds(nn.BatchNorm1d, WIDTHS, affine=st.booleans()),
+    st.builds(nn.LSTM, WIDTHS, WIDTHS, st.integers(1, 2), bidirectional=st.booleans()),
+    st.builds(nn.MultiheadAttention, WIDTHS, st.just(1), add_bias_kv=st.booleans()),
+    st.builds(nn.PReLU),
+    st.builds(nn.ReLU),
+    st.builds(
+        lambda change, width: change(nn.Linear(width, 3)),
+        st.sampled_from(
+            [
+                nn.utils.parametrizations.weight_norm,
+                nn.utils.parametrizations.spectral_norm,
+                nn.utils.spectral_norm,
+                lambda layer: prune.random_unstructured(layer, "weight", 0.5),
+            ]
+        ),
+        WIDTHS,
+    ),
+)
+MODULES = st.recursive(
+    LAYERS,
+    lambda inner: st.one_of(
+        st.lists(inner, min_size=1, max_size=3).map(lambda items: nn.Sequential(*items)),
+        st.lists(inner, min_size=1, max_size=3).map(nn.ModuleList),
+        st.dictionaries(st.sampled_from(["models", "layers", "a"]), inner, min_size=1).map(nn.ModuleDict),
+    ),
+    max_leaves=8,
+)
 
 
 class Net(nn.Module):
@@ -35,6 +70,13 @@ class Sparse(nn.Module):
 
 def size(module):
     return sum(parameter.numel() for parameter in module.parameters())
+
+
+def trained(model):
+    optimizer = torch.optim.Adam(model.parameters())
+    sum(parameter.sum() for parameter in model.parameters() if parameter.requires_grad).backward()
+    optimizer.step()
+    return optimizer.state_dict()
 
 
 def mlp(width):

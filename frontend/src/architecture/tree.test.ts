@@ -25,7 +25,7 @@ test("a model's only way down opens even where its rows do not fit", () => {
 });
 
 test("equal blocks stand as one row with the first under it, until they are unfolded", () => {
-  const repeats = { name: "a0 to b1", layers: 2, times: 2, params: 8, at_least: false };
+  const repeats = { name: "a0 to b1", layers: 2, times: 2, params: 8, multiply_adds: null, at_least: false };
   const model = layer("m", { ...layer("a0"), repeats }, layer("b0"), layer("a1"), layer("b1"), layer("head"));
   const names = (unfolded: boolean) =>
     flatten(buildTree({ members: [model], layers: [] } as unknown as Ensemble, () => unfolded)).map(

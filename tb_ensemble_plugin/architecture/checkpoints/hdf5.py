@@ -11,27 +11,23 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import h5py
 import numpy as np
 
 from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
-MAGIC = b"\x89HDF\r\n\x1a\n"
 _HEAP = b"GCOL"
 _ENTRY = struct.Struct("<H6xQ")
 
 
 @contextmanager
-def opened(stream: Ranges | io.BytesIO) -> Iterator[Any]:
-    import h5py
-
+def opened(stream: Ranges) -> Iterator[Any]:
     try:
         with h5py.File(_Checked(stream), "r") as root:
             yield root
     except (OSError, RuntimeError, KeyError) as error:
-        if isinstance(stream, Ranges) and stream.failure:
-            raise stream.failure from None
         # The library fills in the root only when the file is closed.
         if re.search("truncated file|bad object header version|already open for write|addr overflow", str(error)):
             raise Unfinished from None
@@ -40,15 +36,11 @@ def opened(stream: Ranges | io.BytesIO) -> Iterator[Any]:
 
 def child(group: Any, name: str) -> Any:
     """None for a link, which could lead to another file."""
-    import h5py
-
     return group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
 
 
 def texts(group: Any, name: str) -> list[str]:
     """The strings in an attribute. Any other type is left unread, since a damaged one can crash the library."""
-    import h5py
-
     if name not in group.attrs:
         return []
     attribute = group.attrs.get_id(name)
@@ -61,26 +53,22 @@ def texts(group: Any, name: str) -> list[str]:
 
 
 def is_group(item: Any) -> bool:
-    import h5py
-
     return isinstance(item, h5py.Group)
 
 
 def address(group: Any) -> int:
     """HDF5 lists a group by the alphabet, but it gives out room in nearly the order of writing. A small object may
     fill an earlier gap, so the latest of a layer's objects tells best."""
-    import h5py
-
     own = child(group, "vars")
     tensors = [child(own, name) for name in islice(own, 8)] if is_group(own) else []
     return max(int(h5py.h5o.get_info(item.id).addr) for item in (group, own, *tensors) if item is not None)
 
 
 class _Checked(io.RawIOBase):
-    """The HDF5 library loops for ever on a heap of strings with an entry of no length, and no other thread runs
-    meanwhile. So each such heap is checked on its way to the library."""
+    """The HDF5 library loops for ever on a heap of strings with an entry of no length. Checking each such heap on its
+    way to the library saves waiting for it to be stopped."""
 
-    def __init__(self, stream: Ranges | io.BytesIO) -> None:
+    def __init__(self, stream: Ranges) -> None:
         self._stream = stream
 
     def seek(self, offset: int, whence: int = 0) -> int:

@@ -2,170 +2,55 @@
 
 from __future__ import annotations
 
-import io
 import json
-import re
 import zipfile
-from collections import Counter
-from dataclasses import replace
 from typing import Any
 
-from tb_ensemble_plugin.architecture.checkpoints import hdf5
-from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path
-from tb_ensemble_plugin.architecture.checkpoints.names import words
-from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges, opened_zip, stored_entry, unpacked
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
+from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
+from tb_ensemble_plugin.architecture.checkpoints.isolation import isolated
+from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP, entry_as_file, first_entry, opened_zip, unpacked
 from tb_ensemble_plugin.architecture.keras.source import from_json
-from tb_ensemble_plugin.architecture.limits import (
-    MAX_CONFIG_BYTES,
-    MAX_DEPTH,
-    MAX_HEADER_BYTES,
-    MAX_LAYERS,
-    weight_shape,
-)
-from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Weight
+from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_HDF5_MEMORY
+from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.storage import File
-from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.logs.unreadable import Unreadable
 
+HDF5 = b"\x89HDF\r\n\x1a\n"
 _ARCHIVE = "a .keras archive"
 _WEIGHTS = "model.weights.h5"
-_LISTS = ("layers", "_layers", "_operations", "_layer_checkpoint_dependencies")
-_METRIC = words("loss|acc(uracy)?|mean|r?m[as]e|error|score|auc|precision|recall|f1")
-_NOT_A_LAYER = re.compile(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_generator|_?compiled?_\w+")
 
 
-def described(file: File, beginning: bytes) -> Ensemble | None:
+def is_keras(file: File, beginning: bytes) -> bool:
+    is_marked = first_entry(beginning) == b"metadata.json" and b"keras_version" in beginning
+    return beginning.startswith(HDF5) or is_marked or (beginning.startswith(ZIP) and file.name.endswith(".keras"))
+
+
+def read(file: File, beginning: bytes, config: Config) -> Ensemble | Contents | None:
     """The model as its config gives it. A file of weights alone has none."""
-    if beginning.startswith(hdf5.MAGIC):
-        with hdf5.opened(Ranges(file)) as root:
-            configs = hdf5.texts(root, "model_config")
-        return from_json(configs[0].encode(errors="replace")) if configs else None
-    with opened_zip(file, _ARCHIVE) as archive:
-        return from_json(_config(archive), marks_sharing=True)
+    if not beginning.startswith(HDF5):
+        with opened_zip(file, _ARCHIVE) as archive:
+            return from_json(_config(archive), marks_sharing=True)
+    text = _from_hdf5("config_in", file)
+    return from_json(text) if text else contents_of(file, beginning)
 
 
 def contents_of(file: File, beginning: bytes) -> Contents | None:
-    if beginning.startswith(hdf5.MAGIC):
-        return _from_hdf5(Ranges(file), None)
-    with opened_zip(file, _ARCHIVE) as archive:
-        if _WEIGHTS not in archive.namelist():
-            return None
-        entry, spec = archive.getinfo(_WEIGHTS), json.loads(_config(archive))
-        if entry.compress_type == zipfile.ZIP_STORED:
-            return _from_hdf5(stored_entry(file, entry), spec)
-        return _from_hdf5(io.BytesIO(unpacked(archive, _WEIGHTS, MAX_HEADER_BYTES, "its compressed weights")), spec)
+    spec = None
+    if not beginning.startswith(HDF5):
+        with opened_zip(file, _ARCHIVE) as archive:
+            if _WEIGHTS not in archive.namelist():
+                return None
+            file, spec = entry_as_file(file, archive, _WEIGHTS), json.loads(_config(archive))
+    contents: Contents | None = _from_hdf5("contents_in", file, spec)
+    return contents
+
+
+def _from_hdf5(function: str, file: File, *arguments: object) -> Any:
+    return isolated(f"{__package__}.keras_weights:{function}", file, *arguments, memory=MAX_HDF5_MEMORY)
 
 
 def _config(archive: zipfile.ZipFile) -> bytes:
     if "config.json" not in archive.namelist():
         raise Unreadable("is a zip archive without a config.json, so it is not a Keras model")
     return unpacked(archive, "config.json", MAX_CONFIG_BYTES, "a model's config")
-
-
-def _from_hdf5(stream: Ranges | io.BytesIO, spec: Any) -> Contents | None:
-    reading = _Reading()
-    with hdf5.opened(stream) as root:
-        older = hdf5.child(root, "model_weights") or root
-        if "layer_names" in older.attrs or "layer_names0" in older.attrs:
-            reading.older_format(older)
-        elif "vars" in root or "layers" in root:
-            reading.layer(root, (), spec, None)
-    if not reading.weights:
-        return None
-    name = reading.modules[()].name if reading.modules else None
-    return Contents(reading.weights, reading.modules, name or None, is_keras=True)
-
-
-def snake_case(name: str) -> str:
-    return re.sub("([a-z])([A-Z])", r"\1_\2", re.sub("(.)([A-Z][a-z]+)", r"\1_\2", name)).lower()
-
-
-def _specs_by_group(spec: Any) -> dict[str, Any]:
-    """Keras names the groups of a model's layers by their classes: `dense`, `dense_1`, and so on."""
-    config = spec.get("config") if isinstance(spec, dict) else None
-    counts: Counter[str] = Counter()
-    specs = {}
-    for inner in config.get("layers", ()) if isinstance(config, dict) else ():
-        kind = snake_case(inner["class_name"])
-        specs[f"{kind}_{counts[kind]}" if counts[kind] else kind] = inner
-        counts[kind] += 1
-    return specs
-
-
-class _Reading:
-    def __init__(self) -> None:
-        self.weights: dict[Path, Weight] = {}
-        self.modules: dict[Path, Layer] = {}
-        self._opened = 0
-
-    def _open(self, group: Any, name: str) -> Any:
-        self._opened += 1
-        at_most(self._opened, 3 * MAX_LAYERS, "groups and tensors")
-        return hdf5.child(group, name)
-
-    def _add(self, path: Path, tensor: Any) -> None:
-        at_most(len(path), MAX_DEPTH, "levels of nesting")
-        if getattr(tensor, "shape", None) is not None:
-            self.weights[path] = Weight(repr(path), weight_shape(tensor.shape), tensor.dtype.name)
-
-    def older_format(self, root: Any) -> None:
-        """A group for each layer of the outermost model, which lists its weights by names such as `dense/kernel:0`."""
-        for name in [*self._listed(root, "layer_names"), "top_level_model_weights"]:
-            group = self._open(root, name) if name in root else None
-            for weight in self._listed(group, "weight_names") if group is not None else ():
-                parts = tuple(weight.split("/"))
-                tensor = group
-                for part in parts[:MAX_DEPTH]:
-                    tensor = tensor if tensor is None else self._open(tensor, part)
-                own = len(parts) - parts[::-1].index(name) if name in parts[:-1] else 0
-                inside = parts[own:] or parts[-1:]
-                self._add(inside if name == "top_level_model_weights" else (name, *inside), tensor)
-
-    @staticmethod
-    def _listed(group: Any, key: str) -> list[str]:
-        """A long list is cut into the attributes `key0`, `key1`, and so on."""
-        pieces = [key] if key in group.attrs else [f"{key}{n}" for n in range(len(group.attrs))]
-        return [name for piece in pieces for name in hdf5.texts(group, piece)]
-
-    def layer(self, group: Any, path: Path, spec: Any, kind: str | None) -> None:
-        """A layer's weights are in `vars`. Every other group is one of its attributes: a layer, or a list of them."""
-        at_most(len(path), MAX_DEPTH, "levels of nesting")
-        own = self._open(group, "vars")
-        self.modules[path] = Layer(_given_name(group) or "", kind)
-        for number in sorted(own or (), key=lambda name: (len(name), name)):
-            self._add((*path, f"#{number}"), self._open(own, number))
-        specs = _specs_by_group(spec)
-        for name, inner, is_listed in self._inner(group, own is None and bool(path)):
-            if not is_listed and self._is_metric(name, inner):
-                continue
-            inner_spec = specs.get(name) if is_listed else None
-            kind = re.sub(r"_\d+$", "", name).title().replace("_", "") if is_listed else None
-            given = _given_name(inner) or (inner_spec and inner_spec["config"].get("name"))
-            chosen = str(given) if is_listed and given and (*path, given) not in self.modules else name
-            self.layer(inner, (*path, chosen), inner_spec, inner_spec["class_name"] if inner_spec else kind)
-            self.modules[(*path, chosen)] = replace(self.modules[(*path, chosen)], name="")
-
-    def _is_metric(self, name: str, group: Any) -> bool:
-        """A metric that is an attribute of a model is saved like a layer, with its counters as weights."""
-        own = self._open(group, "vars") if len(group) == 1 else None
-        if own is None or not _METRIC.search(f"{name} {_given_name(group)}"):
-            return False
-        shapes = [getattr(self._open(own, number), "shape", ()) for number in own]
-        return len(shapes) > 1 and len(set(shapes)) == 1 and len(shapes[0] or ()) < 2
-
-    def _inner(self, group: Any, is_list: bool) -> list[tuple[str, Any, bool]]:
-        """The groups inside, each with whether it is an item of a list, in the order in which they were written."""
-        found = []
-        for name in group:
-            inner = None if name == "vars" or _NOT_A_LAYER.fullmatch(name) else self._open(group, name)
-            if not hdf5.is_group(inner):
-                continue
-            if name in _LISTS and not is_list:
-                found += self._inner(inner, True)
-            else:
-                found.append((name, inner, is_list))
-        return sorted(found, key=lambda entry: hdf5.address(entry[1]))
-
-
-def _given_name(group: Any) -> str | None:
-    own = hdf5.child(group, "vars")
-    return None if own is None else "".join(hdf5.texts(own, "name")[:1])

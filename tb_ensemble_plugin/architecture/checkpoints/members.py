@@ -15,6 +15,8 @@ _SIDE_BY_SIDE = words(
     r"(sub)?(models|nets|networks)|(model|net)_?(list|dict|states|state_dicts)|state_dicts|members|experts|estimators"
     r"|ensembles?|learners|branches|towers|heads|classifiers|regressors|predictors|critics|backbones|folds|snapshots"
 )
+_WHOLE_MODELS = words(r"(sub)?models|model_?(list|dict|states|state_dicts)|members|experts|estimators|learners|folds")
+_HAS_A_ROLE = words(r"actor|critic|policy|value|pi|vf|generator|discriminator|target|teacher|mu|mean|\w*var|\w*std")
 _ONE_AFTER_ANOTHER = re.compile(
     r"layer|block|stage|level|feature|encoder|decoder|down|up|body|cell|flow|transform|^h$|^seq", re.IGNORECASE
 )
@@ -75,8 +77,22 @@ def _are_members(holder: Layer, contents: Contents) -> bool:
         is_model = "ensemble" in holder.name.lower() and holder.type is None
         is_dict = are_deep and not is_model and not all(item.name.isdigit() for item in items)
         alike = len({_kernels(item)[-1][0] for item in items if _kernels(item)}) == 1
-        return (is_list and (are_deep or alike or contents.is_keras)) or is_dict
-    return is_list and are_deep and not _ONE_AFTER_ANOTHER.search(holder.name) and _cannot_be_chained(items, contents)
+        if is_list:
+            return are_deep or alike or contents.is_keras
+        # The parts of a detector's `roi_heads` feed each other.
+        if is_dict and (_WHOLE_MODELS.search(holder.name) or _do_one_job(items, contents)):
+            return True
+    if not are_deep or _ONE_AFTER_ANOTHER.search(holder.name) or not _cannot_be_chained(items, contents):
+        return False
+    names = " ".join(item.name for item in items)
+    has_roles = any(_ONE_AFTER_ANOTHER.search(item.name) for item in items) or _HAS_A_ROLE.search(names)
+    return is_list or (_do_one_job(items, contents) and not has_roles)
+
+
+def _do_one_job(items: Sequence[Layer], contents: Contents) -> bool:
+    """Whether all take inputs of one width, and give results of one width."""
+    into, out = (-2, -1) if contents.is_keras else (1, 0)
+    return len({(_kernels(item)[0][into], _kernels(item)[-1][out]) for item in items}) == 1
 
 
 def _kernels(layer: Layer) -> list[tuple[int, ...]]:

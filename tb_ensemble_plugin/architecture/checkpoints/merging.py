@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, natural
-from tb_ensemble_plugin.architecture.checkpoints.keras_file import snake_case
 from tb_ensemble_plugin.architecture.checkpoints.members import ensemble_of
+from tb_ensemble_plugin.architecture.checkpoints.names import snake_case
 from tb_ensemble_plugin.architecture.checkpoints.tree import parts_of, tree_of
-from tb_ensemble_plugin.architecture.counting import counted
+from tb_ensemble_plugin.architecture.counting import as_lower_bound, counted
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weight, walk
 
 _UNTRACED = "Some modules did not run when the graph was traced. The checkpoint gives their weights, but no wiring."
@@ -21,9 +21,14 @@ _UNTRACED = "Some modules did not run when the graph was traced. The checkpoint 
 def with_trace(traced: Ensemble, contents: Contents) -> Ensemble | None:
     """None if the checkpoint is of another model. A traced layer's key lists the names of its parameters."""
     leaves = [layer for layer in walk(traced.all_layers()) if layer.key and not layer.layers]
-    weights = _aligned(contents, {name for layer in leaves for name in _parameters(layer)})
+    aligned = _aligned(contents, {name for layer in leaves for name in _parameters(layer)})
+    if aligned is None:
+        return None
     known = [(tuple(one.key.split(".")), one.shape) for layer in leaves for one in layer.weights or ()]
-    if weights is None or any(path not in weights or weights[path].shape != shape for path, shape in known):
+    weights = aligned.weights
+    if any(path not in weights and path not in aligned.uncounted for path, _ in known):
+        return None
+    if any(path in weights and weights[path].shape != shape for path, shape in known):
         return None
     used: set[str] = set()
 
@@ -37,33 +42,32 @@ def with_trace(traced: Ensemble, contents: Contents) -> Ensemble | None:
 
     merged = _mapped(replace(traced, notes=contents.notes), completed)
     rest = {path: weight for path, weight in weights.items() if weight.key not in used}
-    if not rest:
-        return counted(merged)
-    saved = ensemble_of(Contents(weights, _described(leaves), is_ordered=contents.is_ordered))
-    if len(traced.members) == 1 < len(saved.members):  # The example reached just one expert.
-        return counted(replace(saved, source=traced.source, notes=(*contents.notes, _UNTRACED)))
-    return counted(_with_untraced(merged, rest))
+    if rest:
+        saved = ensemble_of(Contents(weights, _described(leaves), is_ordered=contents.is_ordered))
+        if len(traced.members) == 1 < len(saved.members):  # The example reached just one expert.
+            merged = replace(saved, source=traced.source, notes=(*contents.notes, _UNTRACED))
+        else:
+            merged = _with_untraced(merged, rest)
+    return as_lower_bound(counted(merged)) if contents.is_part or contents.uncounted else counted(merged)
 
 
 def _parameters(layer: Layer) -> list[Path]:
     return [tuple(name.split(".")) for name in (layer.key or "").split(" ")]
 
 
-def _aligned(contents: Contents, names: set[Path]) -> dict[Path, Weight] | None:
+def _aligned(contents: Contents, names: set[Path]) -> Contents | None:
     """The weights under the trace's names. One of the two may be of a wrapper, such as a LightningModule."""
-    saved = contents.weights
 
     def prefixes(paths: Iterable[Path]) -> list[Path]:
         return [prefix for prefix, _ in Counter(path[:n] for path in paths for n in range(3)).most_common(6)]
 
-    options = (
-        {(*added, *path[len(cut) :]) if path[: len(cut)] == cut else path: weight for path, weight in saved.items()}
-        for cut in prefixes(saved)
-        for added in prefixes(sorted(names))
-        if not (cut and added)
-    )
-    best = max(options, key=lambda weights: len(names & weights.keys()), default={})
-    return best if len(best) == len(saved) and names & best.keys() else None
+    def under(cut: Path, added: Path) -> Contents:
+        return contents.moved(lambda path: (*added, *path[len(cut) :]) if path[: len(cut)] == cut else path)
+
+    pairs = ((cut, added) for cut in prefixes(contents.weights) for added in prefixes(sorted(names)))
+    options = (under(cut, added) for cut, added in pairs if not (cut and added))
+    best = max(options, key=lambda option: len(names & option.weights.keys()), default=contents)
+    return best if len(best.weights) == len(contents.weights) and names & best.weights.keys() else None
 
 
 def _described(leaves: Iterable[Layer]) -> dict[Path, Layer]:

@@ -14,7 +14,15 @@ def words(pattern: str) -> re.Pattern[str]:
 
 
 SHARD = re.compile(r"-(\d{5,6})-of-(\d{5,6})(?=\.\w+$)")
-_SUFFIX = re.compile(r"(\.(weights|pth?|ckpt))?\.\w+$")
+PART = words(r"gen(erator)?|disc(riminator)?|enc(oder)?|dec(oder)?|actor|critic|(net)?[gd]")
+COPY = words(r"ema|swa|avg|target|pretrained")
+_SUFFIX = re.compile(r"(\.(weights|pth?|ckpt|pkl|joblib))?\.\w+$")
+_KINDS = {
+    "keras": (".keras", ".h5", ".hdf5", ".index"),
+    "onnx": (".onnx",),
+    "pickle": (".pkl", ".pickle", ".joblib", ".sav", ".gz", ".z", ".bz2", ".xz"),
+    **{suffix: (suffix,) for suffix in (".txt", ".json", ".ubj", ".cbm")},
+}
 _NUMBER = r"(\d{1,12})(?!\d|\.\d)"
 _EPOCH = re.compile(
     rf"(?:epochs?[-_= ]?|(?<![a-z\d])ep?[-_=]?){_NUMBER}(?![a-z])|(?<![\d.]){_NUMBER}[-_]?epochs?(?![-_= ]?\d)", re.I
@@ -24,6 +32,7 @@ _STEP = re.compile(
     re.I,
 )
 _TRAINER_FOLDER = re.compile(r"(?:^|/)checkpoint-(\d{1,12})/")
+_SAVE_COUNTER = re.compile(r"(?<!\.)ckpt-\d+\.index$")  # TensorFlow 2 counts its saves.
 _BARE_NUMBER = re.compile(r"(?<![a-z\d])(?<!\d\.)(\d{1,9})(?![a-z\d]|\.\d)", re.IGNORECASE)
 _MEMBER = re.compile(r"(fold|seed|snapshot|member|cycle)[-_= ]?(\d{1,10})(?!\d)", re.IGNORECASE)
 _BEST, _LAST = words("best"), words("last|latest|final")
@@ -36,6 +45,10 @@ _VERSION_WORDS = words(r"best|last|latest|final|epochs?|ep?|steps?|iter(ation)?s
 _MODEL_WORDS = r"models?|checkpoints?|ckpts?|chkpts?|weights?|snapshots?|state|dict|nets?|params|saved?|pytorch"
 _ANY_MODEL = words(_MODEL_WORDS)
 _DATA = words(r"data(sets?)?|train|val(id)?|test|features?|embeddings?|cache[ds]?|buffer|replay|processed|labels?")
+
+
+def snake_case(name: str) -> str:
+    return re.sub("([a-z])([A-Z])", r"\1_\2", re.sub("(.)([A-Z][a-z]+)", r"\1_\2", name)).lower()
 
 
 def stem(path: str) -> str:
@@ -57,7 +70,7 @@ def step_of(path: str) -> int | None:
 def bare_number_of(path: str) -> int | None:
     """7 for `model_7.pt` and `weights.07-0.35.h5`, which do not say what they count."""
     found = _BARE_NUMBER.findall(_MEMBER.sub("", stem(path)))
-    return int(found[0]) if len(found) == 1 else None
+    return int(found[0]) if len(found) == 1 and not _SAVE_COUNTER.search(path) else None
 
 
 def mark_of(path: str) -> Mark | None:
@@ -73,6 +86,25 @@ def family_of(path: str) -> str:
     """What the files of one network have in common: `generator` for `generator_epoch_3.pt` and `best_generator.pt`."""
     letters = re.sub(r"[\W\d_]+", " ", _MEMBER.sub(" ", stem(path)))
     return " ".join(_ANY_MODEL.sub("", _VERSION_WORDS.sub("", letters)).lower().split())
+
+
+def kind_of(path: str) -> str:
+    """Equal for the suffixes that saves of one model may have, as `last.ckpt` and `best.pt` do."""
+    return next((kind for kind, suffixes in _KINDS.items() if path.endswith(suffixes)), "weights")
+
+
+def without_numbers(name: str) -> str:
+    return re.sub(r"\d+", "#", name)
+
+
+def counted_part(path: str) -> str | None:
+    """`model_2` for `model_2.pt` and `model_2/epoch_9.pt`: the part with the one number that has no stated meaning."""
+    if _SAVE_COUNTER.search(path):
+        return None
+    parts = [*path.split("/")[:-1], stem(path)]
+    bare = [_STEP.sub("", _EPOCH.sub("", re.sub(r"\d+\.\d+|-v\d+$|^checkpoint-\d+$", "", part))) for part in parts]
+    counting = [part.strip("-_ ") for part in bare for _ in re.finditer(r"\d+", part)]
+    return counting[0] if len(counting) == 1 else None
 
 
 def is_training_state(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Which run each checkpoint belongs to, and when it was saved. No file is opened.
+"""Which run each checkpoint belongs to, and when it was saved.
 
     version_0/events…            version_0/checkpoints/last.ckpt        inside the run
     out/runs/Dec25_host/events…  out/checkpoint-500/model.safetensors   beside the run
@@ -16,10 +16,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.checkpoints import names
-from tb_ensemble_plugin.architecture.file_names import WEIGHTS
+from tb_ensemble_plugin.architecture.checkpoints.finding import saves_by_folder
+from tb_ensemble_plugin.architecture.checkpoints.spans import Span, Spans, span_of
 from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.logs.model import Folder, Snapshot
+from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.storage import File
 
 _STORE_WORD = r"(model|checkpoint|ckpt|chkpt|weight|snapshot|save|output|result|artifact)s?|saved|trained|dir|nn"
@@ -36,8 +37,7 @@ _LOGS = re.compile(
 )
 _EVALUATION = names.words("val|valid|validation|eval|test")
 _STAMPED_BY_WRITER = re.compile(r"(^|/)runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d[^/]*$")
-# A last checkpoint is written soon after the last point of its run.
-_SAVED_WITHIN_SECONDS = 120
+_SAME_SITTING_SECONDS = 3600
 
 Key = tuple[str, ...]
 
@@ -57,6 +57,8 @@ class Checkpoint:
     mark: names.Mark | None
     member: str | None
     """The fold, seed or snapshot, such as `fold2`."""
+    home: str = "."
+    """Its folder, without the last parts that only sort checkpoints."""
 
     @property
     def modified(self) -> float:
@@ -66,11 +68,11 @@ class Checkpoint:
 
 def checkpoints_by_run(snapshot: Snapshot, cache: Cache) -> Mapping[str, Sequence[Checkpoint]]:
     """By the name of the run's folder, oldest first."""
-    return cache.get(("checkpoints", snapshot), lambda: _place(snapshot))
+    return cache.get(("checkpoints", snapshot), lambda: _place(snapshot, cache))
 
 
-def _place(snapshot: Snapshot) -> dict[str, list[Checkpoint]]:
-    saved = {name: found for name, folder in snapshot.folders.items() if (found := _saves(folder, snapshot))}
+def _place(snapshot: Snapshot, cache: Cache) -> dict[str, list[Checkpoint]]:
+    saved = saves_by_folder(snapshot, cache)
     if not saved:
         return {}
     runs = _Runs(snapshot, set(saved))
@@ -78,9 +80,11 @@ def _place(snapshot: Snapshot) -> dict[str, list[Checkpoint]]:
     strays: list[tuple[str, Checkpoint]] = []
     for name, saves in saved.items():
         home = runs.home_of(name)
+        tasks = {names.family_of(files[0].name) for files in saves if not names.member_of(files[0].name)}
+        is_mixed = sum(bool(task) and not names.PART.search(task) and not names.COPY.search(task) for task in tasks) > 1
         for files in saves:
             checkpoint = _described(files, home)
-            if run := runs.owner(home, checkpoint):
+            if run := runs.owner(home, checkpoint, is_mixed):
                 placed[run].append(checkpoint)
             else:
                 strays.append((home, checkpoint))
@@ -97,15 +101,6 @@ def _age(checkpoint: Checkpoint) -> tuple[float, int, int, str]:
     return checkpoint.modified, checkpoint.step or 0, checkpoint.epoch or checkpoint.number or 0, checkpoint.path
 
 
-def _saves(folder: Folder, snapshot: Snapshot) -> list[tuple[File, ...]]:
-    """The folder's files of weights, with the shards of one model together."""
-    shards: defaultdict[str, list[File]] = defaultdict(list)
-    for name, file in folder.files.items():
-        if file is snapshot.named_file or (WEIGHTS.fullmatch(name) and not names.is_training_state(name)):
-            shards[names.SHARD.sub(r"-of-\2", name)].append(file)
-    return [tuple(files) for files in shards.values()]
-
-
 def _described(files: tuple[File, ...], home: str) -> Checkpoint:
     name = files[0].name
     folder, basename = posixpath.split(name)
@@ -113,8 +108,8 @@ def _described(files: tuple[File, ...], home: str) -> Checkpoint:
     is_folder = len(files) > 1 or re.fullmatch(r"(adapter_|pytorch_)model\.\w+|model\.safetensors", basename)
     step, epoch = names.step_of(own), names.epoch_of(own)
     number = names.bare_number_of(own) if step is None and epoch is None else None
-    path = folder if is_folder and folder else name
-    return Checkpoint(path, files, step, epoch, number, names.mark_of(own), names.member_of(own))
+    path = folder if is_folder and folder else name.removesuffix(".index")
+    return Checkpoint(path, files, step, epoch, number, names.mark_of(own), names.member_of(own), home)
 
 
 def _parents(name: str) -> Iterator[str]:
@@ -137,15 +132,17 @@ class _Runs:
             for name, folder in snapshot.folders.items()
             if folder.logs and not re.fullmatch(r"checkpoint-\d+", posixpath.basename(name))
         }
-        self._spans: dict[str, tuple[float, float, int]] = {}
-        self._by_key: defaultdict[Key, list[str]] = defaultdict(list)
-        self._below: defaultdict[Key, list[str]] = defaultdict(list)
+        self._candidates: dict[tuple[str, Key, bool], tuple[Spans, bool]] = {}
+        self._trainings: dict[str, bool] = {}
+        self._keys: set[Key] = set()
+        self._inside: defaultdict[tuple[str, Key, bool], list[str]] = defaultdict(list)
+        """Runs by a folder around them, and by their key or, under True, by a shorter one that it starts with."""
         for name in self.folders:
             if not self._is_evaluation(name):
-                key = _key(name)
-                self._by_key[key].append(name)
-                for length in range(len(key)):
-                    self._below[key[:length]].append(name)
+                self._keys.add(key := _key(name))
+                for around in {".", *_parents(name)}:
+                    for length in range(len(key) + 1):
+                        self._inside[around, key[:length], length < len(key)].append(name)
 
     def _is_evaluation(self, name: str) -> bool:
         """Whether it is the `val` beside a `train`, or the `wide_test` beside a `wide_train`."""
@@ -156,7 +153,7 @@ class _Runs:
         """The folder without the last parts that only sort its checkpoints, as `checkpoints/epoch_3` does."""
         while name != "." and name not in self.folders:
             parent, base = posixpath.dirname(name) or ".", posixpath.basename(name)
-            is_member = names.member_of(base) and not self._holds_a_training(name) and _key(name) not in self._by_key
+            is_member = names.member_of(base) and not self._holds_a_training(name) and _key(name) not in self._keys
             is_store = _STORE.fullmatch(base) and (
                 self._holds_a_training(parent) or parent in self._with_weights or names.member_of(parent)
             )
@@ -167,9 +164,11 @@ class _Runs:
 
     def _holds_a_training(self, name: str) -> bool:
         """Whether it has logs, or a file of our own settings."""
-        folder = self._snapshot.folders.get(name)
-        others = (file for file in folder.files if not file.endswith(".yaml")) if folder else ()
-        return folder is not None and (bool(folder.logs) or not all(map(is_watched, others)))
+        if name not in self._trainings:
+            folder = self._snapshot.folders.get(name)
+            others = (file for file in folder.files if not file.endswith(".yaml")) if folder else ()
+            self._trainings[name] = folder is not None and (bool(folder.logs) or not all(map(is_watched, others)))
+        return self._trainings[name]
 
     def at(self, name: str) -> str | None:
         """The run in a folder. Keras logs its model one level down, in `train`."""
@@ -178,53 +177,48 @@ class _Runs:
             return train.name
         return name if name in self.folders else None
 
-    def owner(self, home: str, checkpoint: Checkpoint) -> str | None:
+    def owner(self, home: str, checkpoint: Checkpoint, is_mixed: bool) -> str | None:
+        """`is_mixed` says that its folder holds models of several unrelated names."""
         if run := self.at(home):
             return run
         key, stem = _key(home), names.stem(checkpoint.files[0].name)
         # `wide_best.pt` may be of the run `wide`.
-        beginnings = [stem[: found.start()] for found in re.finditer(r"[-_.]|$", stem)][::-1]
-        named = next(filter(None, (self._by_key.get((*key, beginning)) for beginning in beginnings)), None)
-        candidates = named or self._by_key.get(key) or self._below.get(key, [])
-        if inside := [run for run in candidates if home in _parents(run)]:
-            candidates = inside
-        outermost = set(candidates)  # `add_scalars` and `add_hparams` make folders inside a run.
-        candidates = [run for run in candidates if outermost.isdisjoint(_parents(run))]
-        if len(candidates) < 2:
-            # Weights that a project downloaded are older than its run, and share no name with it.
-            is_older = not (key or named) and any(0 < checkpoint.modified < self._span(run)[0] for run in candidates)
-            is_foreign = is_older and not names.speaks_of_a_model(posixpath.basename(checkpoint.files[0].name))
-            return None if is_foreign else next(iter(candidates), None)
-        return self._running_at(checkpoint, candidates) or self._last_to_reach(checkpoint, candidates)
+        beginnings = [(*key, stem[: found.start()]) for found in re.finditer(r"[-_.]|$", stem)][::-1]
+        named = next((one for one in (*beginnings, key) if one in self._keys), None)
+        spans, are_stamped = self._runs_for(home, key if named is None else named, named is None)
+        if len(spans.by_start) < 2:
+            only = next(iter(spans.by_start), None)
+            return only.run if only and (named or not self._is_foreign(checkpoint, only, is_mixed)) else None
+        # A copy has lost its times. But each start of a Trainer overwrites the checkpoints of those before it.
+        is_a_trainers = are_stamped and checkpoint.path == posixpath.dirname(checkpoint.files[0].name)
+        last = spans.last_to_reach(checkpoint.step or 1) if is_a_trainers else None
+        return spans.running_at(checkpoint.modified) or last
 
     def nearby(self, home: str, checkpoint: Checkpoint) -> str | None:
         """For the steps or epochs in a folder of any name: the run beside it that was under way at the time."""
-        counts = checkpoint.step is not None or checkpoint.epoch is not None
-        return self._running_at(checkpoint, self._below.get(_key(home)[:-1], [])) if counts else None
-
-    def _running_at(self, checkpoint: Checkpoint, runs: Sequence[str]) -> str | None:
-        """The one run that was under way when the file was written, or else the one that had just ended."""
-        started = [run for run in runs if self._span(run)[0] <= checkpoint.modified]
-        if running := [run for run in started if checkpoint.modified <= self._span(run)[1]]:
-            return running[0] if len(running) == 1 else None
-        last = max(started, key=lambda run: self._span(run)[1], default=None)
-        is_recent = last is not None and checkpoint.modified - self._span(last)[1] < _SAVED_WITHIN_SECONDS
-        return last if is_recent else None
-
-    def _last_to_reach(self, checkpoint: Checkpoint, runs: Sequence[str]) -> str | None:
-        """A copy has lost its times. But each start of a Trainer overwrites the checkpoints of those before it."""
-        if not all(_STAMPED_BY_WRITER.search(run) for run in runs) or checkpoint.path == checkpoint.files[0].name:
+        if checkpoint.step is None and checkpoint.epoch is None:
             return None
-        reached = [run for run in runs if self._span(run)[2] >= (checkpoint.step or 1)]
-        return max(reached or runs, key=lambda run: self._span(run)[0])
+        return self._runs_for(".", _key(home)[:-1], True)[0].running_at(checkpoint.modified)
 
-    def _span(self, run: str) -> tuple[float, float, int]:
-        """The times of its first and last points, and its last step."""
-        if run not in self._spans:
-            series = [points for log in self.folders[run].logs for points in log.scalars.values() if len(points.steps)]
-            self._spans[run] = (
-                min((float(points.wall_times[0]) for points in series), default=0.0),
-                max((float(points.wall_times[-1]) for points in series), default=0.0),
-                max((int(points.steps[-1]) for points in series), default=0),
-            )
-        return self._spans[run]
+    def _runs_for(self, home: str, key: Key, are_below: bool) -> tuple[Spans, bool]:
+        """Those at or below a key, and inside `home` if any are; and whether a SummaryWriter named them all."""
+        home = home if (home, key, are_below) in self._inside else "."
+        if (home, key, are_below) not in self._candidates:
+            runs = dict.fromkeys(self._inside.get((home, key, are_below), ()))
+            # `add_scalars` and `add_hparams` make folders inside a run.
+            outermost = [run for run in runs if runs.keys().isdisjoint(_parents(run))]
+            spans = Spans(span_of(self.folders[run]) for run in outermost)
+            self._candidates[home, key, are_below] = spans, all(map(_STAMPED_BY_WRITER.search, outermost))
+        return self._candidates[home, key, are_below]
+
+    def _is_foreign(self, checkpoint: Checkpoint, span: Span, is_mixed: bool) -> bool:
+        """Whether nothing ties it to the only run there is: `Pendulum.pth` is no model of `pong`, unless it was written
+        while that trained. A copy of both loses those times, and then only a sole model is taken for the run's."""
+        words = set(names.family_of(checkpoint.files[0].name).split())
+        if not span.start or not words or not words.isdisjoint(re.findall("[a-z]+", span.run.lower())):
+            return False
+        if span.start <= checkpoint.modified <= span.end + _SAME_SITTING_SECONDS:
+            return False
+        logs = self.folders[span.run].logs
+        was_copied = any(abs(log.file.modified / 1e9 - checkpoint.modified) < _SAME_SITTING_SECONDS for log in logs)
+        return is_mixed or not was_copied or checkpoint.modified < span.start

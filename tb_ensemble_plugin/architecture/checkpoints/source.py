@@ -1,37 +1,34 @@
-"""A run's model from its checkpoints, alone or together with the graph that the run logged."""
+"""A run's model from its saved files, alone or together with the graph that the run logged.
+
+Every file is accounted for: it is shown, or is an earlier save of what is shown, or is listed as another model.
+"""
 
 from __future__ import annotations
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
-from tb_ensemble_plugin.architecture.checkpoints import merging, names
-from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, listed, natural
-from tb_ensemble_plugin.architecture.checkpoints.members import ensemble_of
+from tb_ensemble_plugin.architecture.checkpoints import assembling, grouping, names
+from tb_ensemble_plugin.architecture.checkpoints.assembling import alone, holds, merged, shapes_in
+from tb_ensemble_plugin.architecture.checkpoints.contents import listed, natural
 from tb_ensemble_plugin.architecture.checkpoints.opening import Saved, first_with_a_model, is_certain, surroundings
 from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint, checkpoints_by_run
 from tb_ensemble_plugin.architecture.context import Context, Found
-from tb_ensemble_plugin.architecture.counting import counted
-from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
+from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.model import Folder
 
-K = TypeVar("K")
-
-MOST_FILES_AS_MEMBERS = 100
-_FAMILIES_TRIED = 6
+_MODELS_OPENED = 12
+_MISSES_IN_A_RUN = 12
+_SIZES_COMPARED = 6
 _FOLDERS_OF_DATA_TRIED = 20
-_PART = names.words(r"gen(erator)?|disc(riminator)?|enc(oder)?|dec(oder)?|actor|critic|(net)?[gd]")
-_COPY = names.words(r"ema|swa|avg|target|pretrained")
-_WEIGHTS_ALONE = (
-    "Weights alone do not show {}, so no connections are drawn. To see them, log the graph as well, or call "
-    "tb_ensemble_plugin.Writer's add_ensemble."
-)
-_OTHER_FILES = "This is {}. The run also has {}; give one as the path to see it."
+_FILES_NAMED = 8
+_OTHER_FILES = "The run also has {}; give one as the path to see it."
 _OTHER_MODEL = "{} holds other weights than the logged graph, so it was left out. Give it as the path to see it."
-_FILES = "Each member is a file of its own, and nothing says how they are combined."
+_ALIKE = (
+    "This is {}. The files {} have the same shapes, so they are taken for saves of one model. If they are members, "
+    "call them member_0, member_1 and so on."
+)
 
 
 def find(folder: Folder, context: Context) -> Found | None:
@@ -48,165 +45,136 @@ def completed(found: Found, folder: Folder, context: Context) -> Found:
     return replace(found, ensemble=replace(model, compiled=logged.compiled) if logged.compiled else model)
 
 
+def in_file(name: str, run: str, context: Context) -> Ensemble | None:
+    """The model in one of a run's `other_files`."""
+    own = [one for one in checkpoints_by_run(context.snapshot, context.cache)[run] if one.files[0].name == name]
+    saved = first_with_a_model(own, context)
+    return replace(alone(saved), run=name) if saved else None
+
+
 def _model(folder: Folder, logged: Ensemble | None, context: Context) -> Ensemble | None:
     checkpoints = checkpoints_by_run(context.snapshot, context.cache).get(folder.name, ())
-    groups = _members(checkpoints)
-    if not checkpoints or (logged and is_certain(logged) and not groups):
+    if not checkpoints or (logged and is_certain(logged) and _are_saves_of_a_keras_model(checkpoints)):
         return None
     parent = posixpath.dirname(folder.name)
     if context.misses[parent] >= _FOLDERS_OF_DATA_TRIED and not folder.logs:  # A data set with a folder for each class.
         return None
     # Building a large model again for every snapshot of a live run would be slow.
     key = ("saved model", tuple(checkpoints), logged, surroundings(checkpoints, context))
-    ensemble = context.reuse(key, lambda: _build(checkpoints, groups, logged, context))
+    graph = logged if logged and logged.all_layers() else None
+    ensemble = context.reuse(key, lambda: _Choice(graph, context).among(checkpoints))
     context.misses[parent] += ensemble is None and not names.speaks_of_a_model(checkpoints[-1].path)
     return ensemble and replace(ensemble, run=folder.name)
 
 
-def _build(
-    checkpoints: Sequence[Checkpoint], groups: dict[str, list[Checkpoint]], logged: Ensemble | None, context: Context
-) -> Ensemble | None:
-    members = {name: model for name, own in groups.items() if (model := _one_model(own, logged, context))}
-    return _side_by_side(members) if len(members) > 1 else _one_model(checkpoints, logged, context)
+def _are_saves_of_a_keras_model(checkpoints: Sequence[Checkpoint]) -> bool:
+    is_one_model = len(grouping.saves_of_each_model(checkpoints)) == 1 and not any(one.member for one in checkpoints)
+    return (
+        is_one_model and names.kind_of(checkpoints[0].files[0].name) == "keras" and not grouping.numbered(checkpoints)
+    )
 
 
-def _grouped(checkpoints: Sequence[Checkpoint], key: Callable[[Checkpoint], K]) -> dict[K, list[Checkpoint]]:
-    groups: defaultdict[K, list[Checkpoint]] = defaultdict(list)
-    for checkpoint in checkpoints:
-        groups[key(checkpoint)].append(checkpoint)
-    return groups
+class _Choice:
+    def __init__(self, logged: Ensemble | None, context: Context) -> None:
+        self._logged, self._context = logged, context
+        self._others: list[Checkpoint] = []
+
+    def among(self, checkpoints: Sequence[Checkpoint]) -> Ensemble | None:
+        groups = grouping.labelled_members(checkpoints)
+        numbered = {} if groups else grouping.numbered(checkpoints)
+        if numbered and self._are_members(numbered):
+            groups, numbered = numbered, {}
+        ensemble = self._of_members(groups, checkpoints)
+        if ensemble is None:
+            self._others = []
+            opened = self._opened(checkpoints)
+            if not opened:
+                return None
+            ensemble, shown = self._one_model(opened)
+            alike = [own[-1].path for own in numbered.values() if shown.checkpoint not in own]
+            if 0 < len(alike) < len(numbered):
+                ensemble = _noting(ensemble, _ALIKE.format(shown.checkpoint.path, listed(alike)))
+            elif self._others and not self._logged:
+                return self._listing(ensemble, f"This is {shown.checkpoint.path}. ")
+        return self._listing(ensemble, "")
+
+    def _listing(self, ensemble: Ensemble, opening: str) -> Ensemble:
+        files = sorted({one.files[0].name for one in self._others}, key=natural)
+        unnamed = [name for name in files if not any(name in note for note in ensemble.notes)]
+        ensemble = replace(ensemble, other_files=tuple(files))
+        return _noting(ensemble, opening + _OTHER_FILES.format(listed(unnamed, _FILES_NAMED))) if unnamed else ensemble
+
+    def _opened(self, checkpoints: Sequence[Checkpoint]) -> list[Saved]:
+        """The newest save of each model. Those beyond the first few are listed by their names alone."""
+        opened: list[Saved] = []
+        misses = 0
+        for saves in grouping.saves_of_each_model(checkpoints):
+            is_export = saves[-1].path.endswith(".onnx") and bool(opened)  # It would have to be read whole.
+            if is_export or len(opened) == _MODELS_OPENED:
+                self._others.append(saves[-1])
+            elif saved := first_with_a_model(saves, self._context):
+                opened.append(saved)
+            elif (misses := misses + 1) == _MISSES_IN_A_RUN:
+                break
+        return opened
+
+    def _are_members(self, numbered: grouping.Groups) -> bool:
+        """Epochs do not change a model's shapes. Files of one size are seldom worth opening to find that out."""
+        groups = list(numbered.values())
+        sizes = list({own[-1].files[0].size: own for own in groups}.values())[:_SIZES_COMPARED]
+        opened = (first_with_a_model(own, self._context) for own in (groups[0], groups[-1], *sizes))
+        models = [alone(saved) for saved in opened if saved]
+        if any(shapes_in(model.all_layers()) != shapes_in(models[0].all_layers()) for model in models):
+            return True
+        logged = self._logged
+        return bool(models and logged and len(logged.members) > 1 and holds(logged, models[:1] * len(groups)))
+
+    def _of_members(self, groups: grouping.Groups, checkpoints: Sequence[Checkpoint]) -> Ensemble | None:
+        members = {name: self._one_model(opened, True) for name, own in groups.items() if (opened := self._opened(own))}
+        if len(members) < 2:
+            return None
+        grouped = {one for own in groups.values() for one in own}
+        rest = self._opened([one for one in checkpoints if one not in grouped])
+        models = {name: model for name, (model, _) in members.items()}
+        # The file of a stack holds its members again, and their head too.
+        if whole := next((saved for saved in rest if holds(alone(saved), models.values())), None):
+            self._others += [saved.checkpoint for saved in rest if saved is not whole]
+            return (self._logged and merged(self._logged, whole)) or alone(whole)
+        self._others += [saved.checkpoint for saved in rest]
+        logged = self._logged and assembling.from_members(self._logged, [saved for _, saved in members.values()])
+        return logged or assembling.side_by_side(models)
+
+    def _one_model(self, opened: Sequence[Saved], is_member: bool = False) -> tuple[Ensemble, Saved]:
+        """With the file that it is from."""
+        ensemble, used = self._with_the_graph(opened, is_member) or self._without_a_graph(opened)
+        self._others += [saved.checkpoint for saved in opened if not any(saved is one for one in used)]
+        return ensemble, (used or opened)[0]
+
+    def _with_the_graph(self, opened: Sequence[Saved], is_member: bool) -> tuple[Ensemble, Sequence[Saved]] | None:
+        if (logged := self._logged) is None:
+            return None
+        for saved in opened:
+            if ensemble := merged(logged, saved):
+                return ensemble, [saved]
+        if is_member:  # The graph is of another member, or of them all.
+            return None
+        if len(opened) > 1 and (ensemble := assembling.from_members(logged, opened)):
+            return ensemble, opened
+        return replace(logged, notes=(*logged.notes, _OTHER_MODEL.format(opened[0].checkpoint.files[0].name))), []
+
+    @staticmethod
+    def _without_a_graph(opened: Sequence[Saved]) -> tuple[Ensemble, Sequence[Saved]]:
+        families = {grouping.family_of(saved.checkpoint): saved for saved in reversed(opened)}
+        parts = {name: families[name] for name in sorted(families) if grouping.is_part(name)}
+        is_one_model = len({names.PART.sub("", name).strip() for name in parts}) == 1
+        if grouping.family_of(opened[0].checkpoint) in parts and len(parts) > 1 and is_one_model:
+            return assembling.in_parts({name: alone(saved) for name, saved in parts.items()}), [*parts.values()]
+        first, *others = map(alone, opened)
+        for saved, other in zip(opened[1:], others, strict=True):
+            if len(other.members) > len(first.members) and holds(other, [first]):
+                return other, [saved]
+        return first, opened[:1]
 
 
-def _members(checkpoints: Sequence[Checkpoint]) -> dict[str, list[Checkpoint]]:
-    """Files that differ by a fold, a seed or a snapshot. `snapshot_5000` and `snapshot_10000` count steps instead."""
-    labelled = [one for one in checkpoints if one.member]
-    labels = {one.member or "" for one in labelled}
-    counters = sorted(natural(label)[0][1] for label in labels if label.lower().startswith("snapshot"))
-    if not 1 < len(labels) <= MOST_FILES_AS_MEMBERS or (counters and counters[-1] - counters[0] >= len(counters)):
-        return {}
-    # `resnet_fold0` and `vit_fold0` are two members.
-    families = _grouped(labelled, _family)
-    whole = {name for name, own in families.items() if len({one.member for one in own}) > 1 and not _is_part(name)}
-    whole -= {name for name in whole if _COPY.search(name)}
-    if len(whole) > 1:
-        labelled = [one for one in labelled if _family(one) in whole]
-    groups = _grouped(labelled, lambda one: f"{_family(one)} {one.member}".strip() if len(whole) > 1 else one.member)
-    return {name: groups[name] for name in sorted(filter(None, groups), key=natural)[:MOST_FILES_AS_MEMBERS]}
-
-
-def _family(checkpoint: Checkpoint) -> str:
-    return names.family_of(checkpoint.files[0].name)
-
-
-def _is_part(family: str) -> bool:
-    return bool(_PART.search(family)) and not _COPY.search(family)
-
-
-def _promise(family: Sequence[Checkpoint]) -> tuple[bool, bool, bool, float]:
-    """Sorts the files most likely to hold the trained model last."""
-    name = family[-1].files[0].name.rpartition("/")[2]
-    return not names.speaks_of_data(name), not _COPY.search(name), names.speaks_of_a_model(name), family[-1].modified
-
-
-def _one_model(checkpoints: Sequence[Checkpoint], logged: Ensemble | None, context: Context) -> Ensemble | None:
-    by_name = _grouped(checkpoints, _family)
-    families = sorted(by_name, key=lambda name: _promise(by_name[name]), reverse=True)[:_FAMILIES_TRIED]
-    opened = ((name, saved) for name in families if (saved := first_with_a_model(by_name[name], context)))
-    name, first = next(opened, ("", None))
-    if first is None:
-        return None
-    if logged and logged.all_layers():
-        return _merged(logged, first) or next(
-            filter(None, (_merged(logged, saved) for _, saved in opened)),
-            replace(logged, notes=(*logged.notes, _OTHER_MODEL.format(first.checkpoint.path))),
-        )
-    others = dict(opened)
-    parts = {family: saved for family, saved in {name: first, **others}.items() if _is_part(family)}
-    if name in parts and len(parts) > 1 and len({_PART.sub("", family).strip() for family in parts}) == 1:
-        return _in_parts({family: _alone(parts[family]) for family in sorted(parts)})
-    ensemble = _alone(first)
-    different = [one.checkpoint for one in others.values() if _alone(one).params != ensemble.params]
-    # The numbers in `resnet18.pt` and `resnet50.pt` count neither steps nor epochs, so these may be different models.
-    different += [one for one in by_name[name] if one is not first.checkpoint and _has_a_number_of_its_own(one)]
-    note = _OTHER_FILES.format(first.checkpoint.path, listed([one.path for one in different]))
-    return replace(ensemble, notes=(note, *ensemble.notes)) if different else ensemble
-
-
-def _has_a_number_of_its_own(checkpoint: Checkpoint) -> bool:
-    is_placed = (checkpoint.step, checkpoint.epoch, checkpoint.number, checkpoint.member) != (None,) * 4
-    return not is_placed and any(map(str.isdigit, names.stem(checkpoint.files[0].name)))
-
-
-def _alone(saved: Saved) -> Ensemble:
-    if saved.contents is None:
-        assert saved.config is not None
-        return saved.config
-    return (saved.config and _with_config(saved.config, saved.contents)) or _from_weights(saved.contents)
-
-
-def _with_config(config: Ensemble, contents: Contents) -> Ensemble | None:
-    """The older format repeats a shared layer in each model that uses it, so there the config may know better."""
-    if not config.all_layers():
-        return None
-    repeats_shared = not contents.modules and any(layer.shared for layer in walk(config.all_layers()))
-    return merging.with_config(config, contents) or (config if repeats_shared else None)
-
-
-def _merged(logged: Ensemble, saved: Saved) -> Ensemble | None:
-    """None if the checkpoint is of another model."""
-    contents = saved.contents
-    if logged.source == "pytorch":
-        return merging.with_trace(logged, contents) if contents and not contents.is_keras else None
-    if is_certain(logged):
-        return logged
-    if contents and not contents.is_keras:
-        return None
-    alone = _alone(saved)
-    if _shapes(logged) - _shapes(alone):
-        return None
-    if saved.config or contents is None:  # It was saved once the model was built, and a `.keras` file marks sharing.
-        return alone
-    return _with_config(logged, contents) or alone
-
-
-def _shapes(ensemble: Ensemble) -> set[tuple[int, ...]]:
-    return {weight.shape for layer in walk(ensemble.all_layers()) for weight in layer.weights or ()}
-
-
-def _from_weights(contents: Contents) -> Ensemble:
-    has_types = any(layer.type for layer in contents.modules.values())
-    unknown = "output shapes or wiring" if has_types else "types of layers, activations, output shapes or wiring"
-    ensemble = counted(replace(ensemble_of(contents), notes=(*contents.notes, _WEIGHTS_ALONE.format(unknown))))
-    return replace(ensemble, at_least=True, frozen_params=None) if contents.is_part else ensemble
-
-
-def _layers_under(name: str, model: Ensemble) -> tuple[Layer, ...]:
-    """The model's layers with keys of their own, because nothing is shared between two files."""
-
-    def apart(layer: Layer) -> Layer:
-        weights = layer.weights and tuple(replace(weight, key=f"{name} {weight.key}") for weight in layer.weights)
-        key = layer.key and f"{name} {layer.key}"
-        return replace(layer, weights=weights, key=key, layers=tuple(map(apart, layer.layers)))
-
-    if len(model.members) == 1 and not model.layers:
-        return tuple(map(apart, model.members[0].layers))
-    members = (Layer(member.name, None, layers=member.layers) for member in model.members)
-    parts = (*model.layers[: model.trunk_end], *members, *model.layers[model.trunk_end :])
-    return tuple(apart(replace(part, inputs=(), wired=False)) for part in parts)
-
-
-def _together(members: Sequence[Member], models: Sequence[Ensemble], *notes: str) -> Ensemble:
-    every_note = dict.fromkeys([*notes, *(note for model in models for note in model.notes)])
-    ensemble = counted(Ensemble(".", models[0].source, tuple(members), notes=tuple(every_note), wired=False))
-    return replace(ensemble, at_least=True) if any(model.at_least for model in models) else ensemble
-
-
-def _side_by_side(models: dict[str, Ensemble]) -> Ensemble:
-    members = [Member(name, _layers_under(name, model)) for name, model in models.items()]
-    return _together(members, [*models.values()], _FILES)
-
-
-def _in_parts(models: dict[str, Ensemble]) -> Ensemble:
-    """`generator.pt` and `discriminator.pt` are one model."""
-    parts = (Layer(name, None, layers=_layers_under(name, one), inputs=(), wired=False) for name, one in models.items())
-    return _together([Member("model", tuple(parts))], [*models.values()])
+def _noting(ensemble: Ensemble, note: str) -> Ensemble:
+    return replace(ensemble, notes=(note, *ensemble.notes))

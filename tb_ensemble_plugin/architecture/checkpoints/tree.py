@@ -23,6 +23,7 @@ _STAGES = {
 class _Module:
     weights: dict[str, Weight] = field(default_factory=dict)
     inner: dict[str, _Module] = field(default_factory=dict)
+    is_uncounted: bool = False
 
     def at(self, path: Path) -> _Module:
         module = self
@@ -38,6 +39,8 @@ def tree_of(contents: Contents) -> Layer:
         root.at(path)
     for path, weight in contents.weights.items():
         root.at(path[:-1]).weights[path[-1]] = weight
+    for path in contents.uncounted:
+        root.at(path).is_uncounted = True
     return _layer(root, (), contents.modules, contents.is_ordered)
 
 
@@ -58,7 +61,7 @@ def _layer(module: _Module, path: Path, described: Mapping[Path, Layer], is_orde
     return replace(
         described.get(path, _UNDESCRIBED),
         name=path[-1] if path else "",
-        weights=weights,
+        weights=None if module.is_uncounted and not weights else weights,
         dtype=weights[0].dtype if weights else None,
         frozen=states == {True},
         layers=inner,

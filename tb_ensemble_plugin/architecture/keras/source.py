@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Any
 
 from tb_ensemble_plugin.architecture.context import Context, Found
-from tb_ensemble_plugin.architecture.counting import counted
+from tb_ensemble_plugin.architecture.counting import as_lower_bound, counted
 from tb_ensemble_plugin.architecture.keras.settings import compiled
 from tb_ensemble_plugin.architecture.keras.sharing import Sharing
 from tb_ensemble_plugin.architecture.keras.tree import Tree, is_model, listed_layers
@@ -60,7 +60,7 @@ def from_json(data: bytes, marks_sharing: bool = False) -> Ensemble:
     )
     notes = (*_unknown(layers), *([_UNBUILT] if unbuilt else []), *sharing.notes())
     ensemble = counted(replace(ensemble, notes=notes, compiled=compiled(spec)))
-    return replace(ensemble, at_least=True) if sharing.may_undercount and ensemble.params else ensemble
+    return as_lower_bound(ensemble) if sharing.may_undercount else ensemble
 
 
 def without_tuples(value: dict[str, Any]) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from tb_ensemble_plugin.architecture.counting import counted
+from tb_ensemble_plugin.architecture.counting import as_lower_bound, counted
 from tb_ensemble_plugin.architecture.members import Split, branch_name, common_start, has_weights, split, split_around
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member
 from tb_ensemble_plugin.architecture.pytorch.calls import LISTS, dotted, layers_of, module_parts
@@ -46,7 +46,7 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
     notes = [_UNKNOWN.format(", ".join([*kinds][:10]))] if kinds else []
     skipped = [_SKIPPED.format(name) for name in lists_with_skipped_items(traced)[:1]]
     ensemble = counted(replace(ensemble, notes=(*notes, *skipped, _TRACE)))
-    return replace(ensemble, at_least=True) if skipped and ensemble.params else ensemble
+    return as_lower_bound(ensemble) if skipped else ensemble
 
 
 class _Model:

@@ -18,7 +18,7 @@ from tb_ensemble_plugin.logs.checksum import masked_crc
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
-_MAGIC = bytes.fromhex("57fb808b247547db")
+MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_BYTES = 48
 _NUMERIC = frozenset({"float16", "float32", "float64", "int32", "int64"})
 _DAMAGED = "is a checkpoint index that is cut off or damaged"
@@ -66,7 +66,7 @@ def newest(files: Mapping[str, File], context: Context) -> Checkpoint | None:
 
 def read_index(data: bytes) -> dict[str, bytes]:
     """Each variable's encoded entry; the header is under the empty name."""
-    if len(data) < _FOOTER_BYTES or not data.endswith(_MAGIC):
+    if len(data) < _FOOTER_BYTES or not data.endswith(MAGIC):
         raise Unreadable(_DAMAGED)
     handles, _ = _varints(data, len(data) - _FOOTER_BYTES, 4)
     entries: dict[str, bytes] = {}

@@ -1,7 +1,7 @@
 """Finds a model that was built again in one graph, as when a notebook's cell runs twice.
 
 TensorFlow then numbers the new names: `net/kernel` is followed by `net_1/kernel`, and `dense` and `dense_1` by
-`dense_2` and `dense_3`. The copies have equal shapes and no op in common.
+`dense_2` and `dense_3`. The copies have no op in common.
 """
 
 from __future__ import annotations
@@ -20,20 +20,20 @@ _NAMED_BY_KERAS = re.compile(
     r"|time_distributed|batch_normalization)(_\d+)+[/_]"
 )
 _UPDATE = re.compile(r"(Resource)?(Sparse)?Apply\w+")
+_Copy = tuple[list[Step], list[str]]
+"""Its steps and its variables."""
 
 
 def without_copies(flow: Flow, nodes: Sequence[Node]) -> tuple[list[Step], int, bool]:
     """The steps of one copy, how many copies there are, and whether an optimizer trains any that was left out."""
-    alike: defaultdict[object, list[tuple[list[Step], list[str]]]] = defaultdict(list)
+    alike: defaultdict[object, list[_Copy]] = defaultdict(list)
     for steps in _unconnected_parts(flow):
         if variables := list(dict.fromkeys(name for step in steps for name in step.variables)):
-            weights = (variable_weight(flow.variables[name]) for name in variables)
-            shapes = tuple(weight and weight.shape for weight in weights)
-            alike[tuple(_NUMBER.sub("", name) for name in variables), shapes].append((steps, variables))
+            alike[tuple(_NUMBER.sub("", name) for name in variables)].append((steps, variables))
     trained = {producer(node.input[0]) for node in nodes if _UPDATE.fullmatch(node.op) and node.input}
     left_out: set[Step] = set()
     most, is_any_trained = 1, False
-    for copies in alike.values():
+    for copies in (own for named_alike in alike.values() for own in _of_one_model(named_alike, flow, trained)):
         # Members that their author numbered, `net_0` and `net_1`, have a number from the first one on.
         numbers = [len(_NUMBER.findall(variables[0])) for _, variables in copies]
         is_automatic = all(count > numbers[0] for count in numbers[1:]) or _NAMED_BY_KERAS.match(copies[0][1][0])
@@ -43,6 +43,19 @@ def without_copies(flow: Flow, nodes: Sequence[Node]) -> tuple[list[Step], int, 
             is_any_trained |= any(not trained.isdisjoint(variables) for _, variables in others)
             most = max(most, len(copies))
     return [step for step in flow.steps.values() if step not in left_out], most, is_any_trained
+
+
+def _of_one_model(copies: list[_Copy], flow: Flow, trained: set[str]) -> list[list[_Copy]]:
+    """A cell may have been edited between its runs. Copies of other sizes, each with an optimizer, may also be an actor
+    and a critic; but then one of them is a lower bound, while a sum of copies would be none."""
+    if all(not trained.isdisjoint(variables) for _, variables in copies):
+        return [copies]
+    by_shape: defaultdict[object, list[_Copy]] = defaultdict(list)
+    for copy in copies:
+        weights = (variable_weight(flow.variables[name]) for name in copy[1])
+        by_shape[tuple(weight and weight.shape for weight in weights)].append(copy)
+    # A size that was built twice shows that the cell was run again.
+    return [copies] if len(by_shape) < len(copies) else list(by_shape.values())
 
 
 def _unconnected_parts(flow: Flow) -> list[list[Step]]:

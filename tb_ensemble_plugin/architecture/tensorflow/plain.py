@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from tb_ensemble_plugin.architecture.counting import counted
+from tb_ensemble_plugin.architecture.counting import as_lower_bound, counted
 from tb_ensemble_plugin.architecture.model import Ensemble, Member
 from tb_ensemble_plugin.architecture.tensorflow.copies import without_copies
 from tb_ensemble_plugin.architecture.tensorflow.flow import VARIABLES, trace
@@ -31,4 +30,4 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
     hidden = any("PartitionedCall" in step.op and step.variables for step in flow.steps.values())
     notes = [_FUNCTIONS] * hidden + [_COPIES.format(copies) + _ALL_TRAINED * are_trained] * (copies > 1)
     ensemble = counted(Ensemble(".", "graph", (Member("model", layers),), notes=tuple(notes)))
-    return replace(ensemble, at_least=True) if are_trained and ensemble.params else ensemble
+    return as_lower_bound(ensemble) if are_trained else ensemble

@@ -35,6 +35,9 @@ class EnsembleBrief(Record):
     params: int | None
     at_least: bool
     """Some layer's count is unknown, so `params` is a lower bound."""
+    multiply_adds: int | None
+    trees: int | None
+    leaves: int | None
     iterations: list[Iteration]
 
 
@@ -47,6 +50,13 @@ class Repeats(Record):
     params: int | None
     """Of all the repeats."""
     at_least: bool
+    multiply_adds: int | None
+
+
+class Feature(Record):
+    name: str
+    share: float
+    """Of the splits."""
 
 
 class Layer(Record):
@@ -61,6 +71,13 @@ class Layer(Record):
     weights: list[Shape] | None = None
     dtype: str | None = None
     at_least: bool = False
+    multiply_adds: int | None = None
+    trees: int | None = None
+    leaves: int | None = None
+    depth: int | None = None
+    """Of its deepest tree."""
+    features: list[Feature] = field(default_factory=list)
+    """Those that its trees split on most."""
     shared: bool = False
     frozen: bool = False
     settings: Named[str] = field(default_factory=Named)
@@ -74,6 +91,10 @@ class Member(Record):
     iteration: int | None
     params: int | None
     at_least: bool
+    multiply_adds: int | None
+    """For one example."""
+    trees: int | None
+    leaves: int | None
     mixture_weight: Weight | None
     run: str | None
     """The run that holds this member's own curves, if there is one."""
@@ -87,6 +108,10 @@ class Ensemble(Record):
     source: str
     params: int | None
     at_least: bool
+    multiply_adds: int | None
+    """For one example."""
+    trees: int | None
+    leaves: int | None
     trainable_params: int | None
     frozen_params: int | None
     """With the statistics that Keras counts as non-trainable."""
@@ -96,6 +121,8 @@ class Ensemble(Record):
     bias: Weight | None
     notes: list[str]
     """What the logs do not say about this ensemble, and the remedy."""
+    other_files: list[str]
+    """The run's files that hold other models. Each can be asked for as a run."""
     layers: list[Layer]
     members: list[Member]
     iterations: list[Iteration]

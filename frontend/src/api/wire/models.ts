@@ -28,6 +28,9 @@ export interface EnsembleBrief {
   params: number | null;
   /** Some layer's count is unknown, so `params` is a lower bound. */
   at_least: boolean;
+  multiply_adds: number | null;
+  trees: number | null;
+  leaves: number | null;
   iterations: Iteration[];
 }
 
@@ -39,6 +42,13 @@ export interface Repeats {
   /** Of all the repeats. */
   params: number | null;
   at_least: boolean;
+  multiply_adds: number | null;
+}
+
+export interface Feature {
+  name: string;
+  /** Of the splits. */
+  share: number;
 }
 
 export interface Layer {
@@ -53,6 +63,13 @@ export interface Layer {
   weights?: Shape[] | null;
   dtype?: string | null;
   at_least?: boolean;
+  multiply_adds?: number | null;
+  trees?: number | null;
+  leaves?: number | null;
+  /** Of its deepest tree. */
+  depth?: number | null;
+  /** Those that its trees split on most. */
+  features?: Feature[];
   shared?: boolean;
   frozen?: boolean;
   /** What else was logged of how it is set up, such as a rate of dropout. */
@@ -66,6 +83,10 @@ export interface Member {
   iteration: number | null;
   params: number | null;
   at_least: boolean;
+  /** For one example. */
+  multiply_adds: number | null;
+  trees: number | null;
+  leaves: number | null;
   mixture_weight: Weight | null;
   /** The run that holds this member's own curves, if there is one. */
   run: string | null;
@@ -78,6 +99,10 @@ export interface Ensemble {
   source: string;
   params: number | null;
   at_least: boolean;
+  /** For one example. */
+  multiply_adds: number | null;
+  trees: number | null;
+  leaves: number | null;
   trainable_params: number | null;
   /** With the statistics that Keras counts as non-trainable. */
   frozen_params: number | null;
@@ -87,6 +112,8 @@ export interface Ensemble {
   bias: Weight | null;
   /** What the logs do not say about this ensemble, and the remedy. */
   notes: string[];
+  /** The run's files that hold other models. Each can be asked for as a run. */
+  other_files: string[];
   layers: Layer[];
   members: Member[];
   iterations: Iteration[];

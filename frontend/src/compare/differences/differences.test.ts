@@ -18,8 +18,10 @@ function model(...layers: Layer[]): Ensemble {
     notes: [],
     layers: [],
     iterations: [],
+    other_files: [],
   };
-  return { run: "", source: "keras", params: 1, at_least: false, members: [member], ...empty };
+  const work = { multiply_adds: null, trees: null, leaves: null };
+  return { run: "", source: "keras", params: 1, at_least: false, members: [{ ...member, ...work }], ...work, ...empty };
 }
 
 const changes = (ensembles: (Ensemble | undefined)[]) =>
