@@ -8,7 +8,7 @@ file.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -88,6 +88,33 @@ class SessionStart:
     place: int
 
 
+@dataclass(frozen=True, eq=False)
+class About:
+    """What a log that is no event file says of its training, besides its points."""
+
+    identity: str | None = None
+    """A tracker's id of the run. Logs with the same one are of one run."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """As they were saved: nested, and with their secrets."""
+    goals: Mapping[str, Literal["min", "max"]] = field(default_factory=dict)
+    selects_by: tuple[str, str] | None = None
+    """The tag by which the best model is chosen, and the setting that says so."""
+    planned_epochs: float | None = None
+    planned_steps: int | None = None
+    ended: Literal["finished", "stopped"] | None = None
+    is_rounded: bool = False
+    notes: tuple[str, ...] = ()
+    """Where its points came from, for `explain`."""
+
+    def over(self, weaker: About) -> About:
+        own: dict[str, Any] = {one.name: getattr(self, one.name) or getattr(weaker, one.name) for one in fields(self)}
+        own |= {"settings": {**weaker.settings, **self.settings}, "notes": (*self.notes, *weaker.notes)}
+        return About(**own)
+
+
+NOTHING_SAID = About()
+
+
 @plain_data
 class EventLog:
     file: File
@@ -102,6 +129,7 @@ class EventLog:
     """False for most tables. Their wall times are then all 0, or count from an unknown start."""
     written_by: str | None = None
     """The name of the producer, where a table's columns gave it away."""
+    about: About = NOTHING_SAID
 
 
 @dataclass(frozen=True, eq=False)

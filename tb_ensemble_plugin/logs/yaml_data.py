@@ -66,7 +66,7 @@ class _Builder:
         before, tag = self._characters, event.tag or ""
         kind = tag.partition(_PYTHON)[2].partition(":")[2].rpartition(".")[2]
         if isinstance(event, yaml.ScalarEvent):
-            value = kind or (_plain(event.value) if event.implicit[0] else event.value)
+            value = kind or (plain_value(event.value) if event.implicit[0] else event.value)
             self._count(len(event.value) + len(kind))
         else:
             items = []
@@ -84,7 +84,7 @@ class _Builder:
             raise ValueError(f"its aliases spell out more than {MAX_CHARACTERS:,} characters, which is the limit")
 
 
-def _plain(text: str) -> Any:
+def plain_value(text: str) -> Any:
     if _NUMBER.fullmatch(text):
         return int(text) if text.lstrip("+-").isdigit() else float(text)
     return _WORDS.get(text.lower(), text)

@@ -30,3 +30,9 @@ def without_times(name: str) -> str:
 def without_times_and_counters(name: str) -> str:
     """`mlp/2025-06-01_18-02-11` is `mlp/*`, and `mlp/version_3` is `mlp/version_*`."""
     return _COUNTER.sub(lambda found: re.sub(r"\d*$", "*", found.group(), count=1), without_times(name))
+
+
+def as_path(*names: str) -> str:
+    """A run's name, from those that a user gave. In ours, `#` marks a folder's further trainings."""
+    parts = (part.strip() for name in names for part in name.replace("#", "_").split("/"))
+    return "/".join(part if part.strip(".") else "_" for part in parts if part)

@@ -135,3 +135,14 @@ def _without_markings(parts: list[list[str]]) -> tuple[list[list[str]], Split | 
         del first[0]  # As in epoch_steps_per_second.
         return kept, split, "epoch"
     return [[word for word in part if word in subject] for part in kept], split, paces[0]
+
+
+def is_counter(tag: str) -> bool:
+    name = parse_tag(tag)
+    return name.is_epoch_counter or bool(re.search(r"(^|[/_])(steps?|iter(ation)?|batch)$", name.metric))
+
+
+def turn_in_a_row(tag: str) -> int:
+    """Sorts values that were logged at once as a loop would log them: training, then evaluation, then the epoch."""
+    name = parse_tag(tag)
+    return 2 if name.is_epoch_counter else int(name.split not in (None, "train"))

@@ -50,7 +50,9 @@ class Lightning(Producer):
     def wrote(self, clues: Clues) -> bool:
         tags = clues.tags
         has_its_names = any(t.startswith("lr-") or (t.endswith("_step") and t[:-4] + "epoch" in tags) for t in tags)
-        return "hp_metric" in tags or ("epoch" in tags and (has_its_names or "/version_" in "/" + clues.path))
+        return not tags.isdisjoint(("hp_metric", "trainer/global_step")) or (
+            "epoch" in tags and (has_its_names or "/version_" in "/" + clues.path)
+        )
 
     def wrote_table(self, file: TableFile) -> bool:
         folder = file.file.location.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]

@@ -1,17 +1,20 @@
-"""Whether a table repeats another log, as when a training has two loggers. Its tags and folder may differ, and it may
-be rounded, so the values of its scores decide."""
+"""Whether a log repeats another, as when a training has two loggers. Its tags and folder may differ, and it may be
+rounded or in percent, so the values of its scores decide."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import parse_tag
-from tb_ensemble_plugin.reading.timeline import Values
+
+Values = NDArray[np.floating[Any]]
 
 _FEWEST_DIGITS = 8
 """With fewer than these in all, two series may agree by chance."""
@@ -20,45 +23,65 @@ _SAMPLE = 32
 _SHARE_FLUSHED = 0.8
 
 
-def _scores_in(log: EventLog) -> list[Values]:
-    named = (points.values for tag, points in log.scalars.items() if goal_of(parse_tag(tag).metric))
-    return [values for values in named if np.isfinite(values[0])]
+class Score(NamedTuple):
+    first: float
+    folder: str
+    log: EventLog
+    tag: str
+
+    @property
+    def values(self) -> Values:
+        return self.log.scalars[self.tag].values
+
+
+class Twin(NamedTuple):
+    tag: str
+    of: Score
+
+
+def scores_in(log: EventLog, folder: str = "") -> list[Score]:
+    firsts = ((tag, points.values.item(0)) for tag, points in log.scalars.items() if goal_of(parse_tag(tag).metric))
+    return [Score(first, folder, log, tag) for tag, first in firsts if np.isfinite(first)]
 
 
 class Scores:
-    """Series with their folders, sorted by their first values."""
+    """Sorted by their first values."""
 
-    def __init__(self, logs: Iterable[tuple[str, EventLog]]) -> None:
-        self._series = [(values.item(0), folder, values) for folder, log in logs for values in _scores_in(log)]
-        self._series.sort(key=_first)
+    def __init__(self, logs: Iterable[tuple[str, EventLog]] = ()) -> None:
+        self._scores = sorted((score for folder, log in logs for score in scores_in(log, folder)), key=_first)
 
     def add(self, folder: str, log: EventLog) -> None:
-        for values in _scores_in(log):
-            insort(self._series, (values.item(0), folder, values), key=_first)
+        for score in scores_in(log, folder):
+            insort(self._scores, score, key=_first)
 
-    def holding_some_of(self, log: EventLog, home: str) -> Iterator[str]:
-        """The folders. Below the table's own, its beginning is enough: each resume may have a folder there."""
-        for values in _scores_in(log) if self._series else ():
-            for folder, theirs in self._beginning_like(values):
-                if len(theirs) >= _SHARE_FLUSHED * len(values) or home == "." or folder.startswith(home + "/"):
-                    yield folder
+    def twins_in(self, log: EventLog, home: str) -> Iterator[Twin]:
+        """Below the log's own folder, its beginning is enough: each resume may have a folder there."""
+        for mine in scores_in(log) if self._scores else ():
+            for theirs in (found for scale in (1, 100, 0.01) for found in self._beginning_like(mine.values, scale)):
+                is_below = home == "." or f"{theirs.folder}/".startswith(f"{home}/")
+                if is_below or len(theirs.values) >= _SHARE_FLUSHED * len(mine.values):
+                    yield Twin(mine.tag, theirs)
 
     def hold_all_of(self, log: EventLog) -> bool:
         """Two trainings with one seed may begin alike, so the lengths must agree too."""
-        telling = [values for values in _scores_in(log) if _is_telling(values)] if self._series else []
+        telling = [own.values for own in scores_in(log) if is_telling(own.values)] if self._scores else []
         return bool(telling) and all(
-            any(abs(len(theirs) - len(values)) <= 1 for _, theirs in self._beginning_like(values)) for values in telling
+            any(abs(len(theirs.values) - len(values)) <= 1 for theirs in self._beginning_like(values, 1))
+            for values in telling
         )
 
-    def _beginning_like(self, values: Values) -> Iterator[tuple[str, Values]]:
-        first, rounding = values.item(0), 0.51 * 10.0 ** -_decimals(values)
-        reach = rounding + 1e-6 * abs(first)
-        begin = bisect_left(self._series, first - reach, key=_first)
-        for _, folder, theirs in self._series[begin : bisect_right(self._series, first + reach, key=_first)]:
-            mine = values[: len(theirs)]
-            with np.errstate(all="ignore"):
-                if np.allclose(theirs[: len(mine)], mine, 1e-6, rounding, equal_nan=True) and _is_telling(mine):
-                    yield folder, theirs
+    def _beginning_like(self, values: Values, scale: float) -> Iterator[Score]:
+        """Those that are `scale` times these values."""
+        first = values.item(0) * scale
+        near = bisect_left(self._scores, first - 0.51 * scale - 0.06 * abs(first), key=_first)
+        if near == len(self._scores) or self._scores[near].first > first + 0.51 * scale + 0.06 * abs(first):
+            return
+        reach = _rounding(values[:_SAMPLE]).item(0) * scale
+        begin = bisect_left(self._scores, first - reach, key=_first)
+        for theirs in self._scores[begin : bisect_right(self._scores, first + reach, key=_first)]:
+            mine, own = values[: len(theirs.values)], theirs.values[: len(values)] / scale
+            if _agree(mine[:_SAMPLE], own[:_SAMPLE]) and _agree(mine, own) and is_telling(mine):
+                yield theirs
 
 
 def are_neighbours(one: str, other: str) -> bool:
@@ -68,14 +91,28 @@ def are_neighbours(one: str, other: str) -> bool:
     return not any(differing[:-1]) or (len(mine) == len(theirs) and sum(differing) == 1)
 
 
-def _first(series: tuple[float, str, Values]) -> float:
-    return series[0]
+def is_telling(values: Values) -> bool:
+    return len(np.unique(values[:_SAMPLE])) * _decimals(values) >= _FEWEST_DIGITS
+
+
+def _first(score: Score) -> float:
+    return score.first
+
+
+def _agree(rounded: Values, exact: Values) -> bool:
+    with np.errstate(all="ignore"):
+        is_near = np.abs(rounded - exact) <= _rounding(rounded)
+    return bool((is_near | (rounded == exact) | (np.isnan(rounded) & np.isnan(exact))).all())
+
+
+def _rounding(values: Values) -> Values:
+    """How far each may be from the true value, if all were rounded to so many decimals or to so many digits."""
+    with np.errstate(all="ignore"):
+        units = 10.0 ** np.floor(np.log10(np.where(np.isfinite(values) & (values != 0), np.abs(values), 1e-30)))
+        digits = _decimals((values[:_SAMPLE] / units[:_SAMPLE]).round(_MOST_DECIMALS + 3))
+        return 0.51 * np.maximum(10.0 ** -_decimals(values), units * 10.0 ** -max(digits, 2)) + 1e-6 * np.abs(values)
 
 
 def _decimals(values: Values) -> int:
     sample = values[:_SAMPLE][np.abs(values[:_SAMPLE]) < 1e15]
     return next((n for n in range(_MOST_DECIMALS) if (sample.round(n) == sample).all()), _MOST_DECIMALS)
-
-
-def _is_telling(values: Values) -> bool:
-    return len(np.unique(values[:_SAMPLE])) * _decimals(values) >= _FEWEST_DIGITS

@@ -34,6 +34,9 @@ def hparams_in(
     """Also returns what could not be read. Each call adds to those before it, and a file adds what they all lack."""
     found: dict[str, Setting] = {}
     faults = []
+    for log in (log for folder in folders for log in folder.logs if log.about.settings):
+        own = {key: item for key, item in log.about.settings.items() if key not in _INCIDENTAL}
+        found |= _flattened(masked(own), "", ".", _WIDEST_IN_A_FILE)
     blobs = (blob for folder in folders for blob in folder.blobs)
     logged = (blob for blob in blobs if blob.tag == SESSION_START or blob.tag in producer.settings_texts)
     for blob in sorted(logged, key=lambda blob: blob.wall_time):
@@ -71,7 +74,7 @@ def _read_file(file: SettingsFile) -> dict[str, Setting]:
     settings = read_yaml(file.file)
     if settings is not None and not isinstance(settings, dict):
         raise ValueError("it holds no names with values")
-    found = dict(_flattened(masked(settings or {}), "", file.separator, _WIDEST_IN_A_FILE))
+    found = dict(_flattened(masked(file.unwrap(settings or {})), "", file.separator, _WIDEST_IN_A_FILE))
     if len(found) > _MOST_IN_A_FILE:
         raise ValueError(f"it has more than {_MOST_IN_A_FILE:,} settings, which is the limit")
     return found

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.names.hparams import Hparams
@@ -51,6 +52,17 @@ class SettingsFile:
     file: File
     separator: str = "."
     """Between the names of nested settings."""
+    unwrap: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
+    """From what the file holds to the settings."""
+
+
+class Exactness(IntEnum):
+    """Of several logs of one training, the event files are shown, and otherwise the first in this order."""
+
+    TRACKER = 1
+    FRAMEWORK = 2
+    TABLE = 3
+    PRINTED = 4
 
 
 class Producer:
@@ -98,6 +110,14 @@ class Producer:
 
     def folder_of_table(self, file: TableFile) -> str:
         return file.file.name.rpartition("/")[0] or "."
+
+    exactness: ClassVar[Exactness] = Exactness.FRAMEWORK
+    names_its_runs: ClassVar[bool] = False
+    """Whether the keys of `runs_in_table` name its runs within their folder, with no need of the file's name."""
+
+    def is_named_for_its_file(self, file: TableFile) -> bool:
+        """Even as its folder's only log."""
+        return False
 
     saves_its_table_again: ClassVar[bool] = False
     """Whether one run leaves several tables, among which `current_tables` chooses."""

@@ -1,32 +1,25 @@
-"""Makes runs of the tables in a snapshot. From here on, nothing needs to know that a log was one.
+"""Makes runs of the logs that are no event files. From here on, nothing needs to know what a log was.
 
-A folder's only table is the folder's run. Of several, each is a run named after its file, so that `train.csv` and
-`val.csv` then join as the folders `train` and `val` would.
+A folder's only log is the folder's run. Of several, each is a run named after its file, so that `train.csv` and
+`val.csv` then join as the folders `train` and `val` would. A tracker's runs have the names that their user gave them.
 """
 
 from __future__ import annotations
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
-from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
-from tb_ensemble_plugin.logs.unreadable import Unreadable
-from tb_ensemble_plugin.runs.copies import Scores, are_neighbours
-from tb_ensemble_plugin.runs.producer import Producer, TableRuns
+from tb_ensemble_plugin.logs.model import EventLog, Folder, Snapshot
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.runs.completing import completed
+from tb_ensemble_plugin.runs.producer import Exactness, Producer
+from tb_ensemble_plugin.runs.same_training import Sorting, has_curves, ids_in
+from tb_ensemble_plugin.runs.sources import Source, claims_on, reader_of, sources_in
 from tb_ensemble_plugin.settings import Settings
-
-Claims = Mapping[Producer, Sequence[TableFile]]
-
-
-def reader_of(table: TableFile, producers: Sequence[Producer]) -> Producer | None:
-    return next((producer for producer in producers if producer.wrote_table(table)), None)
 
 
 class AskingProducers:
@@ -48,118 +41,73 @@ def with_tables_as_runs(
 ) -> Snapshot:
     if not snapshot.tables:
         return snapshot
-    folders, problems = dict(snapshot.folders), list(snapshot.problems)
-    homes: defaultdict[str, defaultdict[Producer, list[TableFile]]] = defaultdict(lambda: defaultdict(list))
-    for table in snapshot.tables:
-        if producer := cache.get(("table's producer", table), partial(reader_of, table, producers)):
-            homes[producer.folder_of_table(table)][producer].append(table)
-        elif is_named_as_a_table(table.basename) or len(table.head.numbers) > 1:  # The user gave it as the path.
-            why = next(filter(None, (producer.lacking_in(table) for producer in producers)), "")
-            problems.append(Problem(table.file.name, f"is no training log: it {why}"))
-    in_events = Scores((name, log) for name, folder in snapshot.folders.items() for log in folder.logs)
-    far_copies: list[tuple[str, str]] = []
+    claims, problems = claims_on(snapshot.tables, producers, cache)
+    # A framework writes the same to its table as to its event files, so there the table need not even be read.
+    claims = {
+        (home, producer): tables
+        for (home, producer), tables in claims.items()
+        if producer.exactness != Exactness.FRAMEWORK or not has_curves(snapshot.folders.get(home), producers)
+    }
+    sources = sources_in(claims, settings, cache)
+    sorting = Sorting(snapshot, sources, producers)
+    shown = [*sorting.kept, *(source for source in sources if not source.points)]
+    problems += [problem for source in shown for log in source.logs for problem in log.problems]
 
-    def is_in_events(log: EventLog, home: str) -> bool:
-        holders = (
-            name for name in in_events.holding_some_of(log, home) if not _jobs_differ(home, name, snapshot, producers)
-        )
-        far = None
-        for name in holders:
-            if are_neighbours(home, name):
-                return True
-            far = far or name
-        if far:
-            far_copies.append((log.file.name, far))
-        return far is not None
+    def complete(log: EventLog) -> EventLog:
+        if log not in sorting.additions:
+            return log
+        copies, additions = zip(*sorting.additions[log], strict=True)
+        return cache.get(("completed", log, copies), partial(completed, log, additions))
 
-    for home, claims in homes.items():
-        if _has_curves(folders.get(home), producers):
-            continue
-        for name, logs in _runs_in(home, claims, is_in_events, settings, cache):
-            problems += [problem for log in logs for problem in log.problems]
-            if _has_curves(folders.get(name), producers):
-                name = logs[0].file.name
-            if any(log.scalars for log in logs):
-                key = ("table's folder", name, folders.get(name), logs)
-                folders[name] = cache.get(key, partial(_with_logs, name, folders.get(name), logs))
-    if far_copies:
-        (path, folder), more = far_copies[0], len(far_copies) - 1
-        message = f"is left out, since the event files in {folder} have the same values; give it as the path to see it"
-        problems.append(Problem(path, message + f". The same goes for {more:,} more" * bool(more)))
-    return Snapshot(
-        dict(sorted(folders.items())), tuple(dict.fromkeys(problems)), snapshot.named_file, (), snapshot.unread
-    )
-
-
-def _jobs_differ(one: str, other: str, snapshot: Snapshot, producers: Sequence[Producer]) -> bool:
-    """A launcher saves each job's settings outside its loggers' folders. Two jobs with one seed are still two runs."""
-
-    def saved_for(name: str) -> set[str]:
-        folder = snapshot.folders.get(name) or Folder(name, (), {})
-        files = (found.file for saver in producers for found in saver.settings_files(folder, snapshot.folders))
-        return {file.name for file in files if file not in folder.files.values()}
-
-    mine = saved_for(one)
-    theirs = saved_for(other) if mine else mine
-    return bool(theirs) and mine.isdisjoint(theirs)
-
-
-def _has_curves(folder: Folder | None, producers: Sequence[Producer]) -> bool:
-    logged = (item for log in (folder.logs if folder else ()) for item in log.scalars.items())
-    return any(not any(producer.is_placeholder(*item) for producer in producers) for item in logged)
+    folders, names = dict(snapshot.folders), _names_of(sorting.kept)
+    added: defaultdict[str, list[EventLog]] = defaultdict(list)
+    for source, name in names.items():
+        if name in added or has_curves(folders.get(name), producers):
+            names[source] = name = posixpath.join(source.table.file.name, source.part).rstrip("/")
+        added[name] += source.logs
+    changed = [name for name, own in folders.items() if any(log in sorting.additions for log in own.logs)]
+    for name in {*added, *changed}:
+        folder = folders.get(name)
+        logs = tuple(map(complete, (*(folder.logs if folder else ()), *added.get(name, ()))))
+        folders[name] = cache.get(("table's folder", name, folder, logs), partial(_with_logs, name, folder, logs))
+    folders = _with_saved_files(folders, {one.identity: name for one, name in names.items() if one.identity}, cache)
+    problems = list(dict.fromkeys([*snapshot.problems, *problems, *sorting.problems]))
+    return replace(snapshot, folders=dict(sorted(folders.items())), problems=tuple(problems), tables=())
 
 
 def _with_logs(name: str, folder: Folder | None, logs: tuple[EventLog, ...]) -> Folder:
-    return replace(folder, logs=(*folder.logs, *logs)) if folder else Folder(name, logs, {})
+    return Folder(name, logs, folder.files if folder else {})
 
 
-def _refused(table: TableFile, message: str) -> TableRuns:
-    return {"": (EventLog(table.file, {}, {}, (), (), False, (Problem(table.file.name, message),)),)}
+def _names_of(sources: Sequence[Source]) -> dict[Source, str]:
+    """`sources` begin with the most exact."""
+    files: defaultdict[str, dict[TableFile, Exactness]] = defaultdict(dict)
+    for source in sources:
+        if not (source.producer.names_its_runs or source.producer.is_named_for_its_file(source.table)):
+            files[source.home][source.table] = source.producer.exactness
+    # Of a folder's logs, one that is more exact than all others is the folder's own.
+    owners = {next(iter(own)) for own in files.values() if list(own.values()).count(min(own.values())) == 1}
+    names = {}
+    for source in sources:
+        has_a_stem = not (source.producer.names_its_runs or source.table in owners)
+        stem = posixpath.splitext(source.table.basename)[0] * has_a_stem
+        names[source] = "/".join(filter(None, (source.home * (source.home != "."), stem, source.part))) or "."
+    uses = Counter(names.values())
+    return {
+        source: posixpath.join(posixpath.dirname(name), source.identity[:8], posixpath.basename(name))
+        if uses[name] > 1 and source.identity
+        else name
+        for source, name in names.items()
+    }
 
 
-def _read(producer: Producer, tables: Sequence[TableFile], settings: Settings) -> list[tuple[TableFile, TableRuns]]:
-    found: list[tuple[TableFile, TableRuns]] = []
-    for table in producer.current_tables(tables):
-        try:
-            with np.errstate(all="ignore"):
-                runs = producer.runs_in_table(table, settings)
-        except Unreadable as error:
-            runs = _refused(table, str(error))
-        except Exception as error:  # One table that we cannot make sense of must not take the others with it.
-            runs = _refused(
-                table, f"could not be read, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
-            )
-        found.append((table, runs))
-    return found
-
-
-def _runs_in(
-    home: str, claims: Claims, is_in_events: Callable[[EventLog, str], bool], settings: Settings, cache: Cache
-) -> Iterator[tuple[str, tuple[EventLog, ...]]]:
-    read = []
-    for producer, tables in claims.items():
-        for together in [tables] if producer.saves_its_table_again else [[table] for table in tables]:
-            key = ("tables", tuple(together), settings.loss_components)
-            read += [(producer.is_guess, *one) for one in cache.get(key, partial(_read, producer, together, settings))]
-    # Of two that say the same, a framework's own is kept, and else the fuller.
-    read.sort(
-        key=lambda one: (one[0], -sum(len(p.steps) for logs in one[2].values() for p in logs[0].scalars.values()))
-    )
-    kept, in_tables = [], Scores(())
-    for is_guess, table, runs in read:
-        new = {
-            part: logs
-            for part, logs in runs.items()
-            if not (is_in_events(logs[0], home) or in_tables.hold_all_of(logs[0]))
-        }
-        if any(logs[0].scalars for logs in new.values()):
-            kept.append((is_guess, table, new))
-            for logs in new.values() if len(read) > 1 else ():
-                in_tables.add(home, logs[0])
-        else:
-            yield from ((home, logs) for logs in new.values())  # For the sake of their problems.
-    for index, (is_guess, table, runs) in enumerate(kept):
-        is_the_folders = len(kept) == 1 or (index == 0 and not is_guess and kept[1][0])
-        stem = "" if is_the_folders else posixpath.splitext(table.basename)[0]
-        for part, logs in runs.items():
-            yield "/".join(filter(None, (home * (home != "."), stem, part))) or ".", logs
+def _with_saved_files(folders: dict[str, Folder], runs: Mapping[str, str], cache: Cache) -> dict[str, Folder]:
+    """Checkpoints in a folder that is named for a tracker's id of a run go under that run's name."""
+    for name, folder in list(folders.items()) if runs else ():
+        ids = ids_in(name)
+        at = next((at for at, one in enumerate(ids) if one in runs), None)
+        if at is not None and not folder.logs:
+            inner = [part for part in name.split("/")[at + 1 :] if part not in ("files", "artifacts")]
+            if (home := "/".join([runs[ids[at]], *(inner or ["checkpoints"])])) not in folders:
+                folders[home] = cache.get(("moved", folders.pop(name), home), partial(replace, folder, name=home))
+    return folders

@@ -28,7 +28,7 @@ def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
         epochs=experiment.epochs,
         boundaries=lead.boundaries,
         evidence=lead.evidence,
-        reasons=[_json(reason) for reason in experiment.reasons],
+        reasons=[_json(reason) for reason in (*_sources_of(experiment), *experiment.reasons)],
         restarts=[
             wire.ExplainedRestart(**_json(one.reason), step=one.step, replaced=one.replaced, lost_after=one.lost_after)
             for one in experiment.restarts
@@ -36,6 +36,11 @@ def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
         tags=[_tag(analysis, experiment, one, lead) for one in series[:MOST_TAGS]],
         tags_left_out=max(len(series) - MOST_TAGS, 0),
     )
+
+
+def _sources_of(experiment: Experiment) -> list[Reason]:
+    notes = (note for folder in experiment.folders for log in folder.logs for note in log.about.notes)
+    return [Reason("source", note) for note in dict.fromkeys(notes)]
 
 
 def _json(reason: Reason) -> wire.Reason:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.logs.model import EventLog, Points, Problem
+from tb_ensemble_plugin.logs.model import NOTHING_SAID, About, EventLog, Points, Problem
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.model import Column, Floats, Table
 from tb_ensemble_plugin.logs.unreadable import Unreadable
@@ -47,6 +47,7 @@ def as_log(
     tags: Mapping[str, Column],
     clock: Clock | None = None,
     written_by: str | None = None,
+    about: About = NOTHING_SAID,
 ) -> EventLog:
     """`steps` has one for each row, and `tags` are in the order in which a row logs them."""
     messages = list(table.messages)
@@ -71,4 +72,4 @@ def as_log(
             scalars[tag] = Points(whole[own], times[own], values, free[rows])
             free[own] += 1
     problems = tuple(Problem(file.name, message) for message in messages)
-    return EventLog(file, scalars, {}, (), (), False, problems, bool(clock and clock.has_dates), written_by)
+    return EventLog(file, scalars, {}, (), (), False, problems, bool(clock and clock.has_dates), written_by, about)

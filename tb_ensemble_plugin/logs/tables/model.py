@@ -43,6 +43,9 @@ class Table:
             return values
         return values.take(rows.searchsorted(np.arange(self.length), side="right") - 1, mode="clip")
 
+    def row_numbers(self) -> Floats:
+        return np.arange(self.length, dtype=np.float64)
+
     def take(self, rows: Rows) -> Table:
         """Only these rows, which ascend."""
 

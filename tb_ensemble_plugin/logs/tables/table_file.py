@@ -25,7 +25,12 @@ MAX_BYTES = 256 << 20
 _BEGINNINGS = (8 << 10, 256 << 10)
 """The second is for a table so wide that the first holds no row."""
 _SURE_NAME = re.compile(r"\.(csv|tsv|jsonl|ndjson)$", re.IGNORECASE)
-_POSSIBLE_NAME = re.compile(r"\.(json|logs?|txt|dat|out|hist|history|metrics)$|^[^.]*$|(log|hist).*\.\d[^.]*$", re.I)
+_POSSIBLE_NAME = re.compile(
+    r"\.(json|logs?|txt|dat|out|err|std(out|err)|[oe]\d{3,}|hist|history|metrics|ipynb|wandb|pkl|pickle|p)$"
+    r"|^[^.]*$|(log|hist).*\.\d[^.]*$|hist.*\.npy$|^(meta\.yaml|config\.py)$|\.(db|sqlite3?)(-wal)?$",
+    re.IGNORECASE,
+)
+_WINDOWS, _WINDOW = 16, 16 << 10
 
 
 def is_named_as_a_table(basename: str) -> bool:
@@ -66,6 +71,8 @@ class TableFile:
         """Why the store did not give its bytes. The next refresh tries again."""
         self.beginning, self.first_bytes = "", b""
         self.is_growing = _is_growing(file)
+        self.remembered: dict[Hashable, Any] = {}
+        """What a producer had to read in order to claim it."""
         self._readers: dict[Hashable, Any] = earlier._readers if earlier else {}
         self._neighbours = neighbours or Neighbours()
         self._used: dict[str, Sequence[File]] = {}
@@ -102,6 +109,17 @@ class TableFile:
         except OSError as error:
             self.failure = f"cannot be read: {cause(error)}"
             raise Unreadable(self.failure) from error
+
+    @property
+    def sample(self) -> str:
+        """All of a small file, and otherwise pieces from its beginning to its end. Empty if it cannot be read."""
+        size = self.file.size
+        starts = [(size - _WINDOW) * at // (_WINDOWS - 1) & ~3 for at in range(_WINDOWS)]
+        with contextlib.suppress(Unreadable), self.reading():
+            if size <= _WINDOWS * _WINDOW:
+                return self.beginning if size <= _BEGINNINGS[0] else decoded(self.file.read())
+            return "\n".join(decoded(self.file.read(start, _WINDOW)) for start in starts)
+        return ""
 
     @lazy
     def head(self) -> Table:

@@ -1,0 +1,1 @@
+"""What experiment trackers keep on disk, read without their clients."""
