@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.names.hparams import Role
 from tb_ensemble_plugin.names.tags import parse_tag
+from tb_ensemble_plugin.runs.folders import Role
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 _SUFFIX_BY_OWN_FOLDER = {"_base_log": "_log", "_epoch_": ""}

@@ -8,9 +8,8 @@ from typing import ClassVar
 from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
 from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.names.hparams import Role
 from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.runs.folders import holds_a_whole_training, parent_folder
+from tb_ensemble_plugin.runs.folders import Role, holds_a_whole_training, parent_folder
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 

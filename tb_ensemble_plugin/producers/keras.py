@@ -30,12 +30,11 @@ from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.curves.readings import Readings
 from tb_ensemble_plugin.curves.running_means import resets_at
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.names.hparams import Role
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
 from tb_ensemble_plugin.reading.timeline import Ints, Timeline, Trace
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.folders import parent_folder
+from tb_ensemble_plugin.runs.folders import Role, parent_folder
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 _EVIDENCE = "Epochs come from Keras's own `epoch_*` summaries."

@@ -6,9 +6,8 @@ import re
 from collections.abc import Mapping
 
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.names.hparams import Role
 from tb_ensemble_plugin.runs.finals import holds_only_results
-from tb_ensemble_plugin.runs.folders import parent_folder
+from tb_ensemble_plugin.runs.folders import Role, parent_folder
 from tb_ensemble_plugin.runs.producer import Producer
 
 _TIMESTAMP = re.compile(r"\d{10}\.\d+")

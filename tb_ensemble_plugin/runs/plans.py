@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.boundaries.history import Options
 from tb_ensemble_plugin.logs.model import Folder, Snapshot
-from tb_ensemble_plugin.names.hparams import Role
 from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.folders import group_runs
+from tb_ensemble_plugin.runs.folders import Role, group_runs
 from tb_ensemble_plugin.runs.producer import HAND_WRITTEN, Clues, Producer, SettingsFile
 from tb_ensemble_plugin.runs.ranks import Rank
 from tb_ensemble_plugin.runs.resumes import with_resumes_joined

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.logs.model import Folder, Points
     from tb_ensemble_plugin.logs.storage import File
     from tb_ensemble_plugin.logs.tables.table_file import TableFile
-    from tb_ensemble_plugin.names.hparams import Role
     from tb_ensemble_plugin.reading.timeline import Timeline
     from tb_ensemble_plugin.reasons import Reason
+    from tb_ensemble_plugin.runs.folders import Role
     from tb_ensemble_plugin.settings import Settings
 
 TableRuns = Mapping[str, tuple[EventLog, ...]]

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.plain import lazy
-from tb_ensemble_plugin.names.hparams import Role, Setting
+from tb_ensemble_plugin.names.hparams import Setting
 from tb_ensemble_plugin.names.runs import REPEAT, without_times_and_counters
 from tb_ensemble_plugin.names.tags import parse_tag
 from tb_ensemble_plugin.reading.timeline import middle
 from tb_ensemble_plugin.reasons import Reason, Rule
 from tb_ensemble_plugin.runs.finals import holds_only_results
+from tb_ensemble_plugin.runs.folders import Role
 from tb_ensemble_plugin.runs.hparams import hparams_in
 from tb_ensemble_plugin.runs.producer import Producer
 from tb_ensemble_plugin.settings import Settings, matches
