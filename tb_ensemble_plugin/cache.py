@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -21,6 +22,7 @@ class Cache:
     def __init__(self) -> None:
         self._used: dict[Key, Any] = {}
         self._unused: dict[Key, Any] = {}
+        self._locks: dict[Key, threading.Lock] = {}
 
     def find(self, key: Key) -> Any | None:
         if (found := self._used.get(key)) is None and (found := self._unused.get(key)) is not None:
@@ -34,6 +36,14 @@ class Cache:
     def get(self, key: Key, compute: Callable[[], T]) -> T:
         found: tuple[T] | None = self._used.get(key) or self._unused.get(key)
         return self.keep(key, compute() if found is None else found[0])
+
+    def shared(self, key: Key, compute: Callable[[], T]) -> T:
+        """As `get`, for long work: whoever asks while it is under way waits for it."""
+        try:
+            with self._locks.setdefault(key, threading.Lock()):
+                return self.get(key, compute)
+        finally:
+            self._locks.pop(key, None)
 
     def sweep(self) -> None:
         """Forgets whatever nobody has asked for since the last sweep."""

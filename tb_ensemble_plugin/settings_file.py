@@ -30,7 +30,7 @@ def _join(value: object) -> Settings:
 
 
 def _prediction_files(key: str, value: object) -> Settings:
-    key = choice(key, ("files", "labels", "ensemble_output"), "a key of [predictions]")
+    key = choice(key, ("files", "labels", "ensemble_output", "folds", "apply", "like"), "a key of [predictions]")
     return Settings(predictions=((key, checked_glob(value, key)),))
 
 

@@ -19,10 +19,11 @@ from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.windows import widths_for
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.logs.unread import kind_by_name, lines_for
 from tb_ensemble_plugin.names.metrics import Goal, goal_of
 from tb_ensemble_plugin.names.tags import Split, parse_tag
 from tb_ensemble_plugin.payload.documents import from_newer_writers
-from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
+from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles, speaks_of_predictions
 from tb_ensemble_plugin.producers import all_producers
 from tb_ensemble_plugin.runs.tables import with_tables_as_runs
 from tb_ensemble_plugin.settings import Settings
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 
 class Analysis:
     def __init__(self, snapshot: Snapshot, flags: Settings, cache: Cache, finder: FileFinder) -> None:
-        self._as_read, self.cache, self._finder = snapshot, cache, finder
+        self._as_read, self.cache, self.finder = snapshot, cache, finder
         root = snapshot.folders.get(".")
         file = root.files.get(FILE_NAME) if root else None
         stored, self._settings_problems = (
@@ -163,16 +164,28 @@ class Analysis:
 
         logged = find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)), self.cache)
         try:
-            named = self._finder.named or PredictionFiles.of_settings(dict(self.settings.predictions))
+            named = self.finder.named or PredictionFiles.of_settings(dict(self.settings.predictions))
         except ValueError as error:
             return logged[0], [Problem(FILE_NAME, f"its [predictions] are ignored: {error}"), *logged[1]]
-        saved = self.saved_predictions(named) if named else ([], list(self.snapshot.unread.get("predictions", ())))
-        return [*saved[0], *logged[0]], [*saved[1], *logged[1]]
+        saved = self.saved_predictions(named, with_the_rest=True) if named else self._unnamed_predictions()
+        return [*saved[0], *logged[0]] if named else [*logged[0], *saved[0]], [*saved[1], *logged[1]]
 
-    def saved_predictions(self, named: PredictionFiles) -> tuple[list[EnsemblePredictions], list[Problem]]:
+    def saved_predictions(
+        self, named: PredictionFiles, with_the_rest: bool = False
+    ) -> tuple[list[EnsemblePredictions], list[Problem]]:
         from tb_ensemble_plugin.predictions.files.saved import find_saved
 
-        return find_saved(self._finder, named)
+        return find_saved(self.finder, named, with_the_rest)
+
+    def _unnamed_predictions(self) -> tuple[list[EnsemblePredictions], list[Problem]]:
+        """The logdir is searched only if some file's name speaks of predictions or labels."""
+        from tb_ensemble_plugin.predictions.files.saved import find_unnamed
+
+        files = (one for folder in self._as_read.folders.values() for one in folder.files.items())
+        paths = {name: file.name for name, file in files if speaks_of_predictions(name)}
+        found = find_unnamed(self.finder) if paths else []
+        unread = [(path, kind) for name, path in paths.items() if not found and (kind := kind_by_name(name))]
+        return found, [Problem(path, why) for topic, path, why in lines_for(unread) if topic == "predictions"]
 
     def is_run(self, name: str) -> bool:
         return name in self.experiments or name in self.experiment_of_run or name in self.model_of_experiment

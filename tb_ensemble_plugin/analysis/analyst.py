@@ -27,7 +27,7 @@ class Analyst:
         settings_names = {FILE_NAME, *(name for producer in all_producers() for name in producer.settings_names)}
         self.reader = Reader(
             paths,
-            lambda name: name in settings_names or any(asks(name) for asks in (is_model_file, finder.is_watched)),
+            lambda name: name in settings_names or any(asks(name) for asks in (is_model_file, finder.is_noticed)),
             AskingProducers(all_producers()),
             finder.is_watched,
         )

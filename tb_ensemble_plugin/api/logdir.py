@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
 from tb_ensemble_plugin.api import queries
@@ -25,8 +26,10 @@ from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.names.metrics import Goal
-from tb_ensemble_plugin.predictions.files.finding import Path, PredictionFiles
 from tb_ensemble_plugin.settings import Globs, Settings, Splits, StepsPerEpoch
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.api.blend import BlendResult
 
 
 class Logdir:
@@ -92,21 +95,55 @@ class Logdir:
         self,
         run: Globs = None,
         *,
-        predictions: Path | Iterable[Path] | None = None,
-        labels: Path | None = None,
-        ensemble_output: Path | None = None,
-        metric: str | None = None,
+        predictions: Any = None,
+        labels: Any = None,
+        ensemble_output: Any = None,
+        folds: Any = None,
+        score_on: Mapping[str, tuple[Any, Any]] | None = None,
+        metric: str | Callable[[Any, Any], float] | None = None,
+        method: str | None = None,
         member: str | Iterable[str] | None = None,
+        hardest: int | None = None,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> Results[MembersResult]:
-        """What each member is worth, and their best blend: from the files given, or else from the Writer's logs.
+        """What each member is worth, and their best blend: of the predictions given, or else of the logdir's own.
 
-        `predictions` are globs, and all paths are relative to the logdir. `member` has globs of the members or jobs to
-        make the ensemble of. `progress` is told what is being done, how many parts are done, and how many there are.
+        `predictions` are globs, a dict of arrays or data frames by member, or one table of several members. The other
+        inputs are paths, arrays or data frames too, and all paths are relative to the logdir. `score_on` has the
+        predictions and labels of other sets, by name. `metric` may be a function, such as one of scikit-learn's.
+        `member` has globs of the members or jobs to make the ensemble of. With `hardest`, that many examples are the
+        result's rows. `progress` is told what is being done, how many parts are done, and how many there are.
         """
-        files = PredictionFiles.of(predictions, labels, ensemble_output)
-        globs = [member] if isinstance(member, str) else list(member or ())
-        return queries.members(self._analysis, run, files, metric, globs, progress)
+        from tb_ensemble_plugin.api.members import Inputs, choices_of, members
+
+        inputs = Inputs(predictions, labels, ensemble_output, folds, score_on=score_on or {})
+        return members(self._analysis, run, inputs, choices_of(metric, method, member), hardest, progress)
+
+    def blend(
+        self,
+        run: Globs = None,
+        *,
+        predictions: Any = None,
+        labels: Any = None,
+        apply: Any = None,
+        like: Any = None,
+        classes: bool = False,
+        out_of_fold: bool = False,
+        folds: Any = None,
+        metric: str | Callable[[Any, Any], float] | None = None,
+        method: str | None = None,
+        member: str | Iterable[str] | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> BlendResult:
+        """Fits as `members` does, and blends the test predictions in `apply`, which are named like the members.
+
+        `like` is a sample submission. `classes` gives the predicted class, and `out_of_fold` the cross-fitted blend of
+        `predictions` themselves. Raises LookupError if a member has no test predictions, or they do not fit.
+        """
+        from tb_ensemble_plugin.api.members import Inputs, blend, choices_of
+
+        inputs, choices = Inputs(predictions, labels, None, folds, apply, like), choices_of(metric, method, member)
+        return blend(self._analysis, run, inputs, choices, classes, out_of_fold, progress)
 
     def optimizers(self, run: Globs = None) -> Results[PhasesResult]:
         """Each run's phases: the optimizer, its settings, and why L-BFGS stopped."""

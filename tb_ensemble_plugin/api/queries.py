@@ -13,7 +13,6 @@ from tb_ensemble_plugin.api.results import (
     Comparison,
     EnsembleResult,
     ExplanationResult,
-    MembersResult,
     PhasesResult,
     Results,
     Scalars,
@@ -28,8 +27,6 @@ from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.scalars import Logged
 from tb_ensemble_plugin.logs.model import Points, Problem
 from tb_ensemble_plugin.names.metrics import Goal
-from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
-from tb_ensemble_plugin.predictions.progress import Progress
 from tb_ensemble_plugin.settings import Globs, matches
 from tb_ensemble_plugin.wire.comparison import comparison
 from tb_ensemble_plugin.wire.explanation import explanation
@@ -108,26 +105,6 @@ def scalars(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Sc
                 by_tag.setdefault(own, []).append(undated or points)
         logged += [Logged(name, own, files) for own, files in by_tag.items() if tag is None or matches(tag, own)]
     return Scalars(logged, [*analysis.file_problems, *runs.unmatched()])
-
-
-def members(
-    analysis: Analysis,
-    run: Globs = None,
-    files: PredictionFiles | None = None,
-    metric: str | None = None,
-    globs: Sequence[str] = (),
-    progress: Progress | None = None,
-) -> Results[MembersResult]:
-    """Raises ValueError for an unknown metric."""
-    from tb_ensemble_plugin.wire.worth import latest_worth
-
-    ensembles, found = analysis.saved_predictions(files) if files else analysis.predictions
-    runs = RunChoice(analysis, run)
-    named = [one for one in ensembles if runs.has_run(one.name, *(track.run for track in one.tracks))]
-    documents, problems = latest_worth(analysis, named, metric, globs, progress)
-    problems += runs.unmatched(one.name for one in ensembles)
-    items = [MembersResult(document) for document in documents]
-    return Results("ensembles", items, MembersResult._columns, [*analysis.file_problems, *found, *problems])
 
 
 def optimizers(analysis: Analysis, run: Globs = None) -> Results[PhasesResult]:

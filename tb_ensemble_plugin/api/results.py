@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.curves.series import Series
     from tb_ensemble_plugin.logs.model import Problem
     from tb_ensemble_plugin.optimizers.model import RunPhases
+    from tb_ensemble_plugin.predictions.results import Worth as _Worth
 
     # A result hands on the fields of its record. To a type checker it is one, so that a wrong name is noticed.
     from tb_ensemble_plugin.wire.types.comparison import Comparison as _Comparison
     from tb_ensemble_plugin.wire.types.explanation import Explanation as _Explanation
-    from tb_ensemble_plugin.wire.types.members import Worth as _Worth
     from tb_ensemble_plugin.wire.types.models import Ensemble as _Ensemble
     from tb_ensemble_plugin.wire.types.phases import RunPhases as _RunPhases
     from tb_ensemble_plugin.wire.types.series import Series as _Series
@@ -217,7 +217,7 @@ class SeriesResult(RecordResult, _Series):
 
 
 class MembersResult(RecordResult, _Worth):
-    _columns = (
+    _columns: Sequence[str] = (
         "run",
         "name",
         "weight",
@@ -228,23 +228,32 @@ class MembersResult(RecordResult, _Worth):
         "log_loss",
         "calibration_error",
         "fitted_weight",
+        "coefficient",
+        "blend_without",
+        "suspect",
     )
+    _of_examples = ("run", "id", "label", "predicted", "loss", "entropy", "disagreement")
 
-    def __init__(self, document: _Worth) -> None:
-        self._document = document
+    def __init__(self, document: _Worth, lists_examples: bool = False) -> None:
+        self._document, self._lists_examples = document, lists_examples
+        self._columns = self._of_examples if lists_examples else self._columns
 
     def _build(self) -> _Worth:
         return self._document
 
     def _rows(self) -> Iterator[Json]:
-        weights = blend.weights if (blend := self._document.blend) else None
+        run, blend = self._document.run, self._document.blend
+        if self._lists_examples:
+            yield from ({**one, "run": run} for one in self._document.hardest)
+            return
         for index, member in enumerate(self._document.members):
-            yield {**member, "run": self._document.run, "fitted_weight": weights and weights[index]}
+            fitted = {"fitted_weight": blend.weights[index], "coefficient": blend.coefficients[index]} if blend else {}
+            yield {**member, "run": run, **fitted}
 
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.members import members_table
 
-        return members_table(self._document)
+        return members_table(self._document, self._lists_examples)
 
 
 class PhasesResult(RecordResult, _RunPhases):

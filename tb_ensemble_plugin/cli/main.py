@@ -9,12 +9,12 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tb_ensemble_plugin.cli import compare, epochs, explain, members, optimizers, report, scalars, summary
+from tb_ensemble_plugin.cli import blend, compare, epochs, explain, members, optimizers, report, scalars, summary
 from tb_ensemble_plugin.cli.activity import Activity
 from tb_ensemble_plugin.cli.common import UsageError, complain
 from tb_ensemble_plugin.errors import NotFound
 
-_SUBCOMMANDS = (summary, epochs, compare, members, optimizers, explain, scalars, report)
+_SUBCOMMANDS = (summary, epochs, compare, members, blend, optimizers, explain, scalars, report)
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 

@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_whole(path: str | os.PathLike[str], text: str | Iterable[str]) -> None:
+def write_whole(path: str | os.PathLike[str], text: bytes | str | Iterable[str]) -> None:
     """Leaves either the whole text or whatever was there before."""
-    data = (piece.encode("utf-8", "backslashreplace") for piece in ([text] if isinstance(text, str) else text))
+    pieces = [text] if isinstance(text, bytes | str) else text
+    data = (piece if isinstance(piece, bytes) else piece.encode("utf-8", "backslashreplace") for piece in pieces)
     if Path(path).exists() and not Path(path).is_file():  # A pipe or /dev/stdout must not be replaced.
         with Path(path).open("wb") as file:
             file.writelines(data)

@@ -38,7 +38,7 @@ _ROUTES = (
     "internal/member_history",
     "internal/member_progress",
     "internal/member_worth",
-    "internal/member_subset",
+    "internal/member_blend",
 )
 _URL = re.compile(r"[a-zA-Z][\w.+-]*://")
 
@@ -59,7 +59,7 @@ class EnsembleLoader(base_plugin.TBLoader):  # type: ignore[misc]
             "--ensemble_predictions",
             metavar="GLOB",
             action="append",
-            help="A .npy, .npz or CSV file for each member of an ensemble, relative to the logdir. Repeatable.",
+            help="A .npy, .npz, CSV or Parquet file for each member, relative to the logdir. Repeatable.",
         )
         group.add_argument("--ensemble_labels", metavar="FILE", help="The true answers to those predictions.")
         group.add_argument(

@@ -12,6 +12,7 @@ from werkzeug.wrappers import Request, Response
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.highlights import highlights
+from tb_ensemble_plugin.analysis.members import HARDEST_KEPT, HARDEST_SHOWN
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.compare.where import Condition, conditions_of
 from tb_ensemble_plugin.errors import NotFound
@@ -21,7 +22,8 @@ from tb_ensemble_plugin.export.report import bundle
 from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters, as_bad_request
-from tb_ensemble_plugin.predictions.metrics import parse_metric
+from tb_ensemble_plugin.predictions.methods import check_method
+from tb_ensemble_plugin.predictions.metrics import check_name
 from tb_ensemble_plugin.wire import members, overview
 from tb_ensemble_plugin.wire.batches import batches
 from tb_ensemble_plugin.wire.columns import Json
@@ -50,9 +52,9 @@ def _moment(given: Parameters) -> int | None:
 
 def _asked(given: Parameters) -> members.Asked:
     with as_bad_request():
-        return members.Asked(
-            given.required("name"), parse_metric(given.text("metric")), tuple(given.each("member")) or None
-        )
+        check_name(metric := given.text("metric"))
+        check_method(method := given.text("method"))
+    return members.Asked(given.required("name"), metric, tuple(given.each("member")) or None, method)
 
 
 def _goal(given: Parameters) -> Goal | None:
@@ -119,9 +121,11 @@ _INTERNAL: dict[str, Answer] = {
     ),
     "internal/member_history": lambda analysis, given: members.history(analysis, _asked(given)),
     "internal/member_progress": lambda analysis, given: members.progress(analysis, _asked(given)),
-    "internal/member_worth": lambda analysis, given: members.worth(analysis, _asked(given), _moment(given)),
-    "internal/member_subset": lambda analysis, given: members.subset(
-        analysis, _asked(given), _moment(given), given.required("ticks")
+    "internal/member_worth": lambda analysis, given: members.worth(
+        analysis, _asked(given), _moment(given), given.integer("hardest", 0, HARDEST_KEPT) or HARDEST_SHOWN
+    ),
+    "internal/member_blend": lambda analysis, given: members.blend_file(
+        analysis, _asked(given), bool(given.text("classes")), bool(given.text("out_of_fold"))
     ),
 }
 

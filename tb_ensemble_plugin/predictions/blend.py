@@ -1,106 +1,149 @@
-"""Fitted weights, and how they do on examples that did not choose them."""
+"""The blend of an ensemble: fitted on all the examples to be applied, and fold by fold to be scored."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.predictions import simplex
-from tb_ensemble_plugin.predictions.metrics import ERRORS, Floats, Metric, score
-from tb_ensemble_plugin.predictions.noise import FEWEST_EXAMPLES
-from tb_ensemble_plugin.predictions.progress import Progress, each
-from tb_ensemble_plugin.predictions.scores import Predictions
+from tb_ensemble_plugin.predictions.fitting import Examples, Fit
+from tb_ensemble_plugin.predictions.methods import Formula, Space, decided
+from tb_ensemble_plugin.predictions.metrics import Metric
+from tb_ensemble_plugin.predictions.noise import FEWEST_EXAMPLES, Gain, Measured, gain
+from tb_ensemble_plugin.predictions.progress import Progress, each, silent
+from tb_ensemble_plugin.predictions.results import Method
+from tb_ensemble_plugin.predictions.scores import Predictions, measured
+from tb_ensemble_plugin.predictions.truth import Floats
 
 FOLDS = 5
-_NUMBERS_FITTED: dict[Metric, int] = {"log_loss": 20_000_000, "mse": 20_000_000, "mae": 4_000_000}
-_NUMBERS_COMPARED = 20_000_000
-_EVEN_MEANS = 8
+MOST_FOLDS = 20
+"""A column with more values than this names groups, which are dealt into folds."""
+_NUMBERS_FITTED = 40_000_000
+_NUMBERS_IN_FLOAT64 = 10_000_000
+_WORK_OF_REFITTING = 30_000_000
 _LARGEST_OUTPUT = 1e100
 """The square of a larger one, summed over the examples, may overflow."""
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    weights: Floats
-    """From all the examples."""
-    cross_fitted: Floats
-    """The blend's outputs, each under the weights that the other folds chose."""
-    members: list[int]
-    """Those that took part."""
+def blendable(predictions: Predictions, left_out: Sequence[str]) -> list[int]:
+    """The members that a blend can be made of. None at all where the examples are too few."""
+    if len(predictions.labels) < FEWEST_EXAMPLES or not _is_moderate(predictions.labels):
+        return []
+    usable = (one for one in predictions.sound if predictions.classifies or _is_moderate(predictions.values[one]))
+    return [one for one in usable if predictions.names[one] not in left_out]
 
 
-def loss_for(metric: Metric) -> Metric:
-    """Accuracy, AUC and F1 move in steps, and a free search fits their noise. So they start from the log loss."""
-    return metric if metric in ERRORS else "log_loss"
+def is_cheap_to_refit(examples: Examples, members: int, times: int) -> bool:
+    return (
+        times * (examples.features.size // len(examples.features) * (members + 30) + 100_000)
+        <= _WORK_OF_REFITTING * FOLDS
+    )
 
 
-def fit(predictions: Predictions, metric: Metric, progress: Progress) -> Fit | None:
-    examples, values = len(predictions.labels), predictions.values
-    members = [one for one in predictions.sound if predictions.classifies or _is_moderate(values[one])]
-    if len(members) < 2 or examples < FEWEST_EXAMPLES or not _is_moderate(predictions.labels):
-        return None
-    # At random, since examples are often sorted by class, but the same every time.
-    shuffled = np.random.RandomState(2).permutation(examples)
-    fold_of = np.empty(examples, int)
-    fold_of[shuffled] = np.arange(examples) % FOLDS
+class Blending:
+    """`members` are those that take part. Beyond a size, the fits are of a random sample of the examples."""
 
-    def without_fold(fold: int) -> Floats:
-        return _weights(predictions, members, shuffled[fold_of[shuffled] != fold], metric)
+    def __init__(
+        self, predictions: Predictions, members: list[int], metric: Metric, method: Method, progress: Progress = silent
+    ) -> None:
+        self.predictions, self.members, self.metric, self.method = predictions, members, metric, method
+        self._values, self._progress = [predictions.values[one] for one in members], progress
+        truth, count = predictions.truth, len(predictions.labels)
+        # At random, since examples are often sorted by class, but the same every time.
+        shuffled = np.random.RandomState(2).permutation(count)
+        self.fold_of = _folds(predictions.folds, shuffled)
+        most = _NUMBERS_FITTED // (1 if truth.task != "regression" and method != "weights" else 2)
+        self.rows = shuffled[: max(most // (len(members) * truth.width), FEWEST_EXAMPLES)]
+        self._space = Space.of(method, metric, truth, self._values)
+        is_large = len(self.rows) * len(members) * truth.width > _NUMBERS_IN_FLOAT64 and truth.task != "regression"
+        shape = (len(members), len(self.rows), 1 if self._space.is_binary else truth.width)
+        features = np.empty(shape, np.float32 if is_large else np.float64)
+        for index, own in enumerate(self._values):
+            features[index] = self._space.features(index, own[self.rows])
+        self.examples = Examples(method, metric, self._space, features, truth.take(self.rows))
+        self._whole = Fit(self.examples)
 
-    *by_fold, overall = each("Fitting the blend", without_fold, range(FOLDS + 1), progress)
-    outputs, weights = np.zeros(values[0].shape), np.zeros(len(values))
-    for member, own in zip(members, np.transpose(by_fold), strict=True):
-        if own.any():
-            outputs += values[member] * own[fold_of, None]
-    weights[members] = overall
-    return Fit(weights, outputs, members)
+    @property
+    def formula(self) -> Formula:
+        return self._whole.best
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold_of.max()) + 1
+
+    def applied(self, values: Sequence[NDArray[Any]]) -> Floats:
+        """To the outputs that the same members gave for any examples."""
+        return self._combined(values, [self.formula], np.zeros(1, int))
+
+    @cached_property
+    def on_fit(self) -> Floats:
+        return self.applied(self._values)
+
+    @cached_property
+    def out_of_fold(self) -> Floats:
+        """Each example's output, under the blend that the other folds chose."""
+        return self._combined(self._values, [fit.best for fit in self._by_fold], self.fold_of)
+
+    @cached_property
+    def answers(self) -> Floats:
+        """The same, cut at each fold's threshold."""
+        if self.formula.threshold is None:
+            return self.out_of_fold
+        return decided(self.out_of_fold, np.array([fit.best.threshold for fit in self._by_fold])[self.fold_of])
+
+    def without_each(self) -> Iterator[tuple[Measured | None, Gain | None]]:
+        """For each member: the cross-fitted score of the others' blend, and how much better the blend of all is."""
+        everyone = list(range(len(self.members)))
+        subsets = [everyone, *([other for other in everyone if other != one] for one in everyone)]
+        is_exact = is_cheap_to_refit(self.examples, len(everyone), len(subsets) * self.folds)
+        kind = np.float32 if self.examples.features.dtype == np.float32 else np.float64
+        outputs = np.empty((len(subsets), len(self.rows), self.predictions.truth.width), kind)
+
+        def predict(fold: int) -> None:
+            fit, held = self._by_fold[fold], np.flatnonzero(self.fold_of[self.rows] == fold)
+            if is_exact:
+                seen = self._without(fold)
+                formulas = [fit.best, *(fit.refitted(subset, seen) for subset in subsets[1:])]
+            else:
+                formulas = [fit.estimated(subset) for subset in subsets]
+            for index, own in enumerate(self.examples.take(held).outputs(formulas)):
+                outputs[index, held] = decided(own, formulas[index].threshold)
+
+        each("Leaving out each member", predict, range(self.folds), self._progress)
+        whole = measured(self.metric, outputs[0], self.examples.truth)
+        for own in outputs[1:]:
+            rest = measured(self.metric, own, self.examples.truth)
+            yield rest, gain(self.metric, whole, rest)
+
+    def _without(self, fold: int) -> Examples:
+        others = np.flatnonzero(self.fold_of[self.rows] != fold)
+        return self.examples.take(others)
+
+    @cached_property
+    def _by_fold(self) -> list[Fit]:
+        # The loss is convex, so starting from the whole's weights saves rounds and tells a fold nothing.
+        start = self._whole.start_for(range(len(self.members)))
+        return each(
+            "Fitting the blend", lambda fold: Fit(self._without(fold), start), range(self.folds), self._progress
+        )
+
+    def _combined(self, values: Sequence[NDArray[Any]], formulas: Sequence[Formula], which: NDArray[Any]) -> Floats:
+        weights = np.array([one.weights for one in formulas])
+        total = np.zeros((len(values[0]), self.examples.features.shape[2]))
+        total += np.array([one.intercepts for one in formulas])[which]
+        for index in np.flatnonzero(weights.any(axis=0)).tolist():
+            total += self._space.features(index, values[index]) * weights[which, index, None]
+        return self._space.outputs(total)
 
 
-def _weights(predictions: Predictions, members: list[int], rows: NDArray[Any], metric: Metric) -> Floats:
-    """`rows` are in random order, so that their first ones are a sample."""
-    loss, truth = loss_for(metric), predictions.truth
-    if loss != "log_loss" and not (loss == "mae" and truth.classifies):
-        least = simplex.least_squared_error if loss == "mse" else simplex.least_absolute_error
-        return least(predictions.errors(members, _sample(rows, _NUMBERS_FITTED[loss], len(members) * truth.width)))
-    sample = _sample(rows, _NUMBERS_FITTED["log_loss"], len(members))
-    probabilities, cells = np.empty((len(members), len(sample))), sample * truth.width + truth.labels[sample]
-    for own, member in zip(probabilities, members, strict=True):
-        own[:] = predictions.values[member].take(cells).clip(truth.tiny)
-    if loss == "mae":  # For classifiers it is linear in the weights, so one member takes them all.
-        return np.asarray(np.arange(len(members)) == probabilities.sum(axis=1).argmax(), np.float64)
-    weights = simplex.least_log_loss(probabilities)
-    if metric == "log_loss":
-        return weights
-    best_first = np.argsort([-np.log(own).sum() for own in probabilities], kind="stable")
-    return _best_of(predictions, members, rows, metric, [weights, *_even_means(best_first, weights)])
-
-
-def _even_means(best_first: NDArray[Any], fitted: Floats) -> list[Floats]:
-    """Of the best few members, and each of those halfway to the fitted weights.
-
-    A mean is less sure than its members, and the log loss makes up for that by leaning on one of them. That costs
-    accuracy, which does not care how sure the answer is.
-    """
-    counts = np.unique(np.geomspace(2, len(best_first), _EVEN_MEANS).round().astype(int))
-    means = [np.isin(np.arange(len(best_first)), best_first[:count]) / count for count in counts]
-    return [*((mean + fitted) / 2 for mean in means), *means]
-
-
-def _best_of(
-    predictions: Predictions, members: list[int], rows: NDArray[Any], metric: Metric, choices: list[Floats]
-) -> Floats:
-    sample = _sample(rows, _NUMBERS_COMPARED, max(len(members), len(choices)) * predictions.truth.width)
-    truth = replace(predictions.truth, labels=predictions.labels[sample])
-    values = np.stack([predictions.values[member].take(sample, axis=0) for member in members])
-    mixtures = np.tensordot(np.array(choices, values.dtype), values, 1)
-    return choices[int(np.nan_to_num([score(metric, mixture, truth) for mixture in mixtures]).argmax())]
-
-
-def _sample(rows: NDArray[Any], numbers: int, numbers_of_a_row: int) -> NDArray[Any]:
-    return np.sort(rows[: max(numbers // numbers_of_a_row, 1)])
+def _folds(given: NDArray[Any] | None, shuffled: NDArray[Any]) -> NDArray[Any]:
+    if given is None:
+        return np.asarray(shuffled.argsort() % FOLDS)
+    count = int(given.max()) + 1
+    return given if count <= MOST_FOLDS else np.random.RandomState(2).permutation(count)[given] % FOLDS
 
 
 def _is_moderate(values: NDArray[Any]) -> bool:

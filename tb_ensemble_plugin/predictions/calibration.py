@@ -2,35 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.predictions.results import Reliability
+
 BINS = 15
 
 
-@dataclass(frozen=True)
-class Bin:
-    """The examples whose likeliest class was given about the same probability."""
-
-    confidence: float
-    accuracy: float
-    examples: int
-
-
-def reliability(outputs: NDArray[Any], labels: NDArray[Any]) -> tuple[Bin, ...]:
-    """In bins of equal width that include their upper ends. Empty ones are left out."""
+def reliability(outputs: NDArray[Any], labels: NDArray[Any]) -> Reliability:
+    """By the likeliest class's probability, in bins of equal width that include their upper ends."""
     predicted = outputs.argmax(axis=1)
     confidence = outputs.take(np.arange(len(outputs)) * outputs.shape[1] + predicted).astype(np.float64).clip(0, 1)
     bins = (np.ceil(confidence * BINS).astype(np.int64) - 1).clip(0, BINS - 1)
-    sums = zip(np.bincount(bins, confidence), np.bincount(bins, predicted == labels), np.bincount(bins), strict=True)
-    return tuple(
-        Bin(float(claimed / count), float(right / count), int(count)) for claimed, right, count in sums if count
+    counts = np.bincount(bins)
+    claimed, right = (
+        np.bincount(bins, one)[counts > 0] / counts[counts > 0] for one in (confidence, predicted == labels)
     )
+    return Reliability(claimed.tolist(), right.tolist(), counts[counts > 0].tolist())
 
 
-def calibration_error(bins: Sequence[Bin]) -> float:
-    return sum(abs(one.accuracy - one.confidence) * one.examples for one in bins) / sum(one.examples for one in bins)
+def calibration_error(bins: Reliability) -> float:
+    return float(np.average(np.abs(np.subtract(bins.accuracy, bins.confidence)), weights=bins.examples))

@@ -89,7 +89,9 @@ def matching_candidates(
 
 def load(moment: Moment, cache: Cache, progress: Progress = silent) -> Loaded:
     """Raises Damaged, or NotFound if none of the chosen members is there."""
-    loaded = cache.get(("last files",), _LastFiles).of(moment.saved, progress) if moment.saved else _logged(moment)
+    loaded = (
+        cache.get(("last files",), _LastFiles).of(moment.saved.to_fit, progress) if moment.saved else _logged(moment)
+    )
     names = loaded.predictions.names
     chosen = [index for index, name in enumerate(names) if moment.only is None or name in moment.only]
     if not chosen:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_ensemble_plugin.predictions.metrics import Floats, Metric, sign_of
+from tb_ensemble_plugin.predictions.metrics import Metric
+from tb_ensemble_plugin.predictions.results import Interval
+from tb_ensemble_plugin.predictions.truth import Floats
 
 FEWEST_EXAMPLES = 20
 
@@ -16,6 +18,8 @@ FEWEST_EXAMPLES = 20
 class Measured:
     score: float
     influences: Floats
+    """One for each example, or for each group of examples that are not independent."""
+    is_by_example: bool = True
 
 
 @dataclass(frozen=True)
@@ -30,18 +34,22 @@ class Gain:
     def is_real(self) -> bool:
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
 
+    @property
+    def interval(self) -> Interval | None:
+        return None if self.low is None or self.high is None else Interval(self.low, self.high, self.is_real)
+
 
 def gain(metric: Metric, first: Measured | None, second: Measured | None) -> Gain | None:
     if first is None or second is None:
         return None
-    size = first.score - second.score if sign_of(metric) > 0 else second.score - first.score
+    size = first.score - second.score if metric.sign > 0 else second.score - first.score
     apart = first.influences - second.influences
     count = len(apart)
     with np.errstate(all="ignore"):
-        squares = float(np.square(apart - apart.mean()).sum())
-    if count < FEWEST_EXAMPLES or not math.isfinite(squares):
+        squares = float(np.square(apart - apart.mean()).sum()) if count >= FEWEST_EXAMPLES else math.nan
+    if not math.isfinite(squares):
         return Gain(size, None, None)
-    if metric in ("accuracy", "f1"):
+    if metric.goes_by == "answers" and first.is_by_example:
         # Four examples that all change for the better look certain, and are not. As Bonett and Price do, one more
         # change in each direction is counted in. It then takes six, as in McNemar's exact test.
         squares += 2 * max(float(np.abs(apart).max()), 1) ** 2

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.predictions import metrics
-from tb_ensemble_plugin.predictions.calibration import Bin, calibration_error, reliability
-from tb_ensemble_plugin.predictions.metrics import Floats, Metric, Truth
-from tb_ensemble_plugin.predictions.noise import Measured
+from tb_ensemble_plugin.predictions.calibration import calibration_error, reliability
+from tb_ensemble_plugin.predictions.metrics import METRICS, Metric
+from tb_ensemble_plugin.predictions.noise import FEWEST_EXAMPLES, Measured
+from tb_ensemble_plugin.predictions.results import Reliability, Subset
+from tb_ensemble_plugin.predictions.truth import Floats, Task, Truth
 
+_NUMBERS_CORRELATED = 40_000_000
 _NUMBERS_SUMMED_AFRESH = 300_000_000
 _NUMBERS_AT_ONCE = 4_000_000
 
@@ -26,7 +28,10 @@ class Scores:
     """By the chosen metric."""
     log_loss: float | None = None
     calibration_error: float | None = None
-    reliability: tuple[Bin, ...] = ()
+    reliability: Reliability | None = None
+
+    def subset(self, params: int | None = None) -> Subset:
+        return Subset(self.score, self.log_loss, self.calibration_error, params)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +46,20 @@ class Predictions:
     """The ensemble's, where it is not the weighted sum: that of a stacking head, say."""
     classes: tuple[str, ...] = ()
     """Their names, where they have any."""
+    is_multi_label: bool = False
+    ids: NDArray[Any] | None = None
+    folds: NDArray[Any] | None = None
+    """Each example's fold or group, numbered from 0, where the user gave them."""
+    are_ranks: bool = False
+    """Whether some member's outputs tell only an order."""
 
     @cached_property
     def truth(self) -> Truth:
         tiny = min(float(np.finfo(one.dtype).eps) for one in self.values)
-        return Truth(self.labels, self.values[0].shape[1], tiny)
+        task: Task = "multi_label" if self.is_multi_label else "regression"
+        groups = self.folds if self.folds is not None and self.folds.max() >= FEWEST_EXAMPLES else None
+        task = "classification" if self.labels.dtype.kind == "i" else task
+        return Truth(self.labels, self.values[0].shape[1], tiny, task, groups)
 
     @property
     def classifies(self) -> bool:
@@ -89,6 +103,11 @@ class Predictions:
     def mixture(self, members: Sequence[int]) -> Floats | None:
         """With their weights scaled to the sum of all the weights."""
         return self.rescaled(self.summed(members), members)
+
+    def mean(self, members: Sequence[int]) -> Floats | None:
+        evenly = replace(self, weights=np.full(len(self.names), 1 / len(members)))
+        total = evenly.summed(members)
+        return evenly.rescaled(total, members) if self.classifies else total
 
     def mixture_without(self, member: int) -> Floats | None:
         others = [other for other in range(len(self.names)) if other != member]
@@ -146,29 +165,50 @@ class Predictions:
             products = self.error_products(np.arange(examples))
             with np.errstate(all="ignore"):
                 table = (np.add.outer(products.diagonal(), products.diagonal()) - 2 * products).clip(0)
-        sound = np.isin(np.arange(count), self.sound)
-        known = np.outer(sound, sound) & np.isfinite(table)
-        return [[float(table[a, b]) if known[a, b] else None for b in range(count)] for a in range(count)]
+        return self._of_sound_pairs(table)
+
+    def error_correlation(self) -> list[list[float | None]]:
+        """Of each pair's outputs less the labels. Near 1, two members make the same mistakes."""
+        count, width = len(self.names), self.truth.width
+        rows = np.random.RandomState(5).permutation(len(self.labels))[: max(_NUMBERS_CORRELATED // (count * width), 2)]
+        with np.errstate(all="ignore"):
+            means = np.array([self.errors([member], rows).mean() for member in range(count)])
+            covariances = self.error_products(rows) - np.outer(means, means)
+            spreads = np.sqrt(covariances.diagonal())
+            return self._of_sound_pairs((covariances / np.outer(spreads, spreads)).clip(-1, 1))
+
+    def _of_sound_pairs(self, table: Floats) -> list[list[float | None]]:
+        sound = np.isin(np.arange(len(table)), self.sound)
+        return [finite_or_none(row) for row in np.where(np.outer(sound, sound), table, np.nan)]
+
+
+def finite_or_none(values: NDArray[Any]) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values.tolist()]
 
 
 def score_of(metric: Metric, outputs: NDArray[Any] | None, truth: Truth) -> float | None:
     if outputs is None or not np.isfinite(outputs).all():
         return None
-    score = metrics.score(metric, outputs, truth)
+    score = metric.score(outputs, truth)
     return score if math.isfinite(score) else None
 
 
-def scores_of(metric: Metric, outputs: NDArray[Any] | None, truth: Truth, known: Measured | None = None) -> Scores:
-    """`known` saves working out the score again."""
-    score = known.score if known else score_of(metric, outputs, truth)
+def scores_of(metric: Metric, outputs: NDArray[Any] | None, truth: Truth, answers: Floats | None = None) -> Scores:
+    """`answers` are the outputs after a threshold."""
+    score = score_of(metric, outputs if answers is None else answers, truth)
     if outputs is None or score is None or not truth.classifies:
         return Scores(score)
     bins = reliability(outputs, truth.labels)
-    return Scores(score, metrics.score("log_loss", outputs, truth), calibration_error(bins), bins)
+    return Scores(score, METRICS["log_loss"].score(outputs, truth), calibration_error(bins), bins)
 
 
 def measured(metric: Metric, outputs: NDArray[Any] | None, truth: Truth) -> Measured | None:
     if outputs is None or not np.isfinite(outputs).all():
         return None
-    found = Measured(*metrics.measure(metric, outputs, truth))
-    return found if math.isfinite(found.score) else None
+    score, influences = metric.measure(outputs, truth)
+    if not math.isfinite(score):
+        return None
+    if truth.groups is not None and len(influences) == len(outputs):
+        _, group = np.unique(truth.groups, return_inverse=True)
+        influences = np.bincount(group, influences - influences.mean()) * (group.max() + 1) / len(outputs)
+    return Measured(score, influences, len(influences) == len(outputs))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tb_ensemble_plugin.predictions.metrics import Floats
+from tb_ensemble_plugin.predictions.truth import Floats
 
 _ROUNDS = 40
 _RIDGE = 1e-9
@@ -21,7 +21,7 @@ def least_log_loss(probabilities: Floats) -> Floats:
 
     def next_guess(weights: Floats, mixed: Floats) -> Floats:
         shares = probabilities / mixed
-        return _least_quadratic(shares @ shares.T, 2 * shares.sum(axis=1), weights)
+        return least_quadratic(shares @ shares.T, 2 * shares.sum(axis=1), weights)
 
     return _descend(probabilities, lambda mixed: -float(np.log(mixed).mean()), next_guess, 1e-8)
 
@@ -29,7 +29,7 @@ def least_log_loss(probabilities: Floats) -> Floats:
 def least_squared_error(errors: Floats) -> Floats:
     """Each member has a row of errors."""
     count = len(errors)
-    return _least_quadratic(errors @ errors.T, np.zeros(count), np.full(count, 1 / count))
+    return least_quadratic(errors @ errors.T, np.zeros(count), np.full(count, 1 / count))
 
 
 def least_absolute_error(errors: Floats) -> Floats:
@@ -38,7 +38,7 @@ def least_absolute_error(errors: Floats) -> Floats:
     def next_guess(weights: Floats, mixed: Floats) -> Floats:
         sizes = np.abs(mixed)
         scaled = errors / np.sqrt(sizes + 1e-4 * sizes.mean() + 1e-300)
-        return _least_quadratic(scaled @ scaled.T, np.zeros(len(errors)), weights)
+        return least_quadratic(scaled @ scaled.T, np.zeros(len(errors)), weights)
 
     return _descend(errors, lambda mixed: float(np.abs(mixed).mean()), next_guess, 1e-6)
 
@@ -60,7 +60,7 @@ def _descend(
     return weights
 
 
-def _least_quadratic(curvature: Floats, pull: Floats, start: Floats) -> Floats:
+def least_quadratic(curvature: Floats, pull: Floats, start: Floats, sums_to_one: bool = True) -> Floats:
     """Minimises w·curvature·w / 2 − pull·w by an active set: members leave at weight 0, and return if they help."""
     sizes = np.sqrt(curvature.diagonal())
     # On one scale, a member with huge errors does not drown the others in rounding.
@@ -71,7 +71,7 @@ def _least_quadratic(curvature: Floats, pull: Floats, start: Floats) -> Floats:
         free = np.flatnonzero(is_free)
         sides = np.stack([pull[free], np.ones(len(free))], axis=1) * scales[free, None]
         pulled, even = np.linalg.solve(system[np.ix_(free, free)], sides).T * scales[free]
-        price = (1 - pulled.sum()) / even.sum()
+        price = (1 - pulled.sum()) / even.sum() if sums_to_one else 0
         aim = pulled + price * even
         if (aim < 0).any():
             reach = np.where(aim < 0, weights[free] / np.maximum(weights[free] - aim, 1e-300), np.inf)
@@ -80,7 +80,7 @@ def _least_quadratic(curvature: Floats, pull: Floats, start: Floats) -> Floats:
             continue
         weights[free] = aim
         slopes = np.where(is_free, 0, (curvature @ weights - pull - price) * scales)
-        if slopes.min() >= -1e-8 * abs(price) * scales[slopes.argmin()]:
+        if slopes.min() >= -1e-8 * max(abs(price), np.abs(pull).max()) * scales[slopes.argmin()]:
             break
         is_free[slopes.argmin()] = True
-    return np.asarray(weights / weights.sum())
+    return np.asarray(weights / weights.sum() if sums_to_one else weights)

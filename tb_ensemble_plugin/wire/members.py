@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.members import HARDEST_SHOWN, Choices, applied, suspects_at, worth_at
 from tb_ensemble_plugin.errors import NotFound
-from tb_ensemble_plugin.predictions.loaded import Damaged, Loaded
-from tb_ensemble_plugin.predictions.metrics import Metric, metrics_for
+from tb_ensemble_plugin.predictions.loaded import Damaged
+from tb_ensemble_plugin.predictions.methods import methods_for
+from tb_ensemble_plugin.predictions.metrics import METRICS, Metric, metrics_for
 from tb_ensemble_plugin.predictions.moments import Moment, candidates, load, moments_of
 from tb_ensemble_plugin.predictions.progress import Progress
+from tb_ensemble_plugin.predictions.results import Subset, Worth
 from tb_ensemble_plugin.predictions.scores import scores_of
 from tb_ensemble_plugin.predictions.sizes import runs_of, sizes_of
 from tb_ensemble_plugin.predictions.sources import EnsemblePredictions
-from tb_ensemble_plugin.predictions.worth import Standing, standing_of
+from tb_ensemble_plugin.predictions.worth import standing_of
 from tb_ensemble_plugin.wire.types import members as wire
-from tb_ensemble_plugin.wire.worth import checked_metric, members_json, subset_json
 
+_METRICS_IN_A_REPORT, _HARDEST_IN_A_REPORT = 4, 10
 MOMENTS_SHOWN = 50
 MEMBERS_TICKED_IN_A_REPORT = 10
 _NUMBERS_READ = 200_000_000
 _NUMBERS_SCORED_FOR_A_REPORT = 300_000_000
-_NUMBERS_FOR_EVERY_METRIC = 2_000_000
+_NUMBERS_FOR_MORE_METRICS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,12 @@ class Asked:
     """What all of the view's routes take."""
 
     name: str
-    metric: Metric | None = None
+    metric: str | None = None
     members: tuple[str, ...] | None = None
+    method: str | None = None
+
+    def choices(self, hardest: int = HARDEST_SHOWN) -> Choices:
+        return Choices(self.metric, self.method, self.members or (), hardest)
 
 
 def brief(ensemble: EnsemblePredictions) -> wire.PredictionsBrief:
@@ -48,42 +56,42 @@ def history(analysis: Analysis, asked: Asked) -> wire.MemberHistory:
     ensemble, report = _ensemble(analysis, asked), _reporter(analysis, asked)
     choices = candidates(ensemble, analysis.cache, report)
     moments = moments_of(ensemble, asked.members)
-    last = moments[-1]
-    classifies = load(last, analysis.cache).predictions.classifies if last.saved else last.records[0].header.classifies
-    metrics = metrics_for(classifies)
-    metric = asked.metric if asked.metric in metrics else metrics[0]
+    last = load(moments[-1], analysis.cache).predictions
+    metrics, suspects = metrics_for(last.truth, last.are_ranks), suspects_at(analysis, moments[-1])
+    metric = next((one for one in metrics if one.name == asked.metric), metrics[0])
     room = min(len(moments), MOMENTS_SHOWN, max(_NUMBERS_READ // max(1, *(one.numbers for one in moments)), 1))
     shown: list[wire.MomentScores] = []
     for index in sorted(set(np.linspace(len(moments) - 1, 0, room).round().astype(int).tolist())):
         with contextlib.suppress(NotFound):  # Opening that moment says why.
             moment = moments[index]
-            standing = analysis.cache.get(("standing", moment, metric), partial(_standing, analysis, moment, metric))
-            shown.append(wire.MomentScores(index=index, epoch=moment.epoch, score=standing.score, alone=standing.alone))
+            standing = analysis.cache.get(
+                ("members' standing", moment, metric.name), partial(_standing, analysis, moment, metric)
+            )
+            shown.append(wire.MomentScores(index, moment.epoch, *standing))
+    jobs = (one.run for one in moments[-1].records) if ensemble.kin else ()
+    causes = {name: one.cause for name, one in suspects.items()}
+    causes |= {job: causes[name] for job, name in zip(jobs, last.names, strict=False) if name in causes}
     return wire.MemberHistory(
         logged=len(moments),
         moments=shown,
-        metric=metric,
-        metrics=list(metrics),
-        candidates=[wire.Candidate(name=name, is_member=is_member) for name, is_member in choices.items()],
+        metric=metric.name,
+        metrics=[one.name for one in metrics],
+        methods={one.name: methods_for(last.truth, one) for one in metrics},
+        candidates=[wire.Candidate(name, is_member, causes.get(name)) for name, is_member in choices.items()],
     )
 
 
-def worth(analysis: Analysis, asked: Asked, index: int | None) -> wire.Worth:
+def worth(analysis: Analysis, asked: Asked, index: int | None, hardest: int = HARDEST_SHOWN) -> Worth:
     moment = _moment(analysis, asked, index)
-    found, problems = members_json(analysis, asked.name, moment, asked.metric, _reporter(analysis, asked))
+    found, problems = worth_at(analysis, asked.name, moment, asked.choices(hardest), _reporter(analysis, asked))
     left_out = [f"Left out: {problem.path} {problem.message}." for problem in problems]
     more = [f"{len(left_out) - 5} more files were left out; tb-ensemble members lists them."] * (len(left_out) > 5)
-    found.notes[:0] = [*left_out[:5], *more]
-    return found
+    return replace(found, notes=[*left_out[:5], *more, *found.notes])
 
 
-def subset(analysis: Analysis, asked: Asked, index: int | None, ticks: str) -> wire.Subset:
-    """`ticks` has a 1 or a 0 for each member."""
-    moment = _moment(analysis, asked, index)
-    loaded = load(moment, analysis.cache)
-    if len(ticks) != (count := len(loaded.predictions.names)) or set(ticks) - set("01"):
-        raise NotFound(f"ticks must have a 1 or a 0 for each of the {count} members")
-    return _subsets(analysis, moment, loaded, asked.metric, [ticks])[ticks]
+def blend_file(analysis: Analysis, asked: Asked, classes: bool, out_of_fold: bool) -> wire.BlendFile:
+    submission = applied(analysis, _moment(analysis, asked, None), asked.choices(), classes, out_of_fold).submission
+    return wire.BlendFile(submission.suffix, base64.b64encode(submission.to_bytes(submission.suffix)).decode())
 
 
 def progress(analysis: Analysis, asked: Asked) -> wire.MemberProgress:
@@ -93,15 +101,15 @@ def progress(analysis: Analysis, asked: Asked) -> wire.MemberProgress:
 
 
 def for_a_report(analysis: Analysis, ensemble: EnsemblePredictions) -> wire.ReportedMembers:
-    """With no server to ask, a report holds every metric and every subset's scores, while that is cheap."""
+    """With no server to ask, a report holds the first few metrics and every subset's scores, while that is cheap."""
     try:
         usual = history(analysis, Asked(ensemble.name))
         moments = moments_of(ensemble)
         size = load(moments[-1], analysis.cache).predictions.size if ensemble.saved else moments[-1].numbers
     except Damaged as damage:
         return wire.ReportedMembers(by_metric=[], error=str(damage))
-    is_small = max(size, 100_000) * len(usual.moments) <= _NUMBERS_FOR_EVERY_METRIC
-    metrics = usual.metrics[: None if is_small else 1]
+    is_small = max(size, 100_000) * len(usual.moments) <= _NUMBERS_FOR_MORE_METRICS
+    metrics = usual.metrics[: _METRICS_IN_A_REPORT if is_small else 1]
     by_metric: list[wire.ReportedMetric] = []
     budget = _NUMBERS_SCORED_FOR_A_REPORT
     for metric in metrics:
@@ -109,32 +117,28 @@ def for_a_report(analysis: Analysis, ensemble: EnsemblePredictions) -> wire.Repo
         whole = history(analysis, asked)
         whole.metrics = metrics
         for index in (shown.index for shown in reversed(whole.moments)):
-            details[str(index)] = worth(analysis, asked, index)
+            details[str(index)] = worth(analysis, asked, index, _HARDEST_IN_A_REPORT)
             count = len(details[str(index)].members)
             if count <= MEMBERS_TICKED_IN_A_REPORT and (budget := budget - 2**count * max(size, 200_000)) >= 0:
-                every = [f"{mask:0{count}b}" for mask in range(2**count)]
-                loaded = load(moments[index], analysis.cache)
-                subsets[str(index)] = _subsets(analysis, moments[index], loaded, metric, every)
+                subsets[str(index)] = _subsets(analysis, moments[index], METRICS[metric])
         by_metric.append(wire.ReportedMetric(history=whole, worth=details, subsets=subsets))
     return wire.ReportedMembers(by_metric=by_metric, error=None)
 
 
-def _standing(analysis: Analysis, moment: Moment, metric: Metric) -> Standing:
+def _standing(analysis: Analysis, moment: Moment, metric: Metric) -> tuple[float | None, dict[str, float | None]]:
     """Saved predictions have no history to draw, and scoring them twice would double the wait."""
-    return Standing(None, {}) if moment.saved else standing_of(load(moment, analysis.cache).predictions, metric)
+    return (None, {}) if moment.saved else standing_of(load(moment, analysis.cache).predictions, metric)
 
 
-def _subsets(
-    analysis: Analysis, moment: Moment, loaded: Loaded, metric: Metric | None, every: list[str]
-) -> dict[str, wire.Subset]:
+def _subsets(analysis: Analysis, moment: Moment, metric: Metric) -> dict[str, Subset]:
+    """The weighted mean of each, by a 1 or a 0 for each member."""
+    loaded = load(moment, analysis.cache)
     predictions, names = loaded.predictions, loaded.predictions.names
-    metric = checked_metric(metric, predictions.classifies)
     sizes = sizes_of(moment, names, runs_of(moment, names, loaded.files, analysis.is_run), analysis.model_of_run)
     found = {}
-    for ticks in every:
+    for ticks in (f"{mask:0{len(names)}b}" for mask in range(2 ** len(names))):
         members = [index for index, tick in enumerate(ticks) if tick == "1"]
-        scores = scores_of(metric, predictions.mixture(members), predictions.truth)
-        found[ticks] = subset_json(scores, sizes.of(members))
+        found[ticks] = scores_of(metric, predictions.mixture(members), predictions.truth).subset(sizes.of(members))
     return found
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -23,25 +24,22 @@ def either(request, open_tab, page, demo, tmp_path):
     return Tab(page, page)
 
 
-def test_unticking_a_member_scores_the_rest_and_an_earlier_epoch_can_be_picked(either):
+def test_the_blend_leads_a_suspect_is_named_and_an_earlier_epoch_can_be_picked(either):
     [found] = tbe.load(DEMO_LOGS / "useless_member").members()
     either.button("Members").click()
-    expect(either.headline).to_contain_text(f"4 members, accuracy {found.score:.2%}")
-    expect(either.card("Blend")).to_contain_text("The fitted blend beats the plain mean")
+    expect(either.headline).to_contain_text(f"a blend of 3 members, accuracy {found.blend.score:.2%}")
+    expect(either.root.locator("main")).to_contain_text("wrong_labels is suspect, and left out of the blend")
     expect(either.card("Pruning")).to_contain_text(found.pruning.summary)
-    assert float(either.rows(either.card("Disagreement"))[0]["wrong_labels"]) == found.disagreement[0][3]
-    either.field("wrong_labels").uncheck()
-    rest = either.root.get_by_role("row", name="The 3 ticked")
-    expect(rest).to_contain_text(f"{found.params - found.members[3].params:,}{found.members[3].without:.2%}")
+    assert float(either.rows(either.card("Likeness"))[0]["wrong_labels"]) == found.error_correlation[0][3]
     either.field("Predictions from").select_option(label="Epoch 1")
     first = either.rows(either.card("Over time"))[0]
-    expect(either.headline).to_contain_text(f"accuracy {float(first['all together']):.2%}")
+    expect(either.root.locator("main")).to_contain_text(f"as it is has {float(first['all together']):.2%}")
     either.field("Metric").select_option(label="Macro F1")
     expect(either.card("Over time")).to_contain_text("macro F1 of the ensemble")
 
 
 def test_a_blend_is_fitted_from_saved_files_under_the_chosen_metric_and_members(open_tab, page, tmp_path):
-    labels, logits = classifiers([2, 2, 0])
+    labels, logits = classifiers([2, 2, 0.3])
     members = list(map(softmax, logits))
     save(tmp_path, labels, members)
     files = {"predictions": "model_*.npy", "labels": "labels.npy"}
@@ -54,8 +52,8 @@ def test_a_blend_is_fitted_from_saved_files_under_the_chosen_metric_and_members(
         with page.expect_download() as started:
             tab.button("Weights as JSON").click()
         weights = json.loads(started.value.path().read_text("utf-8"))["weights"]
-        assert list(weights.values()) == pytest.approx(found.blend.weights) and weights["model_2"] < 0.01
-        expect(tab.card("Each member's worth").locator("td.harms")).to_have_count(1)
+        assert list(weights.values()) == pytest.approx(found.blend.weights) and weights["model_2"] < 0.03
+        expect(tab.card("Each member's worth").locator("td.helps")).to_have_count(2)
         Chart(tab.card("Calibration")).expect_lines(6)
         assert [float(row["blend"]) for row in tab.rows(tab.card("Classes"))] == pytest.approx(
             [one.blend for one in found.classes]
@@ -66,7 +64,39 @@ def test_a_blend_is_fitted_from_saved_files_under_the_chosen_metric_and_members(
         expect(tab.root.locator("main")).to_contain_text("Left out: model_3.npy has the shape (5, 3)")
         tab.field("Include model_2").uncheck()
         expect(tab.headline).to_contain_text("2 members")
-        expect(tab.card("Blend")).to_contain_text("Fitting does not beat the plain mean")
+
+
+def test_found_files_become_a_submission_under_the_ticks_and_the_method(open_tab, page, tmp_path):
+    logdir = shutil.copytree(DEMO_LOGS / "tabular_competition", tmp_path / "logs")
+    (logdir / "tb-ensemble.toml").unlink()
+    with tensorboard_address("--logdir", logdir) as address:
+        tab = open_tab(address, view="members")
+        tab.field("Include forest").uncheck()
+        tab.field("Blend by").select_option(label="Weighted mean of logits")
+        blend = tbe.load(logdir).blend(member="[!f]*", method="logits")
+        expect(tab.card("Blend")).to_contain_text(blend.summary)
+        with page.expect_download() as started:
+            tab.button("Download submission").click()
+        assert started.value.path().read_text("utf-8") == blend.to_csv()
+        with page.expect_download() as started:
+            tab.button("1,000 as CSV").click()
+        assert len(started.value.path().read_text("utf-8").splitlines()) == 1001
+        (logdir / "mlp" / "test.csv").unlink()
+        tab.press_reload()
+        tab.button("Download submission").click()
+        expect(tab.card("Blend")).to_contain_text(re.compile("Nothing was written.*mlp"))
+        assert tab.serious_accessibility_faults() == []
+
+
+def test_a_report_scores_the_mean_of_the_ticked_members(page, tmp_path):
+    [found] = tbe.load(DEMO_LOGS / "useless_member").members()
+    command("report", DEMO_LOGS / "useless_member", "-o", tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    report = Tab(page, page)
+    report.button("Members").click()
+    report.field("wrong_labels").uncheck()
+    rest = report.root.get_by_role("row", name="The 3 ticked")
+    expect(rest).to_contain_text(f"{found.params - found.members[3].params:,}{found.members[3].without:.2%}")
 
 
 def test_the_optimizers_view_says_why_l_bfgs_stopped_under_the_shaded_components(either):
@@ -102,7 +132,7 @@ def test_empty_views_say_what_to_log_and_then_show_names_as_text_and_settings_in
             writer.close()
         tab.press_reload()
         expect(tab.headline).to_contain_text("2 members, mean squared error 84.50")
-        expect(tab.field(MARKUP)).to_be_checked()
+        expect(tab.card("Each member's worth")).to_contain_text(MARKUP)
         tab.field("Include a").uncheck()
         expect(tab.headline).to_contain_text("1 member, mean squared error 162.0")
         tab = open_tab(address, view="compare", diff=json.dumps(["a", "b"]))

@@ -17,6 +17,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_ensemble_plugin.analysis import Analyst
 from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.api.members import members
 from tb_ensemble_plugin.export.report_data import report_data
 from tb_ensemble_plugin.logs.checksum import frame
 from tb_ensemble_plugin.logs.reader import Reader
@@ -58,7 +59,7 @@ def ask_everything(path):
     for settings in (Settings.of(), Settings.of(3, restarts="append")):
         analysis = analyst.analyse(snapshot, settings)
         json.dumps(report_data(analysis, "logs"), allow_nan=False, default=vars)
-        for query in (queries.ensembles, queries.epochs, queries.compare, queries.members, queries.optimizers):
+        for query in (queries.ensembles, queries.epochs, queries.compare, members, queries.optimizers):
             result = query(analysis)
             json.dumps(result.to_dict(), allow_nan=False)
             assert not [problem for problem in result.problems if "please report" in problem.message], result.problems

@@ -8,7 +8,7 @@ from sklearn.calibration import calibration_curve
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.analysis import Analyst
-from tb_ensemble_plugin.api import queries
+from tb_ensemble_plugin.api.members import members
 from tb_ensemble_plugin.cli.main import main
 from tb_ensemble_plugin.predictions.pruning import halves
 from tb_ensemble_plugin.settings import Settings
@@ -94,10 +94,9 @@ def test_pruning_says_what_share_of_the_accuracy_and_the_parameters_is_kept(tmp_
         writer.add_ensemble(models)
         writer.add_predictions({"a": sure(labels), "b": sure(labels) / 2 + 0.25, "c": np.full(40, 0.5)}, labels)
     summary = tbe.load(tmp_path).members()[0].pruning.summary
-    assert summary == "1 of 3 members keeps 100.0% of the accuracy with 20% of the parameters"
-    ticked = tab.subset(analysis_of(tmp_path), tab.Asked("."), None, "011")
+    assert summary == "1 of 3 members keeps 100.0% of the blend's accuracy with 20% of the parameters"
+    ticked = tab.worth(analysis_of(tmp_path), tab.Asked(".", members=("b", "c")), None)
     assert (ticked["score"], ticked["params"]) == (1, 90)
-    assert tab.subset(analysis_of(tmp_path), tab.Asked("."), None, "000")["score"] is None
 
 
 def test_separate_jobs_with_the_same_labels_open_as_one_ensemble(tmp_path):
@@ -167,7 +166,7 @@ def test_a_diverged_member_has_no_score_and_the_others_keep_theirs(tmp_path):
     labels = np.arange(30) % 2
     found = scored(tmp_path, {"good": sure(labels), "lost": np.full((30, 2), np.nan)}, labels)
     assert (found.score, [(one.alone, one.without) for one in found.members]) == (None, [(1, None), (None, 1)])
-    assert (found.disagreement, found.pruning.keep) == ([[0, None], [None, None]], None)
+    assert (found.disagreement, found.pruning) == ([[0, None], [None, None]], None)
 
 
 @pytest.mark.parametrize(
@@ -227,7 +226,7 @@ def test_each_way_of_reading_a_second_training_gets_its_own_answer(tmp_path, ord
                     writer.end_epoch()
     analyst = Analyst(tmp_path)
     snapshot = analyst.reader.refresh()
-    epochs = {way: queries.members(analyst.analyse(snapshot, Settings.of(restarts=way)))[-1].epoch for way in order}
+    epochs = {way: members(analyst.analyse(snapshot, Settings.of(restarts=way)))[-1].epoch for way in order}
     assert epochs == {"replace": 2, "append": 5}
 
 

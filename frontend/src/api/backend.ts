@@ -11,16 +11,22 @@ import type {
   Status,
   Sweeps,
 } from "./types";
-import type { MemberHistory, MemberProgress, Metric, Subset, Worth } from "./wire/members";
+import type { BlendFile, MemberHistory, MemberProgress, Method, MetricName, Subset, Worth } from "./wire/members";
 
 /** The settings that change how the logs are read, as query parameters. */
 export type Reading = [name: string, value: string][];
 
 export interface MemberRequest {
   name: string;
-  metric?: Metric;
+  metric?: MetricName;
+  method?: Method;
   /** The candidates that form the ensemble, if the user chose them. */
   members?: string[] | null;
+}
+
+export interface BlendRequest {
+  classes?: 1;
+  out_of_fold?: 1;
 }
 
 export interface CurveRequest {
@@ -71,7 +77,8 @@ export interface Backend {
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;
   memberProgress(name: string): Promise<MemberProgress | null>;
   memberHistory(request: MemberRequest, reading: Reading): Promise<MemberHistory>;
-  memberWorth(request: MemberRequest, moment: number, reading: Reading): Promise<Worth>;
-  /** Null where a report does not hold it. */
-  memberSubset(request: MemberRequest, moment: number, ticks: string, reading: Reading): Promise<Subset | null>;
+  memberWorth(request: MemberRequest, moment: number, reading: Reading, hardest?: number): Promise<Worth>;
+  memberBlend(request: MemberRequest, what: BlendRequest): Promise<BlendFile>;
+  /** For a report, which cannot fit a blend again: the mean of some members. Null where it does not hold it. */
+  memberSubset(request: MemberRequest, moment: number, ticks: string): Promise<Subset | null>;
 }

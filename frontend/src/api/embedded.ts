@@ -53,6 +53,7 @@ export function embeddedBackend(data: ReportData): Backend {
     memberProgress: async () => null,
     memberHistory: async (request) => members(request).history,
     memberWorth: async (request, moment) => held(members(request).worth, String(moment), "these predictions"),
+    memberBlend: async () => held({}, "", "the predictions"),
     memberSubset: async (request, moment, ticks) => members(request).subsets[moment]?.[ticks] ?? null,
   };
 }

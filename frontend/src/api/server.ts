@@ -18,6 +18,7 @@ export const serverBackend: Backend = {
   ensemble: (run, iteration) => get("ensemble", { run, iteration }),
   memberProgress: (name) => get("member_progress", { name }),
   memberHistory: (request, reading) => getMembers("member_history", request, {}, reading),
-  memberWorth: (request, moment, reading) => getMembers("member_worth", request, { moment }, reading),
-  memberSubset: (request, moment, ticks, reading) => getMembers("member_subset", request, { moment, ticks }, reading),
+  memberWorth: (request, moment, reading, hardest) => getMembers("member_worth", request, { moment, hardest }, reading),
+  memberBlend: (request, what) => getMembers("member_blend", request, { ...what }, []),
+  memberSubset: async () => null,
 };

@@ -1,10 +1,18 @@
-import type { Metric, Worth } from "../api/wire/members";
+import type { MetricName, Worth } from "../api/wire/members";
 import { formatCount } from "../text/format";
 import { Card, Scroller } from "../ui/layout";
 import { formatScore, METRIC_NAMES } from "./scores";
 
 const FIELDS = ["name", "examples", "ensemble", "blend", "best_member"] as const;
-const OF_A_CLASS: Partial<Record<Metric, string>> = { auc: "AUC against the other classes", f1: "F1 of each class" };
+const RECALL = "recall of each class";
+const OF_A_CLASS: Partial<Record<MetricName, string>> = {
+  auc: "AUC against the other classes",
+  average_precision: "average precision against the other classes",
+  f1: "F1 of each class",
+  balanced_accuracy: RECALL,
+  mcc: RECALL,
+  qwk: RECALL,
+};
 
 export function ClassesCard({ worth }: { worth: Worth }) {
   const { classes, metric, blend } = worth;

@@ -1,8 +1,8 @@
-import type { Interval, Metric } from "../api/wire/members";
+import type { Interval, MetricName } from "../api/wire/members";
 import { formatChange, formatInterval } from "./scores";
 
 interface Props {
-  metric: Metric;
+  metric: MetricName;
   gain: number | null;
   interval: Interval | null;
   /** The gain at either end of the picture, the same for all rows of a table. */

@@ -1,6 +1,7 @@
+import { useCallback } from "preact/hooks";
 import type { MemberRequest } from "../api/backend";
 import type { Overview } from "../api/types";
-import type { MemberHistory, PredictionsBrief } from "../api/wire/members";
+import type { MemberHistory, MemberWorth, PredictionsBrief, Worth } from "../api/wire/members";
 import { isLive, readMemberHistory, readMemberWorth } from "../state/data";
 import { formatCount, plural } from "../text/format";
 import { Select } from "../ui/controls";
@@ -11,16 +12,44 @@ import { Empty, Note, Recipes } from "../ui/states";
 import { BlendCard } from "./BlendCard";
 import { CalibrationCard } from "./CalibrationCard";
 import { ClassesCard } from "./ClassesCard";
-import { DisagreementCard } from "./DisagreementCard";
+import { HardestCard } from "./HardestCard";
 import { HistoryCard, momentLabel } from "./HistoryCard";
+import { LikenessCard } from "./LikenessCard";
 import { MemberChoice } from "./MemberChoice";
 import { PruningCard } from "./PruningCard";
-import { describeGain, formatScore, METRIC_NAMES, METRIC_TITLES } from "./scores";
+import { SetsCard } from "./SetsCard";
+import { describeGain, formatScore, METHOD_TITLES, METRIC_NAMES, METRIC_TITLES } from "./scores";
 import * as state from "./state";
 import { Working } from "./Working";
 import { WorthCard } from "./WorthCard";
 
-function AtMoment({ request, history }: { request: MemberRequest; history: MemberHistory }) {
+interface Asked {
+  request: MemberRequest;
+  areJobs: boolean;
+}
+
+/** The blend is what one would submit, so it leads where there is one. */
+function titleOf({ blend, members, metric, score }: Worth): string {
+  const count = blend ? members.filter((one) => one.in_blend).length : members.length;
+  const figure = `${METRIC_NAMES[metric]} ${formatScore(metric, blend ? blend.score : score)}`;
+  return `${blend ? "a blend of " : ""}${plural(count, "member")}, ${figure}`;
+}
+
+function detailsOf(worth: Worth): string {
+  const { blend, metric, members } = worth;
+  const examples = `${formatCount(worth.examples)} examples`;
+  if (!blend) return `${describeGain(worth)} Scored on ${examples}.`;
+  const { best_member, over_best: gain, over_best_interval: gain_interval } = blend;
+  const isSaved = members.some(({ file }) => file) && !worth.mixture;
+  const own = isSaved ? "" : ` The ensemble as it is has ${formatScore(metric, worth.score)}.`;
+  return `${describeGain({ ...worth, best_member, gain, gain_interval })} Cross-fitted on ${examples}.${own}`;
+}
+
+/** A job goes by its run, and by its member too where it shares the run. */
+const candidateOf = ({ name, run }: MemberWorth, { candidates }: MemberHistory) =>
+  [name, `${run}: ${name}`, run].find((one) => candidates.some((candidate) => candidate.name === one)) ?? name;
+
+function AtMoment({ request, history, areJobs }: Asked & { history: MemberHistory }) {
   const { name } = request;
   const { moments, logged } = history;
   const index = moments.find((one) => one.index === state.moment.value)?.index ?? logged - 1;
@@ -37,25 +66,47 @@ function AtMoment({ request, history }: { request: MemberRequest; history: Membe
       options={moments.map((one) => [String(one.index), momentLabel(one, logged)] as const)}
     />
   );
-  const score = worth && `${METRIC_NAMES[worth.metric]} ${formatScore(worth.metric, worth.score)}`;
+  const tick = useCallback(
+    (names: string[]) => {
+      const kept = worth?.members.filter((one) => names.includes(one.name)) ?? [];
+      if (isLive())
+        state.chooseMembers(
+          kept.map((one) => candidateOf(one, history)),
+          areJobs,
+        );
+      else state.leftOut.value = worth?.members.filter((one) => !kept.includes(one)).map((one) => one.name) ?? [];
+    },
+    [worth, history, areJobs],
+  );
   return (
     <div class="stack">
-      <Headline title={worth ? `${name}: ${plural(worth.members.length, "member")}, ${score}` : name} aside={picker}>
-        {worth && `${describeGain(worth)} Scored on ${formatCount(worth.examples)} examples.`}
+      <Headline title={worth ? `${name}: ${titleOf(worth)}` : name} aside={picker}>
+        {worth && detailsOf(worth)}
       </Headline>
       {worth ? (
         <>
+          {worth.members
+            .filter(({ suspect }) => suspect)
+            .map((member) => (
+              <Note key={member.name} tone="warning">
+                <strong>
+                  {member.name} is suspect{member.in_blend ? "" : ", and left out of the blend"}.
+                </strong>{" "}
+                {member.suspicion}
+              </Note>
+            ))}
           {worth.notes.map((note) => (
             <Note key={note} tone={note.startsWith("Left out") ? "warning" : "info"}>
               {note}
             </Note>
           ))}
-          {worth.blend && <BlendCard worth={worth} blend={worth.blend} />}
+          {worth.blend && <BlendCard worth={worth} blend={worth.blend} request={request} />}
+          {worth.sets.length > 0 && <SetsCard worth={worth} />}
           <WorthCard worth={worth} request={request} moment={index} />
           {worth.members.length > 1 && (
             <div class="card-pair">
-              {worth.pruning && <PruningCard worth={worth} pruning={worth.pruning} />}
-              <DisagreementCard worth={worth} />
+              {worth.pruning && <PruningCard worth={worth} pruning={worth.pruning} tick={tick} />}
+              <LikenessCard worth={worth} />
             </div>
           )}
           {worth.reliability && (
@@ -64,6 +115,7 @@ function AtMoment({ request, history }: { request: MemberRequest; history: Membe
               <ClassesCard worth={worth} />
             </div>
           )}
+          {worth.hardest.length > 0 && <HardestCard worth={worth} request={request} moment={index} />}
           {moments.length > 1 && <HistoryCard worth={worth} history={history} current={index} onChoose={choose} />}
         </>
       ) : (
@@ -73,9 +125,13 @@ function AtMoment({ request, history }: { request: MemberRequest; history: Membe
   );
 }
 
-function Scores({ request }: { request: MemberRequest }) {
+function Scores({ request, areJobs }: Asked) {
   const { data: history, error } = readMemberHistory(request);
-  return history ? <AtMoment request={request} history={history} /> : <Working name={request.name} error={error} />;
+  return history ? (
+    <AtMoment request={request} history={history} areJobs={areJobs} />
+  ) : (
+    <Working name={request.name} error={error} />
+  );
 }
 
 const detailOf = ({ members, jobs }: PredictionsBrief) =>
@@ -99,9 +155,11 @@ export function MembersView({ overview: { predictions } }: { overview: Overview 
   const { name, jobs, members } = current;
   const { data: usual, error } = readMemberHistory({ name });
   const metric = usual?.metrics.find((one) => one === state.metric.value && one !== usual.metric);
-  // Where one job logged all the members, there is no doubt about who they are.
-  const canChoose = isLive() && usual && usual.candidates.length > 1 && (jobs === 0 || jobs === members);
-  const request = { name, metric, members: (canChoose && state.chosen.value) || undefined };
+  const methods = usual?.methods[metric ?? usual.metric] ?? [];
+  const method = methods.slice(1).find((one) => isLive() && one === state.method.value);
+  const canChoose = isLive() && usual && usual.candidates.length > 1;
+  const areJobs = jobs === members;
+  const request = { name, metric, method, members: (canChoose && state.chosen.value) || undefined };
   const choices = predictions.map((one) => ({ name: one.name, detail: detailOf(one) }));
   const sidebar = (
     <>
@@ -115,15 +173,25 @@ export function MembersView({ overview: { predictions } }: { overview: Overview 
             }}
             options={usual.metrics.map((one) => [one, METRIC_TITLES[one]] as const)}
           />
+          {isLive() && usual.candidates.length > 1 && (
+            <Select
+              label="Blend by"
+              value={method ?? methods[0] ?? ""}
+              onChange={(chosen) => {
+                state.method.value = chosen;
+              }}
+              options={methods.map((one) => [one, METHOD_TITLES[one]] as const)}
+            />
+          )}
         </SidebarSection>
       )}
       <RunChoice title="Ensembles" choices={choices} current={name} onChoose={state.chooseEnsemble} />
-      {canChoose && <MemberChoice candidates={usual.candidates} noun={jobs === 0 ? "Members" : "Jobs"} />}
+      {canChoose && <MemberChoice candidates={usual.candidates} areJobs={areJobs} />}
     </>
   );
   return (
     <ViewLayout sidebar={sidebar}>
-      {usual ? <Scores request={request} /> : <Working name={name} error={error} />}
+      {usual ? <Scores request={request} areJobs={areJobs} /> : <Working name={name} error={error} />}
     </ViewLayout>
   );
 }

@@ -10,18 +10,15 @@ import { Card } from "../ui/layout";
 import { LineSample } from "../ui/Swatch";
 import { INK } from "../ui/theme";
 import { formatScore, METRIC_NAMES } from "./scores";
-import { leftOut } from "./state";
 
 const pruningTable = ({ steps }: Pruning): Table => ({
   header: ["members", "added", "held_out", "chosen_on", "params"],
   rows: steps.map((step, index) => [index + 1, step.added, step.score, step.chosen_on, step.params]),
 });
 
-function tickFirst({ steps }: Pruning, count: number): void {
-  leftOut.value = steps.slice(count).map(({ added }) => added);
-}
+type Tick = (names: string[]) => void;
 
-function chartOf({ metric }: Worth, pruning: Pruning): ChartModel {
+function chartOf({ metric }: Worth, pruning: Pruning, tick: Tick): ChartModel {
   const { steps, keep } = pruning;
   const lineOf = (label: string, color: string, y: Line["y"]) => ({
     label,
@@ -31,9 +28,9 @@ function chartOf({ metric }: Worth, pruning: Pruning): ChartModel {
     read: (index: number) => ({
       place: plural(index + 1, "member"),
       value: formatScore(metric, y[index]),
-      note: `adds ${steps[index]?.added} · ${formatParams(steps[index]?.params)} parameters`,
+      note: `adds ${steps[index]?.added}${steps[index]?.params ? ` · ${formatParams(steps[index]?.params)} parameters` : ""}`,
     }),
-    open: (index: number) => tickFirst(pruning, index + 1),
+    open: (index: number) => tick(steps.slice(0, index + 1).map(({ added }) => added)),
   });
   const heldOut = lineOf(
     "held-out half",
@@ -57,21 +54,21 @@ function chartOf({ metric }: Worth, pruning: Pruning): ChartModel {
   };
 }
 
-export function PruningCard({ worth, pruning }: { worth: Worth; pruning: Pruning }) {
-  const model = useMemo(() => chartOf(worth, pruning), [worth, pruning]);
+export function PruningCard({ worth, pruning, tick }: { worth: Worth; pruning: Pruning; tick: Tick }) {
+  const model = useMemo(() => chartOf(worth, pruning, tick), [worth, pruning, tick]);
   const { keep, steps, summary } = pruning;
   const kept = steps.slice(0, keep ?? 0).map(({ added }) => added);
   return (
     <Card
       title="Pruning"
-      subtitle={`${METRIC_NAMES[worth.metric]} by members kept`}
+      subtitle={`the blend's ${METRIC_NAMES[worth.metric]} by members kept`}
       download={{ title: `Pruning ${worth.run}`, svg: () => chartSvg(model), table: () => pruningTable(pruning) }}
     >
       {summary && (
         <p class="card-text">
           <strong>{summary}.</strong>{" "}
           {kept.length < steps.length && (
-            <Button look="link" onClick={() => tickFirst(pruning, kept.length)}>
+            <Button look="link" onClick={() => tick(kept)}>
               Tick {formatList(kept)}
             </Button>
           )}
@@ -83,7 +80,7 @@ export function PruningCard({ worth, pruning }: { worth: Worth; pruning: Pruning
           <LineSample color={INK.accent} /> scored on {formatCount(pruning.held_out_examples)} held-out examples
         </li>
         <li>
-          <LineSample color={INK.muted} dash="dashed" /> on the other half, which chose the members
+          <LineSample color={INK.muted} dash="dashed" /> on the other half, which chose and fitted them
         </li>
       </ul>
     </Card>

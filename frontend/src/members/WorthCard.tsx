@@ -1,20 +1,32 @@
 import type { MemberRequest } from "../api/backend";
-import type { Subset, Worth } from "../api/wire/members";
+import type { MemberWorth, Subset, Worth } from "../api/wire/members";
 import { toggled } from "../collections";
 import type { Table } from "../export/csv";
-import { readMemberSubset } from "../state/data";
+import { isLive, readMemberSubset } from "../state/data";
 import { formatNumber, formatParams } from "../text/format";
 import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { Card, Scroller } from "../ui/layout";
 import { Name } from "../ui/Name";
+import { Swatch } from "../ui/Swatch";
 import { Failure } from "../ui/states";
 import { memberColor } from "../ui/theme";
 import { GainCells, reachOf } from "./Gain";
 import { formatChange, formatScore, METRIC_TITLES } from "./scores";
 import { leftOut } from "./state";
 
-const FIELDS = ["name", "weight", "params", "alone", "without", "adds", "log_loss", "calibration_error"] as const;
+const FIELDS = [
+  "name",
+  "weight",
+  "params",
+  "alone",
+  "without",
+  "blend_without",
+  "adds",
+  "log_loss",
+  "calibration_error",
+  "suspect",
+] as const;
 
 const worthTable = ({ members }: Worth): Table => ({
   header: [...FIELDS, "adds_low", "adds_high"],
@@ -58,7 +70,7 @@ function TotalRow({ label, worth, subset }: { label: string; worth: Worth; subse
 
 export function WorthCard({ worth, request, moment }: { worth: Worth; request: MemberRequest; moment: number }) {
   const { members, metric } = worth;
-  const ticks = members.map(({ name }) => !leftOut.value.includes(name));
+  const ticks = members.map(({ name }) => isLive() || !leftOut.value.includes(name));
   const count = ticks.filter(Boolean).length;
   const partial = count < members.length;
   const { data: subset, error } = partial
@@ -75,10 +87,16 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
       </th>
     ));
   const short = shortenerOf(members.map(({ name }) => name));
+  const label = ({ name, suspect }: MemberWorth) => (
+    <>
+      <Name name={name} short={short} />
+      {suspect && <span class="suspect">suspect: {suspect}</span>}
+    </>
+  );
   return (
     <Card
       title="Each member's worth"
-      subtitle="untick members to score the rest"
+      subtitle={isLive() ? "alone, and to the others" : "untick members to score the mean of the rest"}
       download={{ title: `Members of ${worth.run}`, table: () => worthTable(worth) }}
       actions={partial && <Button onClick={() => leaveOut([])}>Tick all</Button>}
     >
@@ -91,7 +109,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
                 "Weight",
                 hasSizes(worth) && "Parameters",
                 `${METRIC_TITLES[metric]} alone`,
-                "Ensemble without it",
+                worth.blend ? "Blend without it" : "Ensemble without it",
                 "Adds",
               )}
               <th>95% interval</th>
@@ -102,27 +120,39 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
             {members.map((member, index) => (
               <tr key={member.name}>
                 <th scope="row">
-                  <label class="checkbox" title={member.file ?? undefined}>
-                    <input
-                      type="checkbox"
-                      style={{ "--mark": memberColor(index) }}
-                      checked={ticks[index]}
-                      onChange={() => leaveOut(toggled(leftOut.value, member.name))}
-                    />
-                    <Name name={member.name} short={short} />
-                  </label>
+                  {isLive() ? (
+                    <span class="member-name" title={member.file ?? undefined}>
+                      <Swatch color={memberColor(index)} />
+                      {label(member)}
+                    </span>
+                  ) : (
+                    <label class="checkbox" title={member.file ?? undefined}>
+                      <input
+                        type="checkbox"
+                        aria-label={member.name}
+                        style={{ "--mark": memberColor(index) }}
+                        checked={ticks[index]}
+                        onChange={() => leaveOut(toggled(leftOut.value, member.name))}
+                      />
+                      {label(member)}
+                    </label>
+                  )}
                 </th>
                 <td class="number">{formatNumber(member.weight, 3)}</td>
                 {hasSizes(worth) && <td class="number">{formatParams(member.params)}</td>}
                 <td class="number">{formatScore(metric, member.alone)}</td>
-                <td class="number">{formatScore(metric, member.without)}</td>
+                <td class="number">{formatScore(metric, worth.blend ? member.blend_without : member.without)}</td>
                 <GainCells metric={metric} gain={member.adds} interval={member.adds_interval} reach={reach} />
                 <ProbabilityCells worth={worth} of={member} />
               </tr>
             ))}
           </tbody>
           <tbody aria-live="polite">
-            <TotalRow label="All together" worth={worth} subset={worth.mixture ?? worth} />
+            <TotalRow
+              label={worth.blend ? "All together, unfitted" : "All together"}
+              worth={worth}
+              subset={worth.mixture ?? worth}
+            />
             {worth.mixture && <TotalRow label="Its own output" worth={worth} subset={worth} />}
             {partial && <TotalRow label={`The ${count} ticked`} worth={worth} subset={subset} />}
           </tbody>
@@ -131,9 +161,11 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
       <Failure error={error} />
       <p class="card-text muted fine-print">
         {subset === null && "This report does not hold that subset's score; open the logs in TensorBoard. "}
-        “Adds” is how much better the ensemble is with the member than without it, the other weights scaled back to
-        their old sum. It has a colour where its interval leaves out 0, which chance alone does for one member in
-        twenty.
+        “Adds” is how much better the{" "}
+        {worth.blend
+          ? "cross-fitted blend is than one fitted without the member"
+          : "ensemble is with the member than without it"}
+        . It has a colour where its interval leaves out 0, which chance alone does for one member in twenty.
         {metric === "accuracy" && ` One example is ${formatNumber(100 / worth.examples, 2)} pt.`}
         {partial && " A subset picked by these scores tends to do worse on new examples than it does here."}
       </p>

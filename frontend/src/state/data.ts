@@ -3,6 +3,7 @@ import { batch, computed, signal } from "@preact/signals";
 import type {
   Backend,
   BatchRequest,
+  BlendRequest,
   CurveRequest,
   MemberRequest,
   StandingsRequest,
@@ -62,6 +63,11 @@ export const readEnsemble = (run: string, iteration: number | null) =>
 
 export const askMemberProgress = (name: string) => backend.memberProgress(name);
 
+export const askBlendFile = (request: MemberRequest, what: BlendRequest) => backend.memberBlend(request, what);
+
+export const askHardest = async (request: MemberRequest, moment: number, count: number) =>
+  (await backend.memberWorth(request, moment, reading.value, count)).hardest;
+
 export const readMemberHistory = (request: MemberRequest) =>
   cache.read(`history ${JSON.stringify(request)}`, readingStamp.value, () =>
     backend.memberHistory(request, reading.value),
@@ -74,7 +80,7 @@ export const readMemberWorth = (request: MemberRequest, moment: number) =>
 
 export const readMemberSubset = (request: MemberRequest, moment: number, ticks: string) =>
   cache.read(`subset ${moment} ${ticks} ${JSON.stringify(request)}`, readingStamp.value, () =>
-    backend.memberSubset(request, moment, ticks, reading.value),
+    backend.memberSubset(request, moment, ticks),
   );
 
 async function checkStatus(refresh: boolean): Promise<void> {

@@ -22,7 +22,8 @@ export const ALL_RECIPES: Recipe[] = [KERAS, ["PyTorch", `${GRAPH}\n${SCALARS}`]
 const WRITER = 'with tb_ensemble_plugin.Writer("logs/run") as writer:\n    writer.';
 
 export const MEMBER_RECIPES: Recipe[] = [
-  ["Saved files", 'tensorboard --logdir logs --ensemble_predictions "*/val.npy" --ensemble_labels labels.npy'],
+  ["Saved files", 'np.save("logs/oof_lgbm.npy", probabilities)\nnp.save("logs/labels.npy", labels)'],
+  ["Under other names", 'tensorboard --logdir logs --ensemble_predictions "*/val.npy" --ensemble_labels labels.npy'],
   ["While training", `${WRITER}add_predictions({"wide": wide_probabilities, "deep": deep_probabilities}, labels)`],
 ];
 export const OPTIMIZER_RECIPES: Recipe[] = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,15 +15,18 @@ from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.predictions.files import outputs
 from tb_ensemble_plugin.predictions.files.columns import (
     FIRST_UNNAMED,
+    ROW_NUMBERS,
     Columns,
+    InMemory,
     Unusable,
-    is_text,
     listed,
     read_columns,
-    side_by_side,
 )
 from tb_ensemble_plugin.predictions.files.finding import Chosen, distinct_names
-from tb_ensemble_plugin.predictions.files.labels import Labels, labels_in
+from tb_ensemble_plugin.predictions.files.folds import fold_column, rows_of_fold, stacked_tables, stitched
+from tb_ensemble_plugin.predictions.files.gaps import gaps_in
+from tb_ensemble_plugin.predictions.files.labels import FOLD, TARGET, TRUTH, Labels, labels_in
+from tb_ensemble_plugin.predictions.files.layouts import Layout, layout_of
 from tb_ensemble_plugin.predictions.files.rows import Joined, joined
 from tb_ensemble_plugin.predictions.loaded import Damaged, Loaded
 from tb_ensemble_plugin.predictions.progress import Progress
@@ -31,6 +34,7 @@ from tb_ensemble_plugin.predictions.scores import Predictions
 
 MAX_MEMBERS = 1000
 MAX_NUMBERS = 250_000_000
+_MAX_FILES = 10_000
 _NUMBERS_IN_FLOAT64 = 50_000_000
 
 
@@ -39,20 +43,62 @@ class SavedFiles:
     """The files as they were last seen. Equal ones give equal predictions."""
 
     members: tuple[Chosen, ...]
-    labels: Chosen
-    own_output: Chosen | None
+    labels: tuple[Chosen, ...]
+    """One, or one for each fold."""
+    own_output: Chosen | None = None
+    folds: Chosen | None = None
+    apply: tuple[Chosen, ...] = ()
+    like: Chosen | None = None
+    sets: tuple[OtherSet, ...] = ()
+    may_lack_labels: bool = False
+    """Whether `labels` is only a member's file, in the hope that it holds them."""
+
+    @property
+    def to_fit(self) -> SavedFiles:
+        return replace(self, apply=(), like=None, sets=())
+
+
+@dataclass(frozen=True)
+class OtherSet:
+    name: str
+    files: SavedFiles
+    is_found: bool = False
+    """By its name, which is then a word in its paths."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assembled(Loaded):
+    """With how the files were read, so that the test predictions can be read alike."""
+
+    labels: Labels
+    classes: outputs.Classes | None
+    key: str | None
+    layout: Layout
+    is_turned: bool
+    identities: Mapping[str, str]
+    """Each member's path, with no fold in it, and with its column if it shares the file."""
+    columns: Mapping[str, tuple[str, ...]]
+    """By member, those that were taken of its file."""
+    readings: Mapping[str, outputs.Reading | None]
+    width: int
+    """Of the first member's outputs, as they were saved."""
+
+    def turned(self, columns: Columns) -> Columns:
+        return {name: one.swapaxes(0, 1) if self.is_turned and one.ndim > 1 else one for name, one in columns.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class _Member:
-    name: str | None
-    """None for the ensemble's own output."""
+    identity: str
     path: str
     own: Joined
+    columns: tuple[str, ...]
+    name: str | None = None
+    """None for the ensemble's own output."""
 
 
 @contextlib.contextmanager
-def _reporting(path: str, problems: list[Problem]) -> Iterator[None]:
+def reporting(path: str, problems: list[Problem]) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
@@ -60,92 +106,174 @@ def _reporting(path: str, problems: list[Problem]) -> Iterator[None]:
         problems.append(Problem(path, str(error)))
 
 
-def assemble(files: SavedFiles, progress: Progress) -> Loaded:
-    """Raises Damaged if that leaves no labels or no member."""
+@contextlib.contextmanager
+def _needing(path: str, problems: Sequence[Problem] = ()) -> Iterator[None]:
+    """Around what nothing can be scored without."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Unusable as error:
+        raise Damaged(*problems, Problem(path, str(error))) from None
+
+
+def assemble(files: SavedFiles, progress: Progress, known: outputs.Classes | None = None) -> Assembled:
+    """`known` are the classes of another set of examples. Raises Damaged if that leaves no labels or no member."""
     problems: list[Problem] = []
     labels = _labels(files)
-    members = _of_the_same_examples(_read(files, labels, problems, progress), labels, problems)
-    if not (proper := [member for member in members if member.name is not None]):
+    folds, labelled = _folds(files, labels), len(labels.values)
+    members = _of_the_same_examples(_read(files, labels, folds, problems, progress), labels, problems)
+    if not any(member.name is not None for member in members):
         raise Damaged(*problems or [Problem(labels.name, "holds the labels, and no other file matches the glob")])
-    labelled, rows, key = len(labels.values), members[0].own.rows, proper[0].own.key
-    if rows is not None:
-        labels = replace(labels, values=labels.values[rows])
-    if len(files.members) == 1:
-        members = [*_members_within(proper[0], labels), *members[1:]]
-    classes = outputs.classes_of(labels, [one.own.outputs for one in members if one.name is not None])
-    if classes and len(classes.names) < 2:
-        raise Damaged(*problems, Problem(labels.name, f"holds only one class, {listed(classes.names)}"))
-    notes = _notes_on_labels(labels, labelled, classes, members[0].own.outputs, key)
-    if unused := proper[0].own.unused:
-        taken = listed(proper[0].own.outputs)
-        notes.append(f"Of {proper[0].path}, {taken} is scored and not {listed(unused)}. FILE:COLUMN picks a column.")
-    values: dict[str | None, NDArray[Any]] = {}
-    paths, readings = [], defaultdict(list)
-    del proper
-    while members:  # Each file's numbers are let go as soon as they are converted.
-        member = members.pop(0)
-        with _reporting(member.path, problems):
-            if classes is None:
-                converted, reading = outputs.targets(member.own.outputs, labels), None
-            else:
-                converted, reading = outputs.probabilities(member.own.outputs, classes, labels)
-            values[member.name] = np.ascontiguousarray(converted)
-            readings[reading].append(member.name or member.path)
-            paths += [member.path] * (member.name is not None)
+    first = next(replace(member.own, outputs={}) for member in members if member.name is not None)
+    rows = np.arange(labelled) if first.rows is None else first.rows
+    notes = _notes_on_files(members, len(rows), labelled)
+    is_gap, causes = gaps_in([member.own.outputs for member in members], labels.take(rows))
+    if causes:
+        members = [_with(one, {name: own[~is_gap] for name, own in one.own.outputs.items()}) for one in members]
+    rows = rows[~is_gap]
+    labels = labels.take(rows)
+    members, layout = _split(members, labels, problems)
+    with _needing(labels.name, problems):
+        proper = [member.own.outputs for member in members if member.name is not None]
+        if not proper:
+            raise Damaged(*problems)
+        classes = outputs.among(known, labels) if known else outputs.classes_of(labels, proper)
+        notes += [*causes, *outputs.notes_on_classes(classes, proper[0])]
+        width = outputs.width_of(proper[0])
+        del proper
+    values, readings, members = _converted(members, classes, labels, problems)
     own_output = values.pop(None, None)
     if not values:
         raise Damaged(*problems)
-    notes += [f"{reading.value}: {listed(names)}." for reading, names in readings.items() if reading]
-    truth = classes.of_examples if classes else labels.values.reshape(len(labels.values), -1).astype(np.float64)
-    names, weights = tuple(map(str, values)), np.full(len(values), 1 / len(values))
+    by_reading = defaultdict(list)
+    for member in members:
+        by_reading[readings[member.name]].append(member.name or member.path)
+    notes += [f"{reading.value}: {listed(names)}." for reading, names in by_reading.items() if reading]
     predictions = Predictions(
-        names, weights, truth, tuple(values.values()), own_output, classes.names if classes else ()
+        names=tuple(map(str, values)),
+        weights=np.full(len(values), 1 / len(values)),
+        labels=classes.of_examples if classes else labels.values.reshape(len(rows), -1).astype(np.float64),
+        values=tuple(values.values()),
+        own_output=own_output,
+        classes=classes.names if classes else (),
+        is_multi_label=labels.are_several,
+        ids=_ids(first, labels, is_gap, rows),
+        folds=_numbered(folds[rows], files.folds) if files.folds and folds is not None else None,
+        are_ranks=outputs.Reading.RANKS in by_reading,
     )
-    return Loaded(predictions, len(truth), dict(zip(names, paths, strict=True)), tuple(notes), tuple(problems))
+    named = {member.name: member for member in members if member.name is not None}
+    return Assembled(
+        predictions,
+        len(rows),
+        {name: member.path for name, member in named.items()},
+        tuple(notes),
+        tuple(problems),
+        labels=labels,
+        classes=classes,
+        key=first.key,
+        layout=layout,
+        is_turned=first.is_turned,
+        identities={name: member.identity for name, member in named.items()},
+        columns={name: member.columns for name, member in named.items()},
+        readings={name: readings[name] for name in named},
+        width=width,
+    )
+
+
+def _with(member: _Member, columns: Columns) -> _Member:
+    return replace(member, own=replace(member.own, outputs=columns))
 
 
 def _labels(files: SavedFiles) -> Labels:
-    file, predicted = files.labels.file, {}
-    try:
-        table = read_columns(file)
+    file, column, predicted = files.labels[0].file, files.labels[0].column, {}
+    with _needing(file.name):
+        tables = [read_columns(one.file) for one in files.labels]
+        table = stacked_tables(tables, [one.file.name for one in files.labels]) if len(tables) > 1 else tables[0]
+        has_truth = any(map(TRUTH.fullmatch, table)) or (len(table) > 2 and any(map(TARGET.fullmatch, table)))
+        if files.may_lack_labels and not has_truth:
+            raise Unusable("has no labels in it or beside it; give --labels, or [predictions] in tb-ensemble.toml")
         if len(table) > 1 or FIRST_UNNAMED in table:
             with contextlib.suppress(Unusable):  # It is reported when its turn comes.
-                others = [one.file for one in files.members if one.file.location != file.location]
+                own = {one.file.location for one in files.labels}
+                others = [one.file for one in files.members if one.file.location not in own]
                 predicted = read_columns(others[0]) if others else {}
         # pandas heads a column that has no name with a 0, which only the number of rows tells from a label.
         lengths = {len(column) + 1 for column in predicted.values()}
         if list(table) == [FIRST_UNNAMED] and len(cells := table[FIRST_UNNAMED]) in lengths and cells[0] in (0, "0"):
             table = {FIRST_UNNAMED: cells[1:]}
-        with np.errstate(all="ignore"):
-            return labels_in(file.name, table, files.labels.column, predicted)
-    except Unusable as error:
-        raise Damaged(Problem(file.name, str(error))) from None
+        return labels_in(file.name, table, column, predicted)
 
 
-def _read(files: SavedFiles, labels: Labels, problems: list[Problem], progress: Progress) -> list[_Member]:
+def _folds(files: SavedFiles, labels: Labels) -> NDArray[Any] | None:
+    """Those that were named, or else the labels' own column, which only places the files of folds that lack ids."""
+    if files.folds is None:
+        return next((one for name, one in labels.table.items() if FOLD.fullmatch(name)), None)
+    with _needing(files.folds.file.name):
+        is_beside_labels = files.folds.file.location == files.labels[0].file.location
+        return fold_column(
+            labels.table if is_beside_labels else read_columns(files.folds.file), files.folds.column, labels
+        )
+
+
+def _numbered(folds: NDArray[Any], chosen: Chosen) -> NDArray[Any]:
+    distinct, numbers = np.unique(folds, return_inverse=True)
+    if len(distinct) < 2:
+        raise Damaged(Problem(chosen.file.name, "puts all the examples in one fold; it takes two to cross-fit"))
+    return numbers
+
+
+def _ids(first: Joined, labels: Labels, is_gap: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    named = [labels.table.get(first.key or ""), *(one for name, one in labels.ids.items() if name != ROW_NUMBERS)]
+    named += [None if first.own_ids is None else first.own_ids[~is_gap], rows]
+    return next(one for one in named if one is not None)
+
+
+def _read(
+    files: SavedFiles, labels: Labels, folds: NDArray[Any] | None, problems: list[Problem], progress: Progress
+) -> list[_Member]:
     # A glob may take in the labels' own file, which is a member only if it holds predictions too.
-    chosen = [one for one in files.members if one.file.location != files.labels.file.location or _predicts(one, labels)]
-    if len(chosen) > MAX_MEMBERS:
-        raise Damaged(Problem(chosen[0].file.name, f"is one of {len(chosen):,} members; the limit is {MAX_MEMBERS:,}"))
-    names = distinct_names([one.file.name for one in chosen]) if chosen else []
-    if len(set(names)) < len(names):  # One file is named twice, with different columns.
-        names = distinct_names([f"{one.file.name}/{one.column or 'all'}.column" for one in chosen])
-    named: list[tuple[str | None, Chosen]] = list(zip(names, chosen, strict=True))
-    named += [(None, files.own_output)] if files.own_output else []
-    members, numbers = [], 0
-    for done, (name, one) in enumerate(named):
-        progress("Reading the predictions", done, len(named))
-        with _reporting(one.file.name, problems):
-            own = joined(read_columns(one.file), one.column, labels)
-            size = sum(column.size for column in own.outputs.values())
+    own = {one.file.location for one in files.labels}
+    chosen = [one for one in files.members if one.file.location not in own or _predicts(one, labels)]
+    if len(chosen) > _MAX_FILES:
+        raise Damaged(Problem(chosen[0].file.name, f"is one of {len(chosen):,} files; the limit is {_MAX_FILES:,}"))
+    is_by_column = len({one.file.name for one in chosen}) < len(chosen)  # One file is named with several columns.
+    everything = [*chosen, *([files.own_output] if files.own_output else [])]
+    parts, paths, whole, numbers = [], {}, [], 0
+    for done, one in enumerate(everything):
+        progress("Reading the predictions", done, len(everything))
+        with reporting(one.file.name, problems):
+            part = joined(read_columns(one.file), one.column, labels, rows_of_fold(one.file.name, folds))
+            size = sum(column.size for column in part.outputs.values())
             if (numbers := numbers + size) > MAX_NUMBERS:
                 limit = f"takes the members past the limit of {MAX_NUMBERS:,} numbers; open fewer of them"
                 raise Damaged(Problem(one.file.name, limit))
-            if size * len(named) > _NUMBERS_IN_FLOAT64 and labels.distinct is not None:
-                halved = {key: c.astype(np.float32) for key, c in own.outputs.items() if c.dtype in ("f8", "f2")}
-                own = replace(own, outputs=own.outputs | halved)
-            members.append(_Member(name, one.file.name, own))
-    return members
+            if size * len(everything) > _NUMBERS_IN_FLOAT64 and labels.distinct is not None:
+                halved = {key: c.astype(np.float32) for key, c in part.outputs.items() if c.dtype in ("f8", "f2")}
+                part = replace(part, outputs=part.outputs | halved)
+            if done == len(chosen):
+                whole.append(_Member(one.file.name, one.file.name, part, ()))
+            else:
+                identity = f"{one.file.name}/{one.column or 'all'}" if is_by_column else one.file.name
+                parts.append((identity, part))
+                paths[identity] = one.file.name
+    members = stitched(parts, len(labels.values))
+    if len(members) > MAX_MEMBERS:
+        raise Damaged(Problem(members[0][1][0], f"is one of {len(members):,} members; the limit is {MAX_MEMBERS:,}"))
+    identities = [identity for identity, _, _ in members]
+    # A file that could not be read still counts, so that the others keep their names.
+    unread = (
+        [one.file.name for one in chosen if one.file.name not in paths.values()] if len(members) == len(parts) else []
+    )
+    is_named = all(isinstance(one.file, InMemory) for one in chosen) and not is_by_column
+    names = (
+        identities
+        if is_named or not members
+        else distinct_names([f"{one}.column" if is_by_column else one for one in (*identities, *unread)])
+    )
+    return [
+        _Member(identity, paths[its[0]], part, tuple(part.outputs), name)
+        for name, (identity, its, part) in zip(names, members, strict=False)
+    ] + whole
 
 
 def _predicts(chosen: Chosen, labels: Labels) -> bool:
@@ -178,38 +306,43 @@ def _of_the_same_examples(members: list[_Member], labels: Labels, problems: list
     return kept
 
 
-def _members_within(member: _Member, labels: Labels) -> list[_Member]:
-    """A file that stands alone may hold a column, or an array, for each member."""
-    columns = member.own.outputs
-    if len(columns) == 1 or len(columns) > MAX_MEMBERS or _are_one_members(columns, labels):
-        return [member]
-    return [_Member(name, member.path, replace(member.own, outputs={name: one})) for name, one in columns.items()]
+def _split(members: Sequence[_Member], labels: Labels, problems: list[Problem]) -> tuple[list[_Member], Layout]:
+    """A file may hold a column, an array or a block of columns for each of several members."""
+    is_alone = sum(member.name is not None for member in members) == 1
+    found, first = [], None
+    for member in members:
+        with reporting(member.path, problems):
+            layout = Layout() if member.name is None else layout_of(member.own.outputs, labels, is_alone)
+            first = first or layout
+            for part, columns in layout.split(member.own.outputs).items():
+                name = (part if is_alone else f"{member.name}/{part}") if part else member.name
+                found.append(
+                    replace(_with(member, columns), name=name, identity=f"{member.identity}/{part}".rstrip("/"))
+                )
+    if len(found) > MAX_MEMBERS + 1:
+        raise Damaged(Problem(found[0].path, f"makes {len(found):,} members; the limit is {MAX_MEMBERS:,}"))
+    return found, first or Layout()
 
 
-def _are_one_members(columns: Columns, labels: Labels) -> bool:
-    """Whether they are its classes or targets."""
-    if any(column.ndim > 1 or is_text(column) for column in columns.values()):
-        return False
-    if labels.distinct is None:
-        return labels.values.ndim > 1
-    with np.errstate(all="ignore"):
-        if np.mean(np.abs(side_by_side(columns).sum(axis=1) - 1) < 0.02) > 0.9:
-            return True
-    count = labels.one_hot_width or len(labels.distinct)
-    return count > 2 and (len(columns) == count or is_text(labels.values) or bool(labels.one_hot_width))
+def _converted(
+    members: list[_Member], classes: outputs.Classes | None, labels: Labels, problems: list[Problem]
+) -> tuple[dict[str | None, NDArray[Any]], dict[str | None, outputs.Reading | None], list[_Member]]:
+    """Empties `members`, so that each file's numbers are let go as soon as they are converted."""
+    values, readings, kept = {}, {}, []
+    while members:
+        member = members.pop(0)
+        with reporting(member.path, problems):
+            converted, readings[member.name] = outputs.converted(member.own.outputs, classes, labels)
+            values[member.name] = np.ascontiguousarray(converted)
+            kept.append(_with(member, {}))
+    return values, readings, kept
 
 
-def _notes_on_labels(
-    labels: Labels, labelled: int, classes: outputs.Classes | None, first: Columns, key: str | None
-) -> list[str]:
-    notes = []
-    if len(labels.values) < labelled:
-        notes.append(f"Joined by {key}, the members cover {len(labels.values):,} of the {labelled:,} labelled rows.")
-    if classes and classes.is_guessed and not outputs.named_classes(list(first), classes):
-        if outputs.width_of(first) > 1:
-            notes.append(f"The columns are taken to be the classes in sorted order: {listed(classes.names)}.")
-        elif len(classes.names) == 2 and next(iter(first.values())).dtype.kind == "f":
-            notes.append(f"Each number is taken to be for the class {classes.names[1]}.")
-    if classes is None and labels.values.ndim > 1 and np.isin(labels.values, (0, 1)).all():
-        notes.append("An example may have several labels here, so each is scored as a number from 0 to 1.")
+def _notes_on_files(members: Sequence[_Member], covered: int, labelled: int) -> list[str]:
+    first, notes = next(member for member in members if member.name is not None), []
+    if covered < labelled:
+        notes.append(f"Joined by {first.own.key}, the members cover {covered:,} of the {labelled:,} labelled rows.")
+    if first.own.unused:
+        taken, unused = listed(first.own.outputs), listed(first.own.unused)
+        notes.append(f"Of {first.path}, {taken} is scored and not {unused}. FILE:COLUMN picks a column.")
     return notes

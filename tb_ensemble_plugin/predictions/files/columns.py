@@ -5,7 +5,9 @@ Nothing is unpickled, and no size that a file claims is believed.
 
 from __future__ import annotations
 
+import contextlib
 import csv
+import datetime
 import gzip
 import io
 import math
@@ -13,6 +15,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -22,6 +25,7 @@ from numpy.typing import NDArray
 from tb_ensemble_plugin.logs.csv_reader import NO_VALUE, Kind, columns_in, rows_in
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
+from tb_ensemble_plugin.predictions.files.margins import ends_in_a_summary, without_title
 
 Columns = dict[str, NDArray[Any]]
 """Text is an array of `str` objects. The one column of a `.npy` file has no name."""
@@ -32,6 +36,7 @@ ROW_NUMBERS = "(index)"
 """Stands for the first column's missing name, under which pandas saves its index."""
 FIRST_UNNAMED = "(column 1)"
 _ROWS_SAMPLED = 200
+_MOST_SUMMARIES = 2
 _KINDS: dict[str, Kind] = {"i": "int64", "f": "float64", "O": "string"}
 
 
@@ -39,22 +44,40 @@ class Unusable(Exception):
     """Its text reads on from the file's name."""
 
 
-def read_columns(file: File) -> Columns:
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """Stands for a file."""
+
+    name: str
+    columns: Columns
+    size = 0
+
+    @property
+    def location(self) -> str:
+        return str(id(self))
+
+
+def read_columns(file: File | InMemory, as_text: bool = False) -> Columns:
+    """`as_text` leaves the cells of a CSV file as they are spelled."""
+    if isinstance(file, InMemory):
+        return file.columns
     name = file.name.lower()
-    is_array = name.endswith((".npy", ".npz"))
+    is_array = name.endswith((".npy", ".npz", ".parquet", ".pq"))
     if not is_array and not name.endswith((".csv", ".tsv", ".txt", ".gz")):
-        raise Unusable("is not a .npy, .npz or CSV file")
+        raise Unusable("is not a .npy, .npz, CSV or Parquet file")
     _check_size(file.size, MAX_ARRAY_BYTES if is_array else MAX_TEXT_BYTES)
     try:
         data = file.read()
         if data.startswith(LFS_POINTER):
             raise Unusable(IS_LFS_POINTER)
+        if name.endswith((".parquet", ".pq")):
+            return _parquet(data)
         if is_array:
-            return _archive(data) if data.startswith(b"PK") else _named("", _array(data))
+            return _archive(data) if data.startswith(b"PK") else array_columns("", _array(data))
         if name.endswith(".gz"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_TEXT_BYTES + 1)
             _check_size(len(data), MAX_TEXT_BYTES)
-        return _table(decoded(data))
+        return _table(decoded(data), as_text)
     except (
         OSError,
         ValueError,
@@ -128,9 +151,9 @@ def _array(data: bytes) -> NDArray[Any]:
     return np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(shape, order="F" if is_fortran else "C")
 
 
-def _named(name: str, array: NDArray[Any]) -> Columns:
+def array_columns(name: str, array: NDArray[Any]) -> Columns:
     if array.dtype.names:
-        return {key: one for field in array.dtype.names for key, one in _named(field, array[field]).items()}
+        return {key: one for field in array.dtype.names for key, one in array_columns(field, array[field]).items()}
     if not array.ndim or not array.size or array.dtype.kind not in "biufUS":
         return {}
     array = array.astype(str).astype(object) if array.dtype.kind in "US" else array
@@ -146,7 +169,7 @@ def _archive(data: bytes) -> Columns:
         for entry in entries:
             try:
                 with archive.open(entry) as stream:
-                    columns |= _named(entry.filename.removesuffix(".npy"), _array(stream.read(entry.file_size)))
+                    columns |= array_columns(entry.filename.removesuffix(".npy"), _array(stream.read(entry.file_size)))
             except _Pickled as error:  # Settings are often saved beside the numbers.
                 refusal = error
     if refusal and not columns:
@@ -154,13 +177,61 @@ def _archive(data: bytes) -> Columns:
     return columns
 
 
-def _table(text: str) -> Columns:
-    text = text.lstrip("\n").removeprefix("# ")  # NumPy's savetxt writes its header as a comment.
-    text = re.sub(r"\Asep=.\n", "", text)  # A line for Excel.
+def _parquet(data: bytes) -> Columns:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+        cells = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
+        _check_size(max(8 * cells, sum(group.total_byte_size for group in groups)), MAX_ARRAY_BYTES)
+        table = file.read()
+    except pyarrow.ArrowException as error:
+        raise Unusable(f"cannot be read: {error}") from None
+    columns: Columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        columns |= array_columns(ROW_NUMBERS if name == "__index_level_0__" else name, as_array(column))
+    return columns
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    """A column of a data frame, as numbers or as text."""
+    array = np.asarray(value)
+    if array.dtype.kind != "O":
+        return array.astype(str) if array.dtype.kind == "M" else array
+    if not any(isinstance(cell, str) for cell in array.flat):
+        with contextlib.suppress(TypeError, ValueError):
+            return np.array(array.tolist(), np.float64)  # Numbers with gaps, or a row of them in each cell.
+    return np.array([str(cell) if isinstance(cell, str | datetime.date) else "" for cell in array.flat]).reshape(
+        array.shape
+    )
+
+
+def _table(text: str, as_text: bool) -> Columns:
+    text = re.sub(r"\Asep=.\n", "", text.lstrip("\n"))  # A line for Excel.
+    text = without_title(text).removeprefix("# ")  # NumPy's savetxt writes its header as a comment.
+    table = _parsed(text)
+    for _ in range(_MOST_SUMMARIES):
+        if ends_in_a_summary(table):
+            text = text.rstrip("\n").rpartition("\n")[0] + "\n"
+            table = _parsed(text)
+    if not as_text or not table:
+        return table
+    rows = list(filter(any, rows_in(text, _delimiter(text))))[-len(next(iter(table.values()))) :]
+    return {name: np.array(cells, object) for name, cells in zip(table, zip(*rows, strict=True), strict=False)}
+
+
+def _delimiter(text: str) -> str:
     first = text.partition("\n")[0]
     delimiter = next((mark for mark in "\t;," if mark in re.sub('"[^"]*"', "", first)), ",")
     if delimiter not in first and " " in first.strip() and _numbers(first.split()) is not None:
         delimiter = " "
+    return delimiter
+
+
+def _parsed(text: str) -> Columns:
+    delimiter, first = _delimiter(text), text.partition("\n")[0]
     filled = filter(any, rows_in(text, delimiter))
     rows = list(islice(filled, _ROWS_SAMPLED))
     # The first rows give the names and the kinds. If all the others fit them, the library reads the lot.
@@ -199,7 +270,7 @@ def _is_header(first: list[str], rows: list[list[str]]) -> bool:
         return len(first) > 1 or not any(row[0] == first[0] for row in rows[1:])
     # pandas numbers columns that have no names.
     numbered = [str(index) for index in range(len(first))]
-    if first[0] == "" and first[1:] == numbered[:-1]:
+    if first[0] == "" and len(rows) > 1 and rows[1][0] and all(map(str.isdigit, first[1:])):
         return True
     if first == numbered and len(first) > 2:
         return True

@@ -5,62 +5,99 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from typing import Any
 
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.stores import store_at
+from tb_ensemble_plugin.predictions.files.columns import InMemory
+from tb_ensemble_plugin.predictions.files.memory import Given, given_in
 
 Path = str | os.PathLike[str]
 
-SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".csv.gz")
-_WITH_COLUMN = re.compile(r"(.*\.(?:npy|npz|csv|tsv|gz)):([^/\\]+)", re.I | re.S)
+Source = str | Given
+"""A path or glob, relative to the logdir and with an optional `:COLUMN`; or an array or a data frame."""
+
+SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".csv.gz", ".parquet", ".pq")
+SETTINGS_KEYS = ("files", "labels", "ensemble_output", "folds", "apply", "like")
+_WITH_COLUMN = re.compile(r"(.*\.(?:npy|npz|csv|tsv|gz|parquet|pq)):([^/\\]+)", re.I | re.S)
+_SPEAKS_OF_PREDICTIONS = re.compile(r"oof|pred|prob|label|truth|submission|^y[_.]", re.I)
 _MAX_PATTERN = 1000
 
 
 @dataclass(frozen=True)
 class PredictionFiles:
-    """As the user named them: relative to the logdir, and each with an optional `:COLUMN`."""
+    """As the user named them."""
 
-    globs: tuple[str, ...]
-    labels: str
-    own_output: str | None = None
+    globs: tuple[Source, ...]
+    labels: Source
+    own_output: Source | None = None
+    folds: Source | None = None
+    apply: tuple[Source, ...] = ()
+    like: Source | None = None
 
     @staticmethod
     def of(
-        predictions: Path | Iterable[Path] | None, labels: Path | None, own_output: Path | None = None
+        predictions: Any,
+        labels: Any,
+        own_output: Any = None,
+        folds: Any = None,
+        apply: Any = None,
+        like: Any = None,
     ) -> PredictionFiles | None:
         """Raises ValueError if one is given without the other."""
-        if predictions is None and labels is None and own_output is None:
+        if all(one is None for one in (predictions, labels, own_output, folds, apply, like)):
             return None
-        listed = [predictions] if isinstance(predictions, str | os.PathLike) else list(predictions or ())
-        if not listed or not labels:
+        globs, answers = sources_of(predictions), source_of(labels, "labels")
+        if not globs or not answers:
             raise ValueError("give both the predictions and the labels")
-        files = PredictionFiles(
-            tuple(map(_as_pattern, listed)), _as_pattern(labels), _as_pattern(own_output) if own_output else None
-        )
-        if not all(0 < len(pattern) <= _MAX_PATTERN for pattern in files.patterns):
-            raise ValueError(f"a path or glob must have 1 to {_MAX_PATTERN:,} characters")
-        return files
+        singles = source_of(own_output, "ensemble_output"), source_of(folds, "folds")
+        return PredictionFiles(globs, answers, *singles, sources_of(apply), source_of(like, "like"))
 
     @staticmethod
     def of_settings(table: Mapping[str, str]) -> PredictionFiles | None:
         """From the settings file, which may be a stranger's, and so cannot name files beyond the logdir."""
-        files = PredictionFiles.of(table.get("files"), table.get("labels"), table.get("ensemble_output"))
+        files = PredictionFiles.of(*map(table.get, SETTINGS_KEYS))
         for pattern in files.patterns if files else ():
             if posixpath.normpath(pattern).split("/")[0] in ("", "..") or re.match(r"~|[a-zA-Z]:/", pattern):
                 raise ValueError(f"{pattern} lies outside the logdir, where only a flag can point")
         return files
 
     @property
+    def _sources(self) -> list[Source | None]:
+        return [*self.globs, self.labels, self.own_output, self.folds, *self.apply, self.like]
+
+    @property
     def patterns(self) -> list[str]:
-        return [*self.globs, self.labels, *([self.own_output] if self.own_output else [])]
+        return [one for one in self._sources if isinstance(one, str)]
+
+    @property
+    def is_in_memory(self) -> bool:
+        return any(isinstance(one, Given) for one in self._sources)
+
+
+def source_of(value: Any, name: str) -> Source | None:
+    if not isinstance(value, str | os.PathLike):
+        return None if value is None else Given(name, value)
+    if not 0 < len(pattern := os.fspath(value).replace(os.sep, "/")) <= _MAX_PATTERN:
+        raise ValueError(f"a path or glob must have 1 to {_MAX_PATTERN:,} characters")
+    return pattern
+
+
+def sources_of(value: Any) -> tuple[Source, ...]:
+    if value is None:
+        return ()
+    if isinstance(value, Mapping) or hasattr(value, "shape"):
+        return tuple(given_in(value, "predictions"))
+    listed = [value] if isinstance(value, str | os.PathLike) else value
+    return tuple(filter(None, (source_of(one, f"member_{index}") for index, one in enumerate(listed))))
 
 
 @dataclass(frozen=True)
 class Chosen:
-    file: File
+    file: File | InMemory
     column: str | None
 
 
@@ -71,19 +108,32 @@ class FileFinder:
         self.named = named
         self._roots = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
         self._watched: frozenset[str] = frozenset()
+        self._has_searched = False
 
     def matching(self, pattern: str) -> list[Chosen]:
         """In the order of their names, with 2 before 10. Raises OSError if a folder is there but cannot be listed."""
         self._watched |= {_parts(pattern)[0][-1]}
         return _matching(self._roots, pattern)
 
+    def everything(self) -> list[Chosen]:
+        self._has_searched = True
+        try:
+            return _matching(self._roots, "**/*")
+        except OSError:  # The reader reports it.
+            return []
+
     def is_watched(self, basename: str) -> bool:
         """For the reader, so that a new or changed file of a kind that was asked for makes a new snapshot."""
         return any(_fits(basename, part) for part in self._watched) and basename.lower().endswith(SUFFIXES)
 
+    def is_noticed(self, basename: str) -> bool:
+        """The same for files that nobody asked for, which may yet be taken for part of a data set."""
+        could_be_found = self._has_searched and basename.lower().endswith(SUFFIXES)
+        return could_be_found or speaks_of_predictions(basename) or self.is_watched(basename)
 
-def _as_pattern(path: Path) -> str:
-    return os.fspath(path).replace(os.sep, "/")
+
+def speaks_of_predictions(basename: str) -> bool:
+    return bool(_SPEAKS_OF_PREDICTIONS.search(basename)) and basename.lower().endswith(SUFFIXES)
 
 
 def _parts(pattern: str) -> tuple[list[str], str | None]:

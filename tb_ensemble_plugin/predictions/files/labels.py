@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,25 @@ class Labels:
         could_be = self.values.ndim == 1 and (is_text(self.values) or is_whole(self.values))
         return np.unique(self.values) if could_be else None
 
+    @cached_property
+    def class_names(self) -> tuple[str, ...]:
+        """None where they cannot be classes."""
+        if self.one_hot_width:
+            count = self.one_hot_width
+            return self.columns if len(self.columns) == count else tuple(map(str, range(count)))
+        distinct = [] if self.distinct is None else self.distinct.tolist()
+        return tuple(one if isinstance(one, str) else str(int(one)) for one in distinct)
+
+    @cached_property
+    def are_several(self) -> bool:
+        """Whether an example may have any number of them."""
+        return self.values.ndim > 1 and bool(np.isin(self.values, (0, 1)).all())
+
+    def take(self, rows: NDArray[Any]) -> Labels:
+        if len(rows) == len(self.values):
+            return self
+        return replace(self, values=self.values[rows], table={name: one[rows] for name, one in self.table.items()})
+
 
 def is_key(column: NDArray[Any]) -> bool:
     """Whether it could tell the rows apart."""
@@ -67,6 +86,10 @@ def id_columns(columns: Columns) -> Columns:
 
 def labels_in(name: str, table: Columns, column: str | None, predicted: Collection[str]) -> Labels:
     """`predicted` names the columns of a member's file, which are often those of the labels."""
+    truths = {name: _truth_values(one) for name, one in table.items() if is_text(one)}
+    truths = {name: one for name, one in truths.items() if one is not None}
+    if column is None and len(truths) > 1:  # As from `pandas.get_dummies`. One such column holds two classes' names.
+        table = table | truths
     chosen = _label_columns(table, predicted) if column is None else pick(table, column)
     [first, *others] = chosen.values()
     values = side_by_side(chosen) if others or first.ndim > 1 else first
@@ -79,6 +102,12 @@ def labels_in(name: str, table: Columns, column: str | None, predicted: Collecti
     if _is_one_hot(values):
         return Labels(name, values.argmax(axis=1), tuple(chosen), values.shape[1], table)
     return Labels(name, values, tuple(chosen), None, table)
+
+
+def _truth_values(column: NDArray[Any]) -> NDArray[Any] | None:
+    if column.ndim > 1 or not set(column.tolist()) <= {"True", "False", "TRUE", "FALSE", "true", "false"}:
+        return None
+    return np.isin(column, ["True", "TRUE", "true"])
 
 
 def _is_one_hot(values: NDArray[Any]) -> bool:

@@ -1,16 +1,13 @@
 """The Members view. A *moment* is one of the times at which predictions were logged.
 
-Its routes take `name`, and may take `metric`, and a `member` for each candidate that is to form the ensemble.
+Its routes take `name`, and may take `metric`, `method`, and a `member` for each candidate that is to take part.
 """
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
-
+from tb_ensemble_plugin.predictions.metrics import MetricName
+from tb_ensemble_plugin.predictions.results import Cause, Method, Subset, Worth
 from tb_ensemble_plugin.record import Record
-from tb_ensemble_plugin.wire.types.common import Column
-
-Metric: TypeAlias = Literal["accuracy", "log_loss", "auc", "f1", "mse", "mae"]
 
 
 class PredictionsBrief(Record):
@@ -32,6 +29,7 @@ class Candidate(Record):
     name: str
     is_member: bool
     """Unless the user chooses others."""
+    suspect: Cause | None
 
 
 class MemberHistory(Record):
@@ -39,9 +37,11 @@ class MemberHistory(Record):
 
     logged: int
     moments: list[MomentScores]
-    metric: Metric
+    metric: MetricName
     """The one asked for, if it is among `metrics`, and else their first."""
-    metrics: list[Metric]
+    metrics: list[MetricName]
+    methods: dict[str, list[Method]]
+    """Those that suit each metric, the default first."""
     candidates: list[Candidate]
 
 
@@ -53,112 +53,15 @@ class MemberProgress(Record):
     total: int
 
 
-class Subset(Record):
-    """`internal/member_subset?moment=INDEX&ticks=0110`, with a digit for each member."""
+class BlendFile(Record):
+    """`internal/member_blend`, which may take `classes` and `out_of_fold`."""
 
-    score: float | None
-    log_loss: float | None
-    calibration_error: float | None
-    params: int | None
-
-
-class Interval(Record):
-    """A paired 95% interval of a gain."""
-
-    low: float
-    high: float
-    beyond_noise: bool
-
-
-class Reliability(Record):
-    """A point for each bin of confidence that holds examples."""
-
-    confidence: list[float]
-    accuracy: list[float]
-    examples: list[int]
-
-
-class MemberWorth(Record):
-    name: str
-    run: str | None
-    file: str | None
-    weight: float
-    params: int | None
-    alone: float | None
-    without: float | None
-    adds: float | None
-    """Positive where the ensemble is better with it."""
-    adds_interval: Interval | None
-    log_loss: float | None
-    calibration_error: float | None
-    log_loss_without: float | None
-    calibration_error_without: float | None
-    reliability: Reliability | None
-
-
-class Blend(Record):
-    weights: list[float]
-    """In the members' order, fitted on all the examples."""
-    score: float | None
-    """Cross-fitted: each example is scored under the weights that the other folds chose."""
-    fitted_to: Metric
-    folds: int
-    mean_score: float | None
-    over_mean: float | None
-    over_mean_interval: Interval | None
-    over_best: float | None
-    over_best_interval: Interval | None
-    reliability: Reliability | None
-    summary: str
-
-
-class ClassScores(Record):
-    name: str
-    examples: int
-    ensemble: float | None
-    blend: float | None
-    best_member: float | None
-
-
-class PruningStep(Subset):
-    added: str
-    chosen_on: float | None
-
-
-class Pruning(Record):
-    keep: int | None
-    summary: str | None
-    held_out_examples: int
-    steps: list[PruningStep]
-    """The first member, the first two, and so on; scored on the half that did not choose them."""
-
-
-class Worth(Subset):
-    """`internal/member_worth?moment=INDEX`, and each ensemble of `tb-ensemble members`."""
-
-    run: str
-    runs: list[str]
-    task: Literal["classification", "regression"]
-    metric: Metric
-    epoch: int | None
-    examples: int
-    given_examples: int
-    mixture: Subset | None
-    """The members' weighted sum, where `score` is that of the ensemble's own output."""
-    best_member: str | None
-    gain: float | None
-    gain_interval: Interval | None
-    members: list[MemberWorth]
-    blend: Blend | None
-    reliability: Reliability | None
-    classes: list[ClassScores]
-    disagreement: list[Column]
-    pruning: Pruning | None
-    notes: list[str]
+    suffix: str
+    base64: str
 
 
 class ReportedMetric(Record):
-    """`worth` and `subsets` are by the moment's index, and `subsets` then by ticks."""
+    """`worth` and `subsets` are by the moment's index, and `subsets` then by a digit for each member."""
 
     history: MemberHistory
     worth: dict[str, Worth]

@@ -13,29 +13,36 @@ const MOST_SHOWN = 60;
 /** Text stays legible on this much of the colour, in either theme. */
 const DEEPEST_SHADE = 45;
 
-const disagreementTable = ({ members, disagreement }: Worth): Table => ({
+const likenessTable = ({ members, error_correlation }: Worth): Table => ({
   header: ["member", ...members.map(({ name }) => name)],
-  rows: members.map(({ name }, index) => [name, ...(disagreement[index] ?? [])]),
+  rows: members.map(({ name }, index) => [name, ...(error_correlation[index] ?? [])]),
 });
 
-export function DisagreementCard({ worth }: { worth: Worth }) {
+export function LikenessCard({ worth }: { worth: Worth }) {
   const members = worth.members.slice(0, MOST_SHOWN);
-  const disagreement = worth.disagreement.slice(0, MOST_SHOWN).map((row) => row.slice(0, MOST_SHOWN));
-  const classifies = worth.task === "classification";
-  const largest = Math.max(...disagreement.map((row) => Math.max(...row.map((cell) => cell ?? 0))));
-  const text = (cell: number | null) =>
-    cell === null ? MISSING : classifies ? `${(100 * cell).toFixed(1)}%` : formatNumber(cell, 2);
+  const likeness = worth.error_correlation.slice(0, MOST_SHOWN).map((row) => row.slice(0, MOST_SHOWN));
+  const pairs = likeness.flatMap((row, at) => row.slice(0, at)).filter((cell) => cell !== null);
+  const [least, most] = [Math.min(1, ...pairs), Math.max(-1, ...pairs)];
+  const text = (cell: number | null) => (cell === null ? MISSING : cell.toFixed(least > 0.9 ? 3 : 2));
+  const share = (cell: number) => (most > least ? (cell - least) / (most - least) : 0.5);
   const shade = (cell: number | null) =>
-    `color-mix(in srgb, var(--series-0) ${cell ? DEEPEST_SHADE * (0.12 + (0.88 * cell) / largest) : 0}%, var(--surface))`;
+    `color-mix(in srgb, var(--series-0) ${cell === null ? 0 : DEEPEST_SHADE * (0.12 + 0.88 * share(cell))}%, var(--surface))`;
+  const apart = (row: number, column: number) => {
+    const cell = worth.disagreement[row]?.[column] ?? null;
+    if (cell === null) return "";
+    return worth.task === "classification"
+      ? `; they differ on ${(100 * cell).toFixed(1)}% of the examples`
+      : `; their mean squared difference is ${formatNumber(cell, 2)}`;
+  };
   const short = shortenerOf(members.map(({ name }) => name));
   const dense = members.length > MOST_WITH_FIGURES;
   return (
     <Card
-      title="Disagreement"
-      subtitle={classifies ? "share of examples on which two members differ" : "mean squared difference of two members"}
-      download={{ title: `Disagreement in ${worth.run}`, table: () => disagreementTable(worth) }}
+      title="Likeness"
+      subtitle="correlation of two members' errors"
+      download={{ title: `Likeness in ${worth.run}`, table: () => likenessTable(worth) }}
     >
-      <Scroller label="Disagreement of each pair" class="heat-scroller">
+      <Scroller label="Likeness of each pair" class="heat-scroller">
         <table class={dense ? "heat dense" : "heat"}>
           <thead>
             <tr>
@@ -54,11 +61,11 @@ export function DisagreementCard({ worth }: { worth: Worth }) {
                   <Swatch color={memberColor(row)} /> <span class="muted">{row + 1}</span>{" "}
                   <Name name={name} short={short} />
                 </th>
-                {disagreement[row]?.map((cell, column) => (
+                {likeness[row]?.map((cell, column) => (
                   <td
                     key={column}
-                    style={{ background: shade(cell) }}
-                    title={`${name} and ${members[column]?.name}: ${text(cell)}`}
+                    style={{ background: shade(row === column ? null : cell) }}
+                    title={`${name} and ${members[column]?.name}: ${text(cell)}${apart(row, column)}`}
                   >
                     {row !== column && <span class={dense ? "offscreen" : undefined}>{text(cell)}</span>}
                   </td>
@@ -69,8 +76,8 @@ export function DisagreementCard({ worth }: { worth: Worth }) {
         </table>
       </Scroller>
       <p class="card-text muted fine-print">
-        The strongest colour is {text(largest)}. Members that never differ repeat each other; one that differs from all
-        is either valuable or wrong.
+        The stronger the colour, the more two members make the same mistakes. A blend gains most from good members that
+        are unlike.
         {worth.members.length > MOST_SHOWN && ` The first ${MOST_SHOWN} members are shown; the download has all.`}
       </p>
     </Card>
