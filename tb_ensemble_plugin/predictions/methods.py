@@ -82,7 +82,8 @@ class Space:
         logs: NDArray[Any] = np.log(outputs.clip(self.floors[member]))
         if self.kind == "log":
             return logs
-        return logs[:, 1:] - logs[:, :1] if self.is_binary else logs - np.log((1 - outputs).clip(self.floors[member]))
+        against = logs[:, :1] if self.is_binary else np.log((1 - outputs).clip(self.floors[member]))
+        return np.asarray((logs[:, 1:] if self.is_binary else logs) - against)
 
     def outputs(self, summed: Floats) -> Floats:
         if self.kind in ("plain", "log1p"):

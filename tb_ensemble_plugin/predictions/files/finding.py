@@ -8,14 +8,24 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.stores import store_at
-from tb_ensemble_plugin.predictions.files.columns import InMemory
-from tb_ensemble_plugin.predictions.files.memory import Given, given_in
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.predictions.files.columns import InMemory
 
 Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """An array or a data frame: one member's predictions, a table of several members, or the labels."""
+
+    name: str
+    value: Any
+
 
 Source = str | Given
 """A path or glob, relative to the logdir and with an optional `:COLUMN`; or an array or a data frame."""
@@ -89,8 +99,10 @@ def source_of(value: Any, name: str) -> Source | None:
 def sources_of(value: Any) -> tuple[Source, ...]:
     if value is None:
         return ()
-    if isinstance(value, Mapping) or hasattr(value, "shape"):
-        return tuple(given_in(value, "predictions"))
+    if isinstance(value, Mapping):
+        return tuple(Given(str(name), one) for name, one in value.items())
+    if hasattr(value, "shape"):
+        return (Given("predictions", value),)
     listed = [value] if isinstance(value, str | os.PathLike) else value
     return tuple(filter(None, (source_of(one, f"member_{index}") for index, one in enumerate(listed))))
 

@@ -86,8 +86,7 @@ def id_columns(columns: Columns) -> Columns:
 
 def labels_in(name: str, table: Columns, column: str | None, predicted: Collection[str]) -> Labels:
     """`predicted` names the columns of a member's file, which are often those of the labels."""
-    truths = {name: _truth_values(one) for name, one in table.items() if is_text(one)}
-    truths = {name: one for name, one in truths.items() if one is not None}
+    truths = {name: values for name, one in table.items() if (values := _truth_values(one)) is not None}
     if column is None and len(truths) > 1:  # As from `pandas.get_dummies`. One such column holds two classes' names.
         table = table | truths
     chosen = _label_columns(table, predicted) if column is None else pick(table, column)
@@ -105,7 +104,11 @@ def labels_in(name: str, table: Columns, column: str | None, predicted: Collecti
 
 
 def _truth_values(column: NDArray[Any]) -> NDArray[Any] | None:
-    if column.ndim > 1 or not set(column.tolist()) <= {"True", "False", "TRUE", "FALSE", "true", "false"}:
+    if (
+        not is_text(column)
+        or column.ndim > 1
+        or not set(column.tolist()) <= {"True", "False", "TRUE", "FALSE", "true", "false"}
+    ):
         return None
     return np.isin(column, ["True", "TRUE", "true"])
 

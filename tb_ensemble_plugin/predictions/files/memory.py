@@ -2,29 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from tb_ensemble_plugin.predictions.files.columns import ROW_NUMBERS, Columns, InMemory, array_columns, as_array
+from tb_ensemble_plugin.predictions.files.finding import Given
 
 
-@dataclass(frozen=True, eq=False)
-class Given:
-    """One member's predictions, a table with several members, or the labels."""
-
-    name: str
-    value: Any
-
-    def in_memory(self) -> InMemory:
-        return InMemory(self.name, _columns(self.value))
-
-
-def given_in(value: Any, name: str) -> list[Given]:
-    """A mapping has a member for each key."""
-    if isinstance(value, Mapping):
-        return [Given(str(key), one) for key, one in value.items()]
-    return [Given(name, value)]
+def in_memory(given: Given) -> InMemory:
+    return InMemory(given.name, _columns(given.value))
 
 
 def _columns(value: Any) -> Columns:

@@ -19,6 +19,7 @@ from tb_ensemble_plugin.predictions.files.finding import (
     sources_of,
 )
 from tb_ensemble_plugin.predictions.files.folds import without_fold
+from tb_ensemble_plugin.predictions.files.memory import in_memory
 from tb_ensemble_plugin.predictions.loaded import Damaged
 from tb_ensemble_plugin.predictions.sources import EnsemblePredictions
 
@@ -72,7 +73,7 @@ def _files(finder: FileFinder, sources: tuple[Source, ...], problems: list[Probl
     found: list[Chosen] = []
     for source in sources:
         if not isinstance(source, str):
-            found.append(Chosen(source.in_memory(), None))
+            found.append(Chosen(in_memory(source), None))
             continue
         try:
             found += (files := finder.matching(source))
