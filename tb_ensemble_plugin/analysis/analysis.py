@@ -55,7 +55,12 @@ class Analysis:
     @lazy
     def snapshot(self) -> Snapshot:
         with self._lock:
-            return with_tables_as_runs(self._as_read, self.settings, all_producers(), self.cache)
+            snapshot = with_tables_as_runs(self._as_read, self.settings, all_producers(), self.cache)
+            if not (saved := [one.saved for one in self._saved[0] if one.saved]):
+                return snapshot
+            from tb_ensemble_plugin.predictions.jobs import with_jobs_as_runs
+
+            return with_jobs_as_runs(snapshot, saved, self.cache)
 
     @lazy
     def _curves(self) -> tuple[dict[str, Experiment], list[Problem]]:
@@ -163,12 +168,18 @@ class Analysis:
         from tb_ensemble_plugin.predictions.sources import find_sources
 
         logged = find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)), self.cache)
+        # Files that were only found come after what was logged on purpose.
+        is_named = self.finder.named or self.settings.predictions
+        first, second = (self._saved, logged) if is_named else (logged, self._saved)
+        return [*first[0], *second[0]], [*first[1], *second[1]]
+
+    @lazy
+    def _saved(self) -> tuple[list[EnsemblePredictions], list[Problem]]:
         try:
             named = self.finder.named or PredictionFiles.of_settings(dict(self.settings.predictions))
         except ValueError as error:
-            return logged[0], [Problem(FILE_NAME, f"its [predictions] are ignored: {error}"), *logged[1]]
-        saved = self.saved_predictions(named, with_the_rest=True) if named else self._unnamed_predictions()
-        return [*saved[0], *logged[0]] if named else [*logged[0], *saved[0]], [*saved[1], *logged[1]]
+            return [], [Problem(FILE_NAME, f"its [predictions] are ignored: {error}")]
+        return self.saved_predictions(named, with_the_rest=True) if named else self._unnamed_predictions()
 
     def saved_predictions(
         self, named: PredictionFiles, with_the_rest: bool = False
@@ -179,11 +190,13 @@ class Analysis:
 
     def _unnamed_predictions(self) -> tuple[list[EnsemblePredictions], list[Problem]]:
         """The logdir is searched only if some file's name speaks of predictions or labels."""
-        from tb_ensemble_plugin.predictions.files.saved import find_unnamed
-
         files = (one for folder in self._as_read.folders.values() for one in folder.files.items())
         paths = {name: file.name for name, file in files if speaks_of_predictions(name)}
-        found = find_unnamed(self.finder) if paths else []
+        if not paths:
+            return [], []
+        from tb_ensemble_plugin.predictions.files.saved import find_unnamed
+
+        found = find_unnamed(self.finder)
         unread = [(path, kind) for name, path in paths.items() if not found and (kind := kind_by_name(name))]
         return found, [Problem(path, why) for topic, path, why in lines_for(unread) if topic == "predictions"]
 

@@ -8,6 +8,7 @@ from sklearn import metrics
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.predictions.files.pairing import paired
+from tests.events import Log
 from tests.predictions.support import classifiers, detectors, regressors, softmax
 
 BINARY, CHANCES = detectors([1, 1.2, 1.4, 1.6], 300)
@@ -195,3 +196,25 @@ def test_files_are_found_by_their_names_as_they_appear(tmp_path, member, test, l
 )
 def test_a_test_file_is_paired_by_the_words_that_name_its_member(ours, theirs):
     assert paired(dict(zip("ab", ours, strict=True)), theirs[::-1]) == {"a": [1], "b": [0]}
+
+
+@pytest.mark.parametrize("path", ["{}/oof.npy", "oof_{}.npy"])
+def test_a_job_that_saved_only_predictions_has_a_row_beside_those_that_logged(tmp_path, path):
+    Log(tmp_path / "lgb").scalar("val/auc", 0.5, 0)
+    np.save(tmp_path / "labels.npy", BINARY)
+    for name, member in {"lgb": CHANCES[0], "forest": CHANCES[1], "mixed": CHANCES[2][::-1]}.items():
+        (tmp_path / path.format(name)).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / path.format(name), member)
+    board = tbe.load(tmp_path).compare()
+    assert [(row.experiment, row.best) for row in board.rows] == [("forest", pytest.approx(AUCS[1])), ("lgb", 0.5)]
+    assert [(one.path, one.message[:10]) for one in board.problems] == [(path.format("mixed"), "is suspect")]
+
+
+@pytest.mark.parametrize("logged", [metrics.log_loss(BINARY, CHANCES[0]), 0.123])
+def test_such_a_job_is_ranked_by_loss_only_where_the_others_loss_is_seen_to_be_the_log_loss(tmp_path, logged):
+    Log(tmp_path / "lgb").scalar("val/loss", logged, 0)
+    (tmp_path / "forest").mkdir()
+    for path, array in {"labels": BINARY, "lgb/oof": CHANCES[0], "forest/oof": CHANCES[1]}.items():
+        np.save(tmp_path / path, array)
+    best = {row.experiment: row.best for row in tbe.load(tmp_path).compare("loss").rows}
+    assert best["forest"] == (None if logged == 0.123 else pytest.approx(metrics.log_loss(BINARY, CHANCES[1])))
