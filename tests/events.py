@@ -34,10 +34,12 @@ def float32(value):
 class Log:
     """One event file. Every call is on disk when it returns."""
 
-    def __init__(self, folder, clock=None, purge_step=None):
+    def __init__(self, folder, clock=None, purge_step=None, process=None):
         self.clock = clock or Clock()
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.path = Path(folder, f"events.out.tfevents.{self.clock():.3f}.host")
+        if process:  # Its id and the count of its files, as real writers end their names.
+            self.path = Path(folder, f"events.out.tfevents.{int(self.clock())}.host.{process}")
         self._file = self.path.open("ab", buffering=0)
         self.add(Event(wall_time=self.clock(), file_version="brain.Event:2"))
         if purge_step is not None:

@@ -1,5 +1,7 @@
 """A training loop as people write them, which knows the true epoch of every point that it logs."""
 
+import itertools
+import math
 import random
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,6 +11,29 @@ from tests.events import Clock, Log, float32
 COUNTERS = ("global", "global", "global", "batch_index", "epoch_index")
 VALIDATIONS = (None, "last_step", "next_step", "index", "index_from_1", "own_counter", "own_batches", "batch_index")
 MARKERS = (None, None, None, "row_after", "row_before", "at_start", "at_end", "after_validation", "summary", "fraction")
+
+
+class Job:
+    """The processes that log into one folder, with their open files."""
+
+    def __init__(self, folder, seed=0, ranks=1):
+        self.folder, self.rng, self.clock, self.ranks = folder, random.Random(seed), Clock(), ranks
+        self._ids = itertools.count(100)
+        self.new_process()
+
+    def new_process(self, purge_step=None):
+        self.clock.now += 600
+        self._processes = [(next(self._ids), itertools.count()) for _ in range(self.ranks)]
+        self.new_files(purge_step)
+
+    def new_files(self, purge_step=None):
+        self._logs, self._purge_step = {}, purge_step
+
+    def open(self, run, rank=0):
+        if (run, rank) not in self._logs:
+            pid, files = self._processes[rank]
+            self._logs[run, rank] = Log(self.folder / run, self.clock, self._purge_step, f"{pid}.{next(files)}")
+        return self._logs[run, rank]
 
 
 @dataclass
@@ -31,6 +56,13 @@ class Loop:
     """Each is the number of batches done when it died, and the number done at the checkpoint it went on from."""
     purge: bool = False
     counts_afresh: bool = False
+    validate_every: int = 1
+    """In epochs."""
+    learning: tuple | None = None
+    """How far along its learning curve the model is at the start and at the end. Without it, the losses are noise."""
+    steps_before: int = 0
+    """Those of earlier trainings on the same counter."""
+    prefix: str = ""
 
     @staticmethod
     def drawn(rng: random.Random):
@@ -87,34 +119,51 @@ class Loop:
     def ends(self):
         return [sum(self.lengths[: epoch + 1]) for epoch in range(len(self.lengths))]
 
+    @property
+    def runs(self):
+        """The folders of training and of validation."""
+        return ("train", "val") if self.validation_folder else (".", ".")
+
     def run(self, folder, seed=0):
+        return self.run_in(Job(folder, seed))
+
+    def run_in(self, job):
         """Logs the loop, and returns the values of the surviving timeline by (run, tag) and epoch."""
-        rng, clock, kept, begin = random.Random(seed), Clock(), [], 0
+        kept, begin = [], 0
         for died, checkpoint in [*self.crashes, (sum(self.lengths) - self.stop_short, None)]:
-            kept = [point for point in kept if point[0] <= begin] + self._attempt(folder, clock, rng, begin, died)
+            if begin:
+                job.new_process(begin * (not self.counts_afresh) + self.first_step if self.purge else None)
+            kept = [point for point in kept if point[0] <= begin] + self._attempt(job, begin, died)
             begin = checkpoint
         truth = defaultdict(lambda: defaultdict(list))
         for _, key, epoch, value in kept:
             truth[key][epoch].append(value)
         return truth
 
-    def _attempt(self, folder, clock, rng, begin, end):
-        runs = ("train", "val") if self.validation_folder else (".", ".")
-        origin = begin if self.counts_afresh else 0
-        purge = begin - origin + self.first_step if self.purge and begin else None
-        logs = {run: Log(folder / run, clock, purge) for run in dict.fromkeys(runs)}
-        points, ends = [], self.ends
+    def _value(self, rng, tag, done):
+        if self.learning is None or "loss" not in tag:
+            return rng.random()
+        start, end = self.learning
+        progress = start + (end - start) * done / sum(self.lengths)
+        return (0.3 + 2 * math.exp(-5 * progress)) * math.exp(rng.gauss(0, 0.06))
 
-        def log(run, tag, step):
-            value = float32(rng.random())
-            logs[run].scalar(tag, value, step)
-            points.append((done + 1, (run, tag), epoch, value))
+    def _attempt(self, job, begin, end):
+        runs, points, ends = self.runs, [], self.ends
+        origin = begin if self.counts_afresh else -self.steps_before
+        for run in dict.fromkeys(runs):
+            job.open(run)
+
+        def log(run, tag, step, ranks=1):
+            for rank in range(ranks):
+                value = float32(self._value(job.rng, tag, done))
+                job.open(run, rank).scalar(self.prefix + tag, value, step)
+                points.append((done + 1, (run, self.prefix + tag), epoch, value))
 
         def mark(when, step):
             if self.marker == when:
                 once = when not in ("row_after", "row_before")
                 number = epoch + self.marker_base
-                logs[runs[0]].scalar("epoch", number, number if once and self.marker_at_index else step)
+                job.open(runs[0]).scalar("epoch", number, number if once and self.marker_at_index else step)
 
         for done in range(begin, end):
             epoch = sum(done >= each for each in ends)
@@ -128,18 +177,19 @@ class Loop:
                 mark("row_before", step)
                 if self.extras:
                     log(runs[0], "lr", step)
-                log(runs[0], "train/loss", step)
+                log(runs[0], "train/loss", step, job.ranks)
                 if self.extras:
                     log(runs[0], "train/grad_norm", step)
                 mark("row_after", step)
                 if self.marker == "fraction":
-                    logs[runs[0]].scalar("epoch", epoch + (batch + self.first_step) / length, step)
+                    job.open(runs[0]).scalar("epoch", epoch + (batch + self.first_step) / length, step)
             last = batch == length - 1
             if last:
                 mark("at_end", step)
                 if self.marker == "summary":
                     log(runs[0], "train/epoch_loss", epoch + self.marker_base if self.marker_at_index else step)
-            if self.validation and (last or (self.validations_per_epoch == 2 and batch == length // 2 - 1)):
+            is_due = last or (self.validations_per_epoch == 2 and batch == length // 2 - 1)
+            if self.validation and is_due and (epoch + 1) % self.validate_every == 0:
                 turn = epoch * self.validations_per_epoch + (last and self.validations_per_epoch - 1)
                 batches = range(self.validation_batches)
                 for at in {
