@@ -12,7 +12,7 @@ from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.names.tags import SPLITS
-from tb_ensemble_plugin.settings import RESTARTS, Settings, checked_glob, choice, count
+from tb_ensemble_plugin.settings import COUNTS, RESTARTS, Settings, checked_glob, choice, count, steps_in_setting
 
 FILE_NAME = "tb-ensemble.toml"
 MAX_BYTES = 256 << 10
@@ -48,6 +48,8 @@ _TABLES: dict[str, Callable[[str, object], Settings]] = {
     ),
     "splits": lambda glob, value: Settings(splits=((glob, choice(value, SPLITS, "a split")),)),
     "goals": lambda glob, value: Settings(goals=((glob, choice(value, ("min", "max"), "a goal")),)),
+    "part_at": lambda glob, value: Settings(part_at=((None if glob == "*" else glob, steps_in_setting(value)),)),
+    "hparams": lambda name, value: Settings(hparams=((name, choice(value, COUNTS, "a hyperparameter")),)),
     "predictions": _prediction_files,
 }
 
@@ -78,7 +80,7 @@ def read_settings(file: File) -> tuple[Settings, list[Problem]]:
 
 def _entry(key: str, inner: str | None, value: Any) -> Settings:
     if inner is not None:
-        if inner in _VALUES and key != "splits":
+        if inner in _VALUES and key not in ("splits", "hparams"):
             raise ValueError(f"{inner} must stand above the first [table]")
         return _TABLES[key](checked_glob(inner, f"a key of [{key}]"), value)
     if key in _VALUES:

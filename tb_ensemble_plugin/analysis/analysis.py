@@ -12,14 +12,15 @@ from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles,
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
 from tb_ensemble_plugin.curves.curves import Curve
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.spikes import Spike, spikes_of
-from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.pipeline import find_experiments
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.windows import widths_for
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.logs.unread import kind_by_name, lines_for
+from tb_ensemble_plugin.names.hparams import set_aside
 from tb_ensemble_plugin.names.metrics import Goal, goal_of
 from tb_ensemble_plugin.names.tags import Split, parse_tag
 from tb_ensemble_plugin.payload.documents import from_newer_writers
@@ -113,7 +114,17 @@ class Analysis:
         return groups_of(list(map(self.candidate, self.experiments.values())), likeness)
 
     def candidate(self, experiment: Experiment) -> Candidate:
-        return self.cache.get(("candidate", experiment), partial(Candidate, experiment))
+        return self.cache.get(("candidate", experiment, self._aside), partial(Candidate, experiment, self._aside))
+
+    @lazy
+    def set_aside(self) -> Mapping[str, str]:
+        """The hyperparameters that neither part repeats nor explain a score, each with why."""
+        chosen = {name: counts == "setting" for name, counts in self.settings.hparams}
+        return set_aside({name: one.hparams for name, one in self.experiments.items()}, chosen)
+
+    @lazy
+    def _aside(self) -> frozenset[str]:
+        return frozenset(self.set_aside)
 
     @lazy
     def _snapshot_by_training(self) -> Snapshot:

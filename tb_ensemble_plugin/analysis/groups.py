@@ -13,7 +13,7 @@ from tb_ensemble_plugin.compare.groups import by_epoch, by_step, mean_and_std
 from tb_ensemble_plugin.compare.noise import difference_of
 from tb_ensemble_plugin.compare.repeats import fold_of, groups_by
 from tb_ensemble_plugin.compare.standings import Standing, finite
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.names.hparams import Setting
 from tb_ensemble_plugin.record import Named, Record
 

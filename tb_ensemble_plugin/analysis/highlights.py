@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
-from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.names.metrics import is_total_loss
 from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.record import Record

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from tb_ensemble_plugin.architecture.counting import Work
 from tb_ensemble_plugin.architecture.model import Ensemble, Member, walk
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.logs.model import Snapshot
-from tb_ensemble_plugin.runs.tags import ENSEMBLE, is_repeat
+from tb_ensemble_plugin.names.runs import is_repeat
+from tb_ensemble_plugin.runs.tags import ENSEMBLE
 
 MOST_REPEATS_DRAWN = 24
 

@@ -11,11 +11,10 @@ from typing import NamedTuple
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.compare.metrics import default_metric, named_metric, note_on_siblings
 from tb_ensemble_plugin.compare.standings import Standing, standing_by
-from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.together import prepare_together
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem
-from tb_ensemble_plugin.names.metrics import Goal, is_a_players_loss
+from tb_ensemble_plugin.names.metrics import Goal, is_of_a_player
 from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.settings_file import FILE_NAME
 
@@ -72,11 +71,10 @@ def leaderboard(
     is_chosen = bool(goal or analysis.goal_set_for(metric or ""))
     known = goal or analysis.goal_of(metric or "")
     goal = known or "min"
-    prepare_together(series for one in experiments for series in one.by_metric.get(metric or "", ()))
     rows = [(one, _standing(analysis, one, metric or "", split, goal)) for one in experiments]
     sign = 1 if goal == "min" else -1
     rows.sort(key=lambda row: math.inf if row[1].best is None else sign * row[1].best)
-    is_guess = metric is not None and (known is None or (not is_chosen and is_a_players_loss(metric)))
+    is_guess = metric is not None and (known is None or (not is_chosen and is_of_a_player(metric)))
     return Leaderboard(metric, split, goal, is_guess, (metric, split) == usual[:2], tuple(rows), usual.problems)
 
 

@@ -11,7 +11,7 @@ from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.compare.effects import Effects, Trial, effects_of
 from tb_ensemble_plugin.compare.hparams import sweeps_among, varying
 from tb_ensemble_plugin.compare.standings import Standing
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 
 Rows = Sequence[tuple[Experiment, Standing]]
 
@@ -24,13 +24,14 @@ class Sweep(NamedTuple):
 
 def varying_hparams(analysis: Analysis, rows: Rows) -> list[str]:
     experiments = sorted((one for one, _ in rows), key=lambda one: one.name)
-    return analysis.cache.get(("varying", *experiments), lambda: varying([one.hparams for one in experiments]))
+    key = ("varying", *experiments, *analysis.set_aside)
+    return analysis.cache.get(key, lambda: varying([one.hparams for one in experiments], analysis.set_aside))
 
 
 def sweeps_in(analysis: Analysis, rows: Rows) -> list[Sweep]:
     """The largest first. Runs whose settings are all the same are no sweep."""
     rows = sorted((row for row in rows if row[1].curve and row[0].hparams), key=lambda row: row[0].name)
-    key = ("sweeps", *((one, standing.best, analysis.groups[one.name]) for one, standing in rows))
+    key = ("sweeps", *((analysis.candidate(one), standing.best, analysis.groups[one.name]) for one, standing in rows))
     return analysis.cache.get(key, partial(_sweeps, analysis, rows))
 
 

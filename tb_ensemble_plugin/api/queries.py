@@ -22,7 +22,6 @@ from tb_ensemble_plugin.api.runs import RunChoice
 from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
-from tb_ensemble_plugin.curves.together import prepare_together
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.scalars import Logged
 from tb_ensemble_plugin.logs.model import Points, Problem
@@ -49,7 +48,6 @@ def epochs(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Res
         for series in experiment.listed
         if (tag is None or matches(tag, series.tag)) and runs.has_series(series, experiment)
     ]
-    prepare_together(chosen)
     items = [SeriesResult(series) for series in chosen]
     return Results("series", items, SeriesResult._columns, _curve_problems(analysis, runs, (one.run for one in chosen)))
 
@@ -72,7 +70,9 @@ def compare(
     given = [group_by] if isinstance(group_by, str) else group_by or ()
     names = [name.strip() for text in given for name in ([text] if text in logged else text.split(","))]
     if chosen and (unknown := [name for name in (*names, *(one.name for one in where)) if name not in logged]):
-        listed = ", ".join((varying([one.hparams for one in chosen]) or sorted(logged))[:30]) or "none"
+        listed = (
+            ", ".join((varying([one.hparams for one in chosen], analysis.set_aside) or sorted(logged))[:30]) or "none"
+        )
         raise NotFound(f"no run has the hyperparameter {unknown[0]!r}; there are: {listed}")
     board = leaderboard(analysis, chosen, metric, goal)
     # The metric is chosen before the conditions apply, as in the tab.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.settings import Globs, matches

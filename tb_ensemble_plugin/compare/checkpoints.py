@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint
 from tb_ensemble_plugin.curves.curves import Curve
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 
 _SAVED_WITHIN_SECONDS = 120
 
@@ -77,5 +77,5 @@ def _by_epoch(row: int, curve: Curve, experiment: Experiment, saved: Sequence[Ch
         return [candidates[first] for first, answer in timed.items() if answer]
     # The names themselves may show what they count from. Otherwise they count as the logs do.
     first = 0 if 0 in numbered else 1 if epochs in numbered else experiment.producer.checkpoints_count_from
-    first = curve.series[0].lead.entry.verdict.counts_from if first is None else first
+    first = curve.series[0].lead.reading.counts_from if first is None else first
     return [candidates[first]] if first in candidates else []

@@ -17,7 +17,7 @@ import numpy as np
 from tb_ensemble_plugin.compare.distributions import f_tail
 from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.names.hparams import Hparams
-from tb_ensemble_plugin.reading.timeline import Floats, Ints
+from tb_ensemble_plugin.reading.trace import Floats, Ints
 
 FEWEST_RUNS = 6
 MOST_SETTINGS = 40

@@ -11,7 +11,7 @@ import numpy as np
 from tb_ensemble_plugin.compare.standings import finite
 from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.windows import window_numbers
-from tb_ensemble_plugin.reading.timeline import Floats, Ints
+from tb_ensemble_plugin.reading.trace import Floats, Ints
 
 
 class Spread(NamedTuple):

@@ -1,12 +1,11 @@
-"""What hyperparameters mean for a comparison: which are seeds, which are mere circumstances, and which vary."""
+"""Which hyperparameters vary, and how their values are written."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
-from tb_ensemble_plugin.logs.masking import MASK
 from tb_ensemble_plugin.names.hparams import Hparams, Setting, role_of
 
 NOT_LOGGED = "not logged"
@@ -41,7 +40,7 @@ def sweeps_among(tables: Sequence[Hparams]) -> list[list[int]]:
     return sorted(sweeps.values(), key=len, reverse=True)
 
 
-def varying(tables: Sequence[Hparams]) -> list[str]:
+def varying(tables: Sequence[Hparams], aside: Collection[str] = ()) -> list[str]:
     """The names that tell runs apart: settings first, then folds and seeds.
 
     Where a config's `model.lr` is logged once more as the model's `lr`, only the shorter name is given.
@@ -49,14 +48,14 @@ def varying(tables: Sequence[Hparams]) -> list[str]:
     sweeps = [[tables[place] for place in sweep] for sweep in sweeps_among(tables)]
     names = dict.fromkeys(name for sweep in sweeps for table in sweep for name in table)
     found: dict[object, str] = {}
-    for name in (name for name in names if role_of(name) != "circumstance"):
+    for name in (name for name in names if name not in aside):
         column = tuple([table.get(name, ...) for table in tables])
         is_optional = any(0 < sum(name in table for table in sweep) < len(sweep) for sweep in sweeps if ... in column)
-        if MASK not in column and (is_optional or len(set(column) - {...}) > 1):
+        if is_optional or len(set(column) - {...}) > 1:
             key = re.split(r"[./]", name)[-1], column
             twin = found.setdefault(key, name)
             if re.split(r"[./]", twin)[-1] == name:
                 found[key] = name
             elif twin != name and re.search(r"[./]", twin):
                 found[name] = name
-    return sorted(found.values(), key=lambda name: ("setting", "fold", "seed").index(role_of(name)))
+    return sorted(found.values(), key=lambda name: {"fold": 1, "seed": 2}.get(role_of(name), 0))

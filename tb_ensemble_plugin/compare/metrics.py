@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.best import judged_split
-from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.names.metrics import REWARD, goal_of, is_about_the_job, is_total_loss, metric_rank
 from tb_ensemble_plugin.names.tags import SPLITS, Split, parse_tag

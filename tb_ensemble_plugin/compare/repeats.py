@@ -11,16 +11,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from tb_ensemble_plugin.compare.hparams import label_of, setting_text
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.names.hparams import Hparams, role_of, settings_of
-from tb_ensemble_plugin.names.runs import REPEAT, without_times, without_times_and_counters
+from tb_ensemble_plugin.names.runs import REPEAT, fold_in, without_times, without_times_and_counters
 
-_FOLD = re.compile(r"(?<![a-z])(?:k?fold|cv|split)[-_= /]?(\d+)(?![a-z\d]|\.\d)", re.IGNORECASE)
 _LONG_NAME = 40
 _Item = TypeVar("_Item")
 
@@ -33,20 +32,19 @@ def group_name(experiment: str) -> str:
 
 
 def fold_of(experiment: Experiment) -> str | None:
-    in_name = _FOLD.findall(experiment.name)
     logged = [setting_text(value) for name, value in experiment.hparams.items() if role_of(name) == "fold"]
-    return ",".join([number.lstrip("0") or "0" for number in in_name] or logged) or None
+    return fold_in(experiment.name) or ",".join(logged) or None
 
 
 class Candidate:
     """What an experiment is compared by."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, aside: Collection[str]) -> None:
         self.experiment, self.name = experiment, experiment.name
         self.pattern = group_name(experiment.family or experiment.name)
         self.is_marked = self.pattern != experiment.name
         self.stem = without_times_and_counters(self.pattern)
-        self.settings = settings_of(experiment.hparams)
+        self.settings = settings_of(experiment.hparams, aside)
         self.key = frozenset(self.settings.items())
 
     @lazy
@@ -59,13 +57,22 @@ class Candidate:
 
 def groups_of(runs: Sequence[Candidate], model_of: ModelOf) -> dict[str, str]:
     """For each experiment, the name that it shares with its repeats, or else its own."""
-    marked = _parted([run for run in runs if run.is_marked], lambda run: run.stem)
-    by_names = [group for alike in marked for same in _by_settings(alike) for group in _by_name(same)]
+    launched = _by_launch(runs)
+    taken = {run.name for group in launched for run in group}
+    marked = _parted([run for run in runs if run.is_marked and run.name not in taken], lambda run: run.stem)
+    by_names = launched + [group for alike in marked for same in _by_settings(alike) for group in _by_name(same)]
     grouped = {run.name for group in by_names if len(group) > 1 for run in group}
     # The parts of a search share its settings.
     rest = [run for run in runs if run.name not in grouped and run.settings and run.experiment.parent is None]
     groups = [group for group in (*by_names, *_by_logs(rest, model_of)) if len(group) > 1]
     return {run.name: run.name for run in runs} | _named(groups, runs)
+
+
+def _by_launch(runs: Sequence[Candidate]) -> list[list[Candidate]]:
+    """A loop over folders that was run again, perhaps with more folds, leaves `fold_0#2` and `fold_3#1` as repeats."""
+    again = [run for run in runs if run.experiment.launch and run.is_marked and not run.experiment.family]
+    loops = _parted(again, lambda run: (run.experiment.launch, run.pattern.partition("#")[0], run.key))
+    return [loop for loop in loops if len(loop) > 1 and len({run.pattern for run in loop}) > 1]
 
 
 def _parted(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
@@ -175,6 +182,7 @@ def _common_pattern(group: Sequence[Candidate]) -> str:
     forms: tuple[Callable[[Candidate], str], ...] = (
         lambda run: run.pattern,
         lambda run: without_times(run.pattern),
+        lambda run: run.pattern.partition("#")[0],
         lambda run: run.stem,
         lambda run: re.sub(r"\d+", "*", run.stem),
     )

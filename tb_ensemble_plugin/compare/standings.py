@@ -28,7 +28,7 @@ class Standing:
         """The best epoch as the logs number it, where that differs."""
         if self.curve is None or self.best_epoch is None:
             return None
-        first = self.curve.series[0].lead.entry.verdict.counts_from
+        first = self.curve.series[0].lead.reading.counts_from
         return self.best_epoch + first if first else None
 
     @property

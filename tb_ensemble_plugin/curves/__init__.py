@@ -1,1 +1,1 @@
-"""From logged points to curves. `pipeline.py` runs the stages in order, and `docs/architecture.md` has a glossary."""
+"""Experiments, with their series, curves and findings. Each is worked out when it is asked for."""

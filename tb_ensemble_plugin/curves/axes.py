@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries.labels import position_of
 from tb_ensemble_plugin.curves.curves import Curve
-from tb_ensemble_plugin.curves.model import Experiment
-from tb_ensemble_plugin.curves.part import Part
-from tb_ensemble_plugin.curves.trainings.stretches import Restart
-from tb_ensemble_plugin.reading.timeline import Floats, middle
+from tb_ensemble_plugin.curves.experiment import Experiment
+from tb_ensemble_plugin.curves.rank_series import RankSeries
+from tb_ensemble_plugin.reading.resumes import Restart
+from tb_ensemble_plugin.reading.trace import Floats, middle
 
 
 class Moment(NamedTuple):
@@ -22,16 +21,16 @@ class Moment(NamedTuple):
     wall_time: float
 
 
-def moment_at(part: Part, index: int) -> Moment:
-    position = position_of(part.labelled, index) if part.labelled else None
-    index = min(index, len(part.trace) - 1)
-    return Moment(position, part.training_steps(slice(index, index + 1)).item(), part.wall_times.item(index))
+def moment_at(rank: RankSeries, index: int) -> Moment:
+    position = rank.epochs.position(index) if rank.epochs else None
+    index = min(index, len(rank.trace) - 1)
+    return Moment(position, rank.training_steps(slice(index, index + 1)).item(), rank.trace.wall_times.item(index))
 
 
 def moment_of_restart(experiment: Experiment, restart: Restart) -> Moment:
     step = float(restart.step)
-    if experiment.training and (part := experiment.training.parts[0]).history.steps_before is not None:
-        step = moment_at(part, int(part.trace.before(restart.order))).step
+    if experiment.training and (rank := experiment.training.ranks[0]).training.steps_before is not None:
+        step = moment_at(rank, int(rank.trace.before(restart.order))).step
     return Moment(restart.position, step, restart.wall_time)
 
 
@@ -40,9 +39,11 @@ def iteration_starts(experiment: Experiment) -> dict[int, Moment]:
     series = next((one for one in experiment.listed if one.tag == experiment.producer.iteration_tag), None)
     if series is None:
         return {}
-    part = series.parts[0]
-    firsts = np.flatnonzero(np.diff(np.where(np.abs(part.values) < 1e9, part.values, -1), prepend=-1) > 0).tolist()
-    return {int(part.values[index]): moment_at(part, index) for index in firsts}
+    rank = series.ranks[0]
+    firsts = np.flatnonzero(
+        np.diff(np.where(np.abs(rank.trace.values) < 1e9, rank.trace.values, -1), prepend=-1) > 0
+    ).tolist()
+    return {int(rank.trace.values[index]): moment_at(rank, index) for index in firsts}
 
 
 def epochs_done(curve: Curve) -> Floats | None:
@@ -57,14 +58,14 @@ def epochs_done(curve: Curve) -> Floats | None:
     if is_last.all():
         return None
     numbers, ends = epochs[is_last], steps[is_last]
-    part = curve.series[0].lead
-    if (train := part.history.train) and train.labelled:
-        trained = Part(train, part.history, part.readings).training_steps(train.labelled.bounds[1:] - 1)
-        rows = train.labelled.epochs.searchsorted(numbers).clip(max=len(trained) - 1)
-        ends = np.where(train.labelled.epochs[rows] == numbers, np.maximum(ends, trained[rows]), ends)
+    rank = curve.series[0].lead
+    if train := rank.training.epochs(rank.training.train):
+        trained = RankSeries(train.trace.tag, rank.training, rank.producer).training_steps(train.bounds[1:] - 1)
+        rows = train.numbers.searchsorted(numbers).clip(max=len(trained) - 1)
+        ends = np.where(train.numbers[rows] == numbers, np.maximum(ends, trained[rows]), ends)
     lengths = np.maximum(np.diff(ends, prepend=0) / np.diff(numbers, prepend=-1), 1)
     begins = ends - lengths
-    if len(lengths) > 1 and part.entry.verdict.open_epoch == numbers[-1]:
+    if len(lengths) > 1 and rank.training.open_epoch(rank.tag) == numbers[-1]:
         lengths[-1] = max(lengths[-1], middle(lengths[:-1].astype(np.int64)))
     row = np.cumsum(is_last) - is_last  # Where ranks disagree, the epochs may not ascend.
     return np.asarray(epochs + ((steps - begins[row]) / lengths[row]).clip(0, 1), np.float64)

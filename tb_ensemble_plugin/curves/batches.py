@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.part import Part
+from tb_ensemble_plugin.curves.rank_series import RankSeries
 from tb_ensemble_plugin.curves.series import Series
-from tb_ensemble_plugin.reading.timeline import Floats, Ints, Values
+from tb_ensemble_plugin.reading.trace import Floats, Ints, Values
 
 Holds = Literal["raw", "running_mean", "recovered"]
 
@@ -47,23 +47,23 @@ def extremes_of(values: Floats, limit: int) -> Ints:
     return np.unique(np.concatenate(kept))
 
 
-def plotted_values(part: Part) -> tuple[Values, Holds]:
+def plotted_values(rank: RankSeries) -> tuple[Values, Holds]:
     """The single batches, wherever they can be had."""
-    if part.single_batches is not None:
-        return part.single_batches, "recovered"
-    return part.values, "running_mean" if part.kind == "running_mean" else "raw"
+    if rank.single_batches is not None:
+        return rank.single_batches, "recovered"
+    return rank.trace.values, "running_mean" if rank.kind == "running_mean" else "raw"
 
 
 def batches_by_rank(series: Series, by_step: bool) -> Iterator[Batches]:
     """In the order in which they were written. A series with no epochs is always by step."""
-    for part in series.parts:
-        x = training_steps = part.training_steps(slice(None))
-        if part.labelled and series.has_epochs and not by_step:
-            epochs, begins, counts = part.labelled.epochs, part.labelled.bounds[:-1], part.labelled.counts
-            done = (np.arange(len(part.trace)) - np.repeat(begins, counts)) / np.repeat(counts, counts)
+    for rank in series.ranks:
+        x = training_steps = rank.training_steps(slice(None))
+        if rank.epochs and series.has_epochs and not by_step:
+            epochs, begins, counts = rank.epochs.numbers, rank.epochs.bounds[:-1], rank.epochs.counts
+            done = (np.arange(len(rank.trace)) - np.repeat(begins, counts)) / np.repeat(counts, counts)
             x = np.repeat(epochs, counts) + done
-        values, holds = plotted_values(part)
-        yield Batches(x, training_steps, part.trace.steps, values.astype(np.float64), holds)
+        values, holds = plotted_values(rank)
+        yield Batches(x, training_steps, rank.trace.steps, values.astype(np.float64), holds)
 
 
 def batches_of(series: Series, by_step: bool = False) -> Batches:

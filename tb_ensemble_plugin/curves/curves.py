@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from tb_ensemble_plugin.curves.evaluations import evaluations_in
 from tb_ensemble_plugin.curves.series import Series
-from tb_ensemble_plugin.curves.table import EMPTY, Table, pooled, stacked
+from tb_ensemble_plugin.curves.table import EMPTY, Table, pooled, stacked, tabulate
 from tb_ensemble_plugin.curves.windows import windows_in
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
 from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.names.tags import Split
-from tb_ensemble_plugin.reading.timeline import Floats, Ints
+from tb_ensemble_plugin.reading.trace import Floats, Ints
 
 Basis = Literal["evaluation", "epoch", "window", "final"]
 
@@ -43,7 +43,7 @@ class Curve:
         """The series that holds the points behind the rows, if there is more to them than the rows show."""
         first = self.series[0]
         is_by_batch = self.split == "train" and (first.kind != "per_epoch" or not first.has_epochs)
-        return first if is_by_batch or self.table.count.max() > len(first.parts) else None
+        return first if is_by_batch or self.table.count.max() > len(first.ranks) else None
 
     @lazy
     def sound(self) -> NDArray[np.bool_]:
@@ -80,13 +80,13 @@ def curve_of(series: Sequence[Series], width: Callable[[], int], finest: bool = 
 
 def final_curve(series: Series) -> Curve:
     """The one row of a final result. Its points are batches, or the same score from each rank."""
-    whole = [part.tabulate("final", np.zeros(1, np.int64), np.array([0, len(part.trace)])) for part in series.parts]
+    whole = [tabulate(rank.trace, np.zeros(1, np.int64), np.array([0, len(rank.trace)])) for rank in series.ranks]
     table = pooled(whole)
     return Curve(series.split, "final", (series,), table, table.last_step.astype(np.float64), None)
 
 
 def _can_be_taken_apart(series: Series) -> bool:
-    return all(part.single_batches is not None for part in series.parts)
+    return all(rank.single_batches is not None for rank in series.ranks)
 
 
 def _column_by_number(table: Table, numbers: Sequence[Ints], columns: Sequence[NDArray[np.generic]]) -> Floats:
@@ -100,12 +100,12 @@ def _column_by_number(table: Table, numbers: Sequence[Ints], columns: Sequence[N
 
 
 def _by_window(series: Series, width: int) -> Curve:
-    tables, steps = zip(*(windows_in(part, width) for part in series.parts), strict=True)
+    tables, steps = zip(*(windows_in(rank, width) for rank in series.ranks), strict=True)
     table = pooled(tables)
     at = _column_by_number(table, [each.number for each in tables], steps)
     epochs = None
-    if series.has_epochs and (labelled := series.lead.labelled):
-        epochs = labelled.epochs.take(series.lead.training_steps(labelled.bounds[1:] - 1).searchsorted(at), mode="clip")
+    if series.has_epochs and (placed := series.lead.epochs):
+        epochs = placed.numbers.take(series.lead.training_steps(placed.bounds[1:] - 1).searchsorted(at), mode="clip")
     return Curve("train", "window", (series,), table, at, epochs, width=width)
 
 
@@ -113,15 +113,15 @@ def _by_epoch(series: list[Series]) -> Curve:
     batches = _band_of(series[0]) if series[0].kind != "per_epoch" else EMPTY
     table, batch_mean = _with_figures(batches, [one.table for one in series if one.kind == "per_epoch"])
     in_table = (one for one in series if one is series[0] or one.kind == "per_epoch")
-    parts = [(part, part.labelled) for one in in_table for part in one.parts if part.labelled]
-    parts = parts[:1] if len(parts[0][1].epochs) == len(table) else parts
-    ends = [part.training_steps(labelled.bounds[1:] - 1) for part, labelled in parts]
-    steps = _column_by_number(table, [labelled.epochs for _, labelled in parts], ends)
+    ranks = [(rank, rank.epochs) for one in in_table for rank in one.ranks if rank.epochs]
+    ranks = ranks[:1] if len(ranks[0][1].numbers) == len(table) else ranks
+    ends = [rank.training_steps(placed.bounds[1:] - 1) for rank, placed in ranks]
+    steps = _column_by_number(table, [placed.numbers for _, placed in ranks], ends)
     return Curve("train", "epoch", tuple(series), table, steps, table.number, batch_mean)
 
 
 def _by_evaluation(series: list[Series]) -> Curve:
-    found = {one: [evaluations_in(part) for part in one.parts] for one in series}
+    found = {one: [evaluations_in(rank) for rank in one.ranks] for one in series}
     tables = {one: pooled([each.table for each in ranks]) for one, ranks in found.items()}
     first = series[0]
     if len(series) > 1 and not all(one.has_epochs and len(tables[one]) == len(one.table) for one in series):
@@ -161,11 +161,11 @@ def _band_of(series: Series, table: Table | None = None) -> Table:
     if series.kind != "running_mean":
         return table
     tables = [
-        part.tabulate("band", part.labelled.epochs, part.labelled.bounds, part.single_batches)
-        for part in series.parts
-        if part.labelled and part.single_batches is not None
+        tabulate(rank.trace, rank.epochs.numbers, rank.epochs.bounds, rank.single_batches)
+        for rank in series.ranks
+        if rank.epochs and rank.single_batches is not None
     ]
-    band = pooled(tables) if len(tables) == len(series.parts) else EMPTY
+    band = pooled(tables) if len(tables) == len(series.ranks) else EMPTY
     if len(band) != len(table):
         return replace(table, min=table.mean, max=table.mean)
     return replace(table, min=band.min, max=band.max)

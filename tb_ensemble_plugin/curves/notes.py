@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.curves.boundaries.attempts import FAR_SHORTER, STOPPED_IN_AN_EPOCH, UPDATES_GO_ON
 from tb_ensemble_plugin.curves.curves import final_curve
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.series import Series
-from tb_ensemble_plugin.curves.trainings.stretches import Restart
 from tb_ensemble_plugin.names.metrics import metric_rank
+from tb_ensemble_plugin.reading.cut_short import FAR_SHORTER, STOPPED_IN_AN_EPOCH
+from tb_ensemble_plugin.reading.resumes import Restart
+from tb_ensemble_plugin.reading.trainings import LOSS_GOES_ON, UPDATES_GO_ON
 
 _GAPS_NAMED, _SCORES_NAMED = 3, 5
 
@@ -20,8 +21,12 @@ def notes_on(experiment: Experiment) -> list[str]:
             f"joined with {later[0] if len(later) == 1 else f'{len(later):,} later folders'}, where it goes on"
         )
     begun_again = [one for one in experiment.restarts if one.reason in (FAR_SHORTER, STOPPED_IN_AN_EPOCH)]
-    refits = [one for one in experiment.restarts if one.reason is UPDATES_GO_ON]
-    resumes = [one for one in experiment.restarts if one not in begun_again and one.reason is not UPDATES_GO_ON]
+    refits = [one for one in experiment.restarts if one.reason in (UPDATES_GO_ON, LOSS_GOES_ON)]
+    resumes = [
+        one
+        for one in experiment.restarts
+        if one.reason not in (FAR_SHORTER, STOPPED_IN_AN_EPOCH, UPDATES_GO_ON, LOSS_GOES_ON)
+    ]
     if refits:
         notes.append(f"fits one model {len(refits) + 1:,} times, each going on from the last")
     if begun_again:

@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
-from tb_ensemble_plugin.curves.boundaries.labels import Labelled
-from tb_ensemble_plugin.curves.carried import rows_unchanged
-from tb_ensemble_plugin.names.metrics import goal_of
-from tb_ensemble_plugin.reading.timeline import Floats, Ints, Values
+from tb_ensemble_plugin.reading.epochs import Epochs
+from tb_ensemble_plugin.reading.trace import Floats, Ints, Values
 from tb_ensemble_plugin.reasons import Rule
-
-if TYPE_CHECKING:
-    from tb_ensemble_plugin.curves.part import Part
 
 SETTLES = Rule(
     "settles_within_each_epoch",
@@ -50,75 +41,36 @@ def resets_at(firsts: Ints, values: Values) -> bool:
         )
 
 
-def _sampled_epochs(labelled: Labelled) -> Ints:
-    """The first is left out: there a plain loss also moves a lot at first and little later."""
-    rows: Ints = (labelled.counts[1:_EPOCHS_SAMPLED] >= _FEWEST_BATCHES).nonzero()[0] + 1
-    return rows
-
-
-def _early_and_late(values: Values, labelled: Labelled, rows: Ints) -> tuple[Values, Values]:
-    """How far the first and the last five points of these epochs move, in each row of `values`."""
+def settles(epochs: Epochs) -> bool:
+    values = epochs.trace.values
+    # The first epoch is left out: there a plain loss also moves a lot at first and little later.
+    rows = (epochs.counts[1:_EPOCHS_SAMPLED] >= _FEWEST_BATCHES).nonzero()[0] + 1
+    if len(rows) < 2 or epochs.trace.tag.goal is None:
+        return False
     with np.errstate(all="ignore"):
-        ends = values.T.take(labelled.bounds.take(rows + _FIRST_AND_LAST) + _REACH, axis=0)
-        moved = np.add.reduce(np.abs(ends[1:] - ends[:-1]))
-    return moved[0], moved[1]
-
-
-def may_settle(values: Values, labelled: Labelled) -> NDArray[np.bool_]:
-    """For each row of `values`, a first look that rules out nearly every series of plain batches."""
-    rows = _sampled_epochs(labelled)
-    if len(rows) < 2:
-        return np.zeros(len(values), bool)
-    early, late = _early_and_late(values, labelled, rows)
-    return np.asarray(np.add.reduce(late > early) <= len(rows) // 4)
-
-
-def running_mean_by(part: Part) -> Rule | None:
-    labelled = part.labelled
-    if labelled is None or len(part.trace) < 2 * _FEWEST_BATCHES or goal_of(part.trace.name.metric) is None:
-        return None
-    if not part.may_settle:
-        return None
-    rows = _sampled_epochs(labelled)
-    early, late = _early_and_late(part.values, labelled, rows)
-    with np.errstate(all="ignore"):
+        ends = values.take(epochs.bounds.take(rows + _FIRST_AND_LAST) + _REACH)
+        early, late = np.add.reduce(np.abs(ends[1:] - ends[:-1]))  # How far each one's first and last five points move.
+        if np.count_nonzero(late > early) > len(rows) // 4:
+            return False
         calmer = (late / early)[(early > 0) & (late > 0)]
-    settles = (
+    return bool(
         len(calmer) >= 2
         and np.mean(calmer < _CALMER) >= _SHARE_OF_EPOCHS_CALMER
         and np.median(calmer) < (_CALMER_IN_MANY_EPOCHS if len(calmer) >= 5 else _CALMER_IN_FEW)
+        and resets_at(epochs.bounds[rows], values)
     )
-    return SETTLES if settles and resets_at(labelled.bounds[rows], part.values) else None
 
 
-def single_batches(part: Part) -> Floats | None:
+def single_batches(epochs: Epochs) -> Floats | None:
     """Each batch's own value, from a plain mean logged at every batch. Batches are taken to be equal in size."""
-    trace, labelled = part.trace, part.labelled
-    if labelled is None or trace.stride != 1 or not trace.name.metric.endswith(_PLAIN_MEANS):
+    trace = epochs.trace
+    if trace.stride != 1 or not trace.name.metric.endswith(_PLAIN_MEANS):
         return None
-    # Rounding in the logged float32 must not make a loss negative.
-    least = -np.inf if (part.values < 0).any() else 0
-    work = partial(_taken_apart, labelled, part.values, least)
-    found: _TakenApart = part.carried(f"single batches from {least}", (part.values, trace.steps), work)
-    return found.batches
-
-
-class _TakenApart(NamedTuple):
-    bounds: Ints
-    batches: Floats | None
-
-
-def _taken_apart(
-    labelled: Labelled, values: Values, least: float, earlier: _TakenApart | None, same_points: int
-) -> _TakenApart:
-    bounds, kept, done = labelled.bounds, 0, np.zeros(0)
-    if earlier and earlier.batches is not None:
-        kept = rows_unchanged(earlier.bounds, bounds, same_points)
-        done = earlier.batches[: bounds[kept]]
-    position = np.arange(len(done), len(values)) - np.repeat(bounds[kept:-1], labelled.counts[kept:])
-    if (np.diff(labelled.trace.steps[len(done) :])[position[1:] > 0] != 1).any():
-        return _TakenApart(bounds, None)
-    means = values[len(done) :].astype(np.float64)
+    position = np.arange(len(trace)) - np.repeat(epochs.bounds[:-1], epochs.counts)
+    if (np.diff(trace.steps)[position[1:] > 0] != 1).any():
+        return None
+    means = trace.values.astype(np.float64)
     with np.errstate(all="ignore"):
         batches = np.where(position > 0, means * (position + 1) - np.roll(means, 1) * position, means)
-        return _TakenApart(bounds, np.concatenate([done, np.maximum(batches, least)]))
+        # Rounding in the logged float32 must not make a loss negative.
+        return batches if (means < 0).any() else np.maximum(batches, 0)

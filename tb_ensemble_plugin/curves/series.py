@@ -7,30 +7,46 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries.labels import Boundaries
-from tb_ensemble_plugin.curves.part import Caveat, Kind, Part
+from tb_ensemble_plugin.curves.rank_series import RankSeries
 from tb_ensemble_plugin.curves.table import EMPTY, Table, pooled
 from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.names.metrics import is_total_loss
+from tb_ensemble_plugin.reading.reading import Boundaries
+from tb_ensemble_plugin.reading.trace import Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.habits import BARE_SCORE
+from tb_ensemble_plugin.runs.producer import Caveat, Producer
+from tb_ensemble_plugin.runs.tags import BY_DEFAULT
+
+_OF_NO_SPLIT = "Nothing names its split, and it is logged only beside held-out scores, so it may be one of them."
 
 
 class Series:
-    def __init__(self, run: str, runs: tuple[str, ...], parts: Sequence[Part], final_by: Reason | None = None) -> None:
-        trace = parts[0].entry.trace
-        self.run, self.runs, self.parts, self.final_by = run, runs, parts, final_by
-        self.tag, self.name, self.split, self.metric = trace.tag, trace.name, trace.split, trace.name.metric
+    def __init__(
+        self,
+        run: str,
+        runs: tuple[str, ...],
+        logged: Sequence[tuple[Tag, Training]],
+        producer: Producer,
+        final_by: Reason | None = None,
+    ) -> None:
+        tag = logged[0][0]
+        self.run, self.runs, self.logged, self._producer, self.final_by = run, runs, logged, producer, final_by
+        self.tag, self.name, self.split, self.metric = tag.text, tag.name, tag.split, tag.name.metric
 
     @lazy
-    def lead(self) -> Part:
-        """The part that speaks for all. If one rank's epochs are unknown, the series' are."""
-        for part in self.parts:
-            if part.entry.labelled is None:
-                return part
-        return self.parts[0]
+    def ranks(self) -> list[RankSeries]:
+        return [RankSeries(tag, training, self._producer) for tag, training in self.logged]
+
+    @lazy
+    def lead(self) -> RankSeries:
+        """The rank that speaks for all. If one rank's epochs are unknown, the series' are."""
+        return next((rank for rank in self.ranks if rank.epochs is None), self.ranks[0])
 
     @property
     def has_epochs(self) -> bool:
-        return self.lead.entry.labelled is not None
+        return self.lead.epochs is not None
 
     @property
     def kind(self) -> Kind:
@@ -46,12 +62,25 @@ class Series:
 
     @lazy
     def caveat(self) -> Caveat | None:
-        return self.lead.history.producer.caveat_on(self.lead)
+        lead = self.lead
+        return self._producer.caveat_on(lead.tag, lead.kind, lead.training) or self._doubt_of_split(lead)
+
+    @staticmethod
+    def _doubt_of_split(lead: RankSeries) -> Caveat | None:
+        """A plain `loss` is by custom the training's, and so is a score that has a held-out twin."""
+        tag, training = lead.tag, lead.training
+        if tag.split_by is BARE_SCORE:
+            return Caveat(f"Nothing names the split of `{tag.text}`; it is taken for {tag.split}.")
+        if tag.split_by is not BY_DEFAULT or not tag.goal or not training.validation or is_total_loss(tag.name.metric):
+            return None
+        has_twin = any(other.name.metric == tag.name.metric and other.split != "train" for other in training.tags)
+        is_beside = np.array_equal(lead.trace.steps, training.trace(training.validation).steps)
+        return Caveat(_OF_NO_SPLIT) if is_beside and not has_twin and not training.habits.logs_means else None
 
     @lazy
     def table(self) -> Table:
         """By epoch."""
-        return pooled([part.table for part in self.parts]) if self.has_epochs else EMPTY
+        return pooled([rank.table for rank in self.ranks]) if self.has_epochs else EMPTY
 
     @lazy
     def span(self) -> float:
@@ -61,7 +90,7 @@ class Series:
 
     @property
     def weighted(self) -> bool:
-        return self.lead.sizes is not None and all(part.sizes is not None for part in self.parts)
+        return all(rank.trace.sizes is not None for rank in self.ranks)
 
 
 def distinct_metrics(series: Sequence[Series]) -> Mapping[Series, str]:

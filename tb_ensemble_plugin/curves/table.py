@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.curves.carried import rows_unchanged
 from tb_ensemble_plugin.logs.plain import plain_data
-from tb_ensemble_plugin.reading.timeline import Floats, Ints, Values
+from tb_ensemble_plugin.reading.trace import Floats, Ints, Trace, Values
 
 
 @plain_data
@@ -50,24 +49,16 @@ def stacked(tables: Sequence[Table]) -> Table:
     return joined.take(np.argsort(joined.number, kind="stable"))
 
 
-class Statistics(NamedTuple):
-    """The columns of a table that take a look at every point."""
-
-    bounds: Ints
-    """Row `i` is of the points from `bounds[i]` up to `bounds[i + 1]`."""
-    mean: Floats
-    min: Floats
-    max: Floats
-    weight: Floats
-    nonfinite: Ints
-
-
-def statistics_of(bounds: Ints, values: Values, sizes: Values | None = None) -> Statistics:
-    begins = bounds[:-1]
-    counts, nonfinite = bounds[1:] - begins, np.zeros(len(begins), np.int64)
+def tabulate(trace: Trace, numbers: Ints, bounds: Ints, values: Values | None = None) -> Table:
+    """Row `numbers[i]` is of the points from `bounds[i]` up to the next. `values` replace the trace's own."""
+    values, sizes, begins = trace.values if values is None else values, trace.sizes, bounds[:-1]
+    counts, nonfinite, partial = bounds[1:] - begins, np.zeros(len(begins), np.int64), np.zeros(len(begins), bool)
+    steps, times = trace.steps, trace.wall_times
     if len(begins) == len(values) and sizes is None and _all_finite(values):
         each = values.astype(np.float64)
-        return Statistics(bounds, each, each, each, counts.astype(np.float64), nonfinite)
+        return Table(
+            numbers, each, each, each, counts.astype(np.float64), counts, nonfinite, steps, steps, times, partial
+        )
     with np.errstate(all="ignore"):
         low, high = np.minimum.reduceat(values, begins), np.maximum.reduceat(values, begins)
         weights: NDArray[Any] | None = sizes
@@ -81,47 +72,10 @@ def statistics_of(bounds: Ints, values: Values, sizes: Values | None = None) -> 
         mean = np.add.reduceat(terms, begins, dtype=np.float64) / weight
         if terms.dtype == np.float64 and np.isinf(mean).any():  # Finite doubles whose sum is not.
             mean = np.where(np.isinf(mean), np.add.reduceat(terms / np.repeat(weight, counts), begins), mean)
-    return Statistics(bounds, mean, low.astype(np.float64), high.astype(np.float64), weight, nonfinite)
-
-
-def statistics_going_on(
-    bounds: Ints, values: Values, sizes: Values | None, earlier: Statistics | None, same_points: int
-) -> Statistics:
-    """The same as `statistics_of`, with the rows of `earlier` that still hold."""
-    # With a point for each row, joining the rows would take as long as making them.
-    kept = rows_unchanged(earlier.bounds, bounds, same_points) if earlier and len(bounds) <= len(values) else 0
-    if earlier is None or not kept:
-        return statistics_of(bounds, values, sizes)
-    first = bounds[kept]
-    end = statistics_of(bounds[kept:] - first, values[first:], None if sizes is None else sizes[first:])
-    columns: list[Any] = [np.concatenate([old[:kept], new]) for old, new in zip(earlier[1:], end[1:], strict=True)]
-    return Statistics(bounds, *columns)
-
-
-def tabulate(numbers: Ints, statistics: Statistics, steps: Ints, wall_times: Floats) -> Table:
-    """No row is partial."""
-    bounds, mean, low, high, weight, nonfinite = statistics
-    begins, partial = bounds[:-1], np.zeros(len(numbers), bool)
-    ends = (steps, steps, wall_times)
-    if len(numbers) < len(steps):
-        lasts = bounds[1:] - 1
-        ends = (steps[begins], steps[lasts], wall_times[lasts])
-    return Table(numbers, mean, low, high, weight, bounds[1:] - begins, nonfinite, *ends, partial)
-
-
-def tabulate_alike(numbers: Ints, bounds: Ints, steps: Ints, values: Values, wall_times: Floats) -> list[Table]:
-    """A table for each row of the matrices `values` and `wall_times`."""
-    (runs, points), rows = values.shape, len(numbers)
-    all_bounds = np.append((np.arange(runs)[:, None] * points + bounds[:-1]).ravel(), runs * points)
-    statistics = statistics_of(all_bounds, values.ravel())
-    whole = tabulate(np.tile(numbers, runs), statistics, np.tile(steps, runs), wall_times.ravel())
-    # Columns that are one array stay so, and those that follow from the steps alone are shared.
-    shared = (whole.number, whole.count, whole.first_step, whole.last_step)
-    split = {id(column): [column[:rows].copy()] * runs for column in shared}
-    for column in vars(whole).values():
-        if id(column) not in split:
-            split[id(column)] = list(column.reshape(runs, rows))
-    return list(map(Table, *[split[id(column)] for column in vars(whole).values()]))
+    lasts, extremes = bounds[1:] - 1, (low.astype(np.float64), high.astype(np.float64))
+    return Table(
+        numbers, mean, *extremes, weight, counts, nonfinite, steps[begins], steps[lasts], times[lasts], partial
+    )
 
 
 def _all_finite(values: Values) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from tb_ensemble_plugin.curves.batches import plotted_values
-from tb_ensemble_plugin.curves.part import Part
-from tb_ensemble_plugin.curves.table import Table, statistics_of, tabulate, with_last_partial
-from tb_ensemble_plugin.reading.timeline import Floats, Ints, changes_in, middle
+from tb_ensemble_plugin.curves.rank_series import RankSeries
+from tb_ensemble_plugin.curves.table import Table, tabulate, with_last_partial
+from tb_ensemble_plugin.reading.trace import Floats, Ints, changes_in, middle
 
 MOST_WINDOWS = 100
 _ROUND_WIDTHS = (1, 2, 4, 5)
@@ -34,18 +34,17 @@ def window_numbers(steps: Ints | Floats, width: int) -> Ints:
     return np.ceil(steps / width).clip(-(2**62), 2**62).astype(np.int64)
 
 
-def windows_in(part: Part, width: int) -> tuple[Table, Floats]:
+def windows_in(rank: RankSeries, width: int) -> tuple[Table, Floats]:
     """Also returns the training step of each window's last point."""
-    values, logged = plotted_values(part)[0], part.trace.steps
-    steps = logged if part.has_training_steps and part.trace.ascends else part.training_steps(slice(None))
+    values, logged = plotted_values(rank)[0], rank.trace.steps
+    steps = logged if rank.has_training_steps and rank.trace.ascends else rank.training_steps(slice(None))
     if steps is logged or not (steps[1:] < steps[:-1]).any():
         numbers, bounds = _windows_of(steps, width)
-        table = part.tabulate("windows", numbers, bounds, values)
+        table = tabulate(rank.trace, numbers, bounds, values)
     else:
-        order, sizes = np.argsort(steps, kind="stable"), part.sizes
+        order = np.argsort(steps, kind="stable")
         numbers, bounds = _windows_of(steps := steps[order], width)
-        statistics = statistics_of(bounds, values[order], None if sizes is None else sizes[order])
-        table = tabulate(numbers, statistics, logged[order], part.wall_times[order])
+        table = tabulate(rank.trace.take(order), numbers, bounds, values[order])
     is_short = 2 * table.count[-1] < middle(table.count[-6:])
     return with_last_partial(table) if is_short else table, steps[bounds[1:] - 1].astype(np.float64)
 

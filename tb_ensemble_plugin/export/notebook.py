@@ -7,7 +7,7 @@ from html import escape
 from itertools import islice
 from typing import Any
 
-from tb_ensemble_plugin.curves.model import curves_of
+from tb_ensemble_plugin.curves.experiment import curves_of
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.export import leaderboard, sweeps
 from tb_ensemble_plugin.export.pictures import Line, curves_svg, scores_svg

@@ -12,7 +12,7 @@ import numpy as np
 from tb_ensemble_plugin.curves.batches import extremes_of
 from tb_ensemble_plugin.export.names import short_names
 from tb_ensemble_plugin.export.text import printable
-from tb_ensemble_plugin.reading.timeline import Floats
+from tb_ensemble_plugin.reading.trace import Floats
 
 MOST_LINES, MOST_ROWS = 10, 20
 _COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7b6fd0 #b5507f #b5b072 #8a8660".split()  # noqa: SIM905

@@ -10,7 +10,7 @@ from typing import TypeVar
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.highlights import highlights
 from tb_ensemble_plugin.curves.batches import batches_of
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
 from tb_ensemble_plugin.export.json_text import json_text
@@ -109,7 +109,7 @@ def _view_of(experiment: Experiment, view: View) -> View:
 
 
 def _has_many_ranks(experiment: Experiment) -> bool:
-    return any(len(one.parts) > _MOST_RANKS for one in (experiment.training, experiment.validation) if one)
+    return any(len(one.ranks) > _MOST_RANKS for one in (experiment.training, experiment.validation) if one)
 
 
 def _add_finest_curves(data: ReportData, analysis: Analysis, view: View, budget: _Budget) -> None:

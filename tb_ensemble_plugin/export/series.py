@@ -8,7 +8,7 @@ from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.table import Table
 from tb_ensemble_plugin.export.rows import MISSING, columns_as_text, number
 from tb_ensemble_plugin.export.text import printable
-from tb_ensemble_plugin.reading.timeline import Floats
+from tb_ensemble_plugin.reading.trace import Floats
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
 
@@ -31,7 +31,7 @@ def series_table(series: Series) -> str:
     if series.final_by:
         return f"{heading}\n{number(series_json(series).final)}. {evidence}"
     if not len(series.table):
-        points = sum(len(part.trace) for part in series.parts)
+        points = sum(len(part.trace) for part in series.ranks)
         return f"{heading}\n{points:,} point{'s' * (points > 1)}; no epochs. {evidence}"
     table = columns_as_text(("epoch", "mean", "min", "max", "points", "steps", ""), _cells(series.table), left=(6,))
     return f"{heading}\n{evidence}\n{table}"

@@ -170,3 +170,5 @@ class Snapshot:
     """The files that begin like the table of a training, and the named file if it holds no events."""
     unread: Mapping[Topic, Sequence[Problem]] = field(default_factory=dict)
     """The files that seem to matter and were not read. Those that look like logs are in `problems` too."""
+    live: frozenset[str] = frozenset()
+    """The folders whose logs are still being written."""

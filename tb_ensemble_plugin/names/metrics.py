@@ -4,63 +4,76 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 Goal = Literal["min", "max"]
 
 SYNONYMS = {"acc": "accuracy", "lr": "learning_rate", "gradient": "grad", "losses": "loss"}
-_LOWER_IS_BETTER = frozenset(
-    {"loss", "error", "err", "mse", "mae", "rmse", "mape", "msle", "nll", "perplexity", "ppl", "wer", "cer", "fid"}
-    | {"crossentropy", "cost", "ece", "brier", "bpc", "logloss", "mlogloss", "merror", "rmsle", "lpips", "kid", "eer"}
-    | {"errors", "xent", "ce", "bce", "smape", "rmsd", "epe", "mpjpe", "chamfer", "hausdorff", "hd95", "bpd", "bpb"}
+
+
+def _entries() -> Iterator[tuple[str, str]]:
+    text = Path(__file__).with_name("directions.txt").read_text(encoding="utf-8")
+    for section, names in re.findall(r"^\[(\w+)\]$([^\[]*)", text, re.MULTILINE):
+        yield from ((name, section) for name in names.split())
+
+
+_ENTRIES = dict(_entries())
+_DIRECTIONS = {name.replace("_", ""): section for name, section in _ENTRIES.items()}
+_LONGEST_ENTRY = max(name.count("_") for name in _ENTRIES) + 1
+SCORE_WORDS = frozenset(
+    {name for name, way in _ENTRIES.items() if way != "neither" and "_" not in name} | {"acc", "losses"}
 )
-_HIGHER_IS_BETTER = frozenset(
-    {"accuracy", "auc", "auroc", "auprc", "f1", "f1score", "precision", "recall", "iou", "miou", "dice", "map", "ap"}
-    | {"bleu", "rouge", "rouge1", "rouge2", "rougel", "r2", "reward", "return", "psnr", "ssim", "score", "ndcg", "mrr"}
-    | {"top1", "top5", "acc1", "acc5", "map50", "mcc", "correlation", "pearson", "spearman", "likelihood", "match"}
-    | {"rew", "rewards", "returns", "fitness", "success", "ap50", "ap75", "pq", "aucpr", "jaccard", "kappa", "elo"}
-    | {"accuracies", "accu", "prec", "dsc", "fscore", "fbeta", "sensitivity", "specificity", "rocauc", "aupr"}
-    | {"cider", "meteor", "pesq", "stoi", "sdr", "winrate"}
-)
-SCORE_WORDS = _LOWER_IS_BETTER | _HIGHER_IS_BETTER | {"acc", "losses"}
-_SAID_IN_ONE_WORD = {
-    re.compile(rf"\b({pattern})\b"): word
-    for pattern, word in {
-        r"cross entropy": "crossentropy",
-        r"neg(ative)? (log )?likelihood": "nll",
-        r"r squared": "r2",
-        r"top [15]": "top1",
-        r"win rate": "winrate",
-        r"(dice|jaccard|iou) coef": "dice",  # Any other coefficient is a setting.
-        r"[a-z]loss|(loss|err)[dg]": "loss",
-        r"(macro|micro)f1": "f1",
-    }.items()
-}
+_FOR_A_TASK = re.compile(r"^(binary|multiclass|multilabel|retrieval)(?=.)")
+_A_PLAYERS_LOSS = re.compile(r"[a-z]loss|(loss|err)[dg]")
+_NEGATED_WHEN_HIGH = frozenset({"likelihood", "loglikelihood", "loglik", "elbo", "reward"})
 _ABOUT_THE_JOB = re.compile(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
-_NEITHER_IS_BETTER = frozenset({"scale", "weight", "coef", "time", "std"})
 _LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
 _WHOLE_WORDS = frozenset(
     {"total", "all", "sum", "overall", "combined", "mean", "avg", "average", "metrics", "data", "on", "set"}
 )
-_PLAYERS = frozenset(
-    {"d", "g", "dis", "disc", "discriminator", "gen", "generator", "adv", "adversarial", "critic", "actor", "policy"}
-)
+_JUDGES = frozenset({"d", "dis", "disc", "discriminator", "critic"})
+_PLAYERS = _JUDGES | {"g", "gen", "generator", "adv", "adversarial", "actor", "policy"}
 REWARD = re.compile(r"(^|[/_])(rew|rewards?|returns?)($|[/_])")
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def goal_of(metric: str) -> Goal | None:
     """Whether lower or higher is better, as far as the name says."""
-    text = re.sub(r"[^a-z0-9]+", " ", metric.lower())
-    for pattern, word in _SAID_IN_ONE_WORD.items():
-        text = pattern.sub(word, text)
-    # A number may follow, as in `loss2` and `bleu4`.
-    words = {SYNONYMS.get(bare, bare) for word in text.split() for bare in (word, word.rstrip("0123456789"))}
-    if words & _NEITHER_IS_BETTER:
+    known = _known_in(metric)
+    ways = {_DIRECTIONS[name] for name in known if name in _DIRECTIONS}
+    if not ways or "neither" in ways:
         return None
-    if words & _LOWER_IS_BETTER or {"negative", "likelihood"} <= words:
+    # scikit-learn negates an error so that higher is better. But `neg_loss` and `neg_recall` are of the negatives.
+    if known[0] == "neg" and not _NEGATED_WHEN_HIGH.isdisjoint(known):
         return "min"
-    return "max" if words & _HIGHER_IS_BETTER else None
+    is_negated = known[0] == "neg" and "loss" not in known
+    return "min" if "min" in ways and not is_negated else "max"
+
+
+def _known_in(metric: str) -> list[str]:
+    """The entries of the table that the name holds, from left to right, and `neg` where it has that word."""
+    words, found = re.findall(r"[a-z0-9]+", metric.lower()), []
+    while words:
+        for count in range(min(_LONGEST_ENTRY, len(words)), 0, -1):
+            phrase = _FOR_A_TASK.sub("", "".join(words[:count]))
+            # A number may follow, as in `loss2` and `bleu4`.
+            forms = (SYNONYMS.get(form, form) for form in (phrase, phrase.rstrip("0123456789") * (count == 1)))
+            if entry := next((form for form in forms if form in _DIRECTIONS), None):
+                break
+        else:
+            entry = (
+                "loss" if _A_PLAYERS_LOSS.fullmatch(words[0]) else "neg" if words[0] in ("neg", "negative") else None
+            )
+        found += [entry] if entry else []
+        del words[:count]
+    return found
+
+
+def is_vague(metric: str) -> bool:
+    """A `score` is mostly better when higher, but people call errors that too."""
+    return _known_in(metric) == ["score"]
 
 
 def is_total_loss(metric: str) -> bool:
@@ -69,10 +82,10 @@ def is_total_loss(metric: str) -> bool:
     return bool(words & _LOSS_WORDS) and words <= _LOSS_WORDS | _WHOLE_WORDS and not is_about_the_job(metric)
 
 
-def is_a_players_loss(metric: str) -> bool:
-    """That of one side in a game, as in a GAN or an actor and its critic. It falls when the other side does badly."""
+def is_of_a_player(metric: str) -> bool:
+    """Of one side in a game, as in a GAN or an actor and its critic. It looks best when the other side does badly."""
     words = set(re.split(r"[/_]", metric))
-    return bool(words & _LOSS_WORDS and words & _PLAYERS)
+    return bool((words & _LOSS_WORDS and words & _PLAYERS) or ("accuracy" in words and words & _JUDGES))
 
 
 def is_about_the_job(metric: str) -> bool:

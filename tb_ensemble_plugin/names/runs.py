@@ -1,14 +1,27 @@
-"""The parts of a run's name that say when or how often it ran, and not what it was."""
+"""What the name of a run, a member or a checkpoint says: which fold or seed it is, and when and how long it ran."""
 
 from __future__ import annotations
 
 import re
 
+FOLD_WORDS = "k?fold|cv|split"
+SEED_WORDS = "seed|rep|repeat|repetition|replicate|execution"
+_TRIAL_WORDS = "run|trial"
+_MODEL_WORDS = "model|member|net|network|learner|estimator|subnetwork|snapshot"
+_WHOLE_NUMBER = r"\d+(?![a-z\d]|\.\d)"
+
 # A bare `s` must touch its number, as in s11. `run_3` and `version_3` say nothing of being repeats.
-REPEAT = re.compile(
-    r"(?<![a-z])((?:seed|fold|rep|repeat|replicate|kfold|cv|execution)[-_= ]?|(?<!\d)s)\d+(?![a-z\d]|\.\d)",
+REPEAT = re.compile(rf"(?<![a-z])((?:k?fold|cv|{SEED_WORDS})[-_= ]?|(?<!\d)s){_WHOLE_NUMBER}", re.IGNORECASE)
+MEMBER = re.compile(
+    rf"(?<![a-z\d])({FOLD_WORDS}|{SEED_WORDS}|{_TRIAL_WORDS}|{_MODEL_WORDS})[-_ =/]?\d{{1,4}}(?![a-z\d]|\.\w)",
     re.IGNORECASE,
 )
+"""In a tag, where nothing else would tell trainings apart."""
+_FOLD = re.compile(rf"(?<![a-z])(?:{FOLD_WORDS})[-_= /]?({_WHOLE_NUMBER})", re.IGNORECASE)
+_EPOCHS = re.compile(
+    r"(?<![a-z])(?:epochs?|ep)[-_=]?(\d{1,6})(?![\d.])|(?<![\d.])(\d{1,6})[-_]?(?:epochs?|eps?)(?![a-z])", re.IGNORECASE
+)
+_EPOCH_AND_STEP = re.compile(r"epoch[-_=]?(\d{1,9})\D+step[-_=]?(\d{1,15})", re.IGNORECASE)
 _CLOCK = r"\d\d[-_:.h]?\d\d(?:[-_:.m]?\d\d(?:[-_.]\d{3,6}(?![\d.]))?)?"
 _DAY = r"20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.]20\d\d"
 _MONTH_AND_DAY = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[-_]?\d\d"
@@ -21,6 +34,27 @@ _COUNTER = re.compile(
     r"(?<![a-z])(version|run|exp|train|trial|job|try|attempt|part|v)[-_]?\d*(?=$|/)|(?:(?<=/)|^)\d+(?=$|/)",
     re.IGNORECASE,
 )
+
+
+def fold_in(name: str) -> str | None:
+    """`3` for `fold_03`, and `1,2` where there are several."""
+    return ",".join(number.lstrip("0") or "0" for number in _FOLD.findall(name)) or None
+
+
+def is_repeat(member: str) -> bool:
+    """Folds and seeds train the same model again, where `model_0` and `model_1` may be parts of one."""
+    return not re.match(_MODEL_WORDS, member, re.IGNORECASE)
+
+
+def epochs_in(name: str) -> int | None:
+    """30 for `net_epochs_30` and `30ep`."""
+    found = _EPOCHS.search(name)
+    return int(found[1] or found[2]) if found else None
+
+
+def epoch_and_step_in(name: str) -> tuple[int, int] | None:
+    found = _EPOCH_AND_STEP.search(name)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def without_times(name: str) -> str:

@@ -33,6 +33,8 @@ _PACE_IS_THE_SUBJECT = frozenset(
     {"size", "time", "duration", "sec", "second", "seconds", "idx", "index", "num", "global"}
 )
 _PLURALS = {"batches": "batch", "steps": "step", "epochs": "epoch"}
+_FILLERS = frozenset({"of", "the"})
+_SEVERAL_SCORES = re.compile(r"(?=.*loss)(?=.*(acc|&|\+|[ _]and[ _]))", re.IGNORECASE)
 _ACCURACIES = re.compile(r"^(sparse_categorical|categorical|binary)_accuracy$")
 _EPOCH_COUNTER = re.compile(
     r"^((trainer|misc|info|progress|stats|meta|global)/)?((current|cur)_)?epoch(_(num|idx|index|number))?$"
@@ -63,6 +65,10 @@ class TagName:
     """For one of several evaluation sets, the training metric that is drawn beside it."""
     split_by: Reason | None = None
     """Why it has its split, where no word in the tag says so."""
+    is_marker: bool = False
+    """It is our Writer's end of an epoch."""
+    is_borrowed: bool = False
+    """It is another member's, and is there only to show where this one's epochs end."""
 
     @lazy
     def is_epoch_counter(self) -> bool:
@@ -70,19 +76,28 @@ class TagName:
 
     @lazy
     def is_measure(self) -> bool:
-        return not (self.is_epoch_counter or self.is_duplicate)
+        return not (self.is_epoch_counter or self.is_duplicate or self.is_marker)
 
 
 def words_of(text: str) -> list[str]:
     spaced = re.split(r"[\s_\-:.,|\\()\[\]]+", _SPELLED_IN_CAMEL_CASE.sub("_", text).lower())
-    return [word for chunk in spaced for word in _parted(chunk)]
+    return [word for chunk in spaced for word in _parted(chunk) if word not in _FILLERS]
 
 
 @functools.lru_cache(maxsize=1 << 12)
 def _parted(chunk: str) -> tuple[str, ...]:
     """`valloss` is two words. Only what consists wholly of known ones is parted, so `validity` is not."""
     found = None if chunk in SCORE_WORDS else _RUN_TOGETHER.fullmatch(chunk)
-    return tuple(filter(None, found.groups() if found else [chunk]))
+    return tuple(filter(None, found.groups() if found else [_as_meant(chunk)]))
+
+
+def _as_meant(word: str) -> str:
+    """`vaild` has the letters of `valid`, and `validaton` all but one of `validation`."""
+    for known in SPLIT_WORDS if len(word) > 4 and word not in SPLIT_WORDS else ():
+        lacks_one = len(known) > 7 and any(known[:i] + known[i + 1 :] == word for i in range(1, len(known) - 1))
+        if known[0] == word[0] and (lacks_one or sorted(known) == sorted(word)):
+            return known
+    return word
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -90,6 +105,8 @@ def parse_tag(tag: str) -> TagName:
     # A family of tags is written twice, around the name scope: train/model/train/loss.
     family, *rest = tag.split("/")
     bare = [family, *rest[rest.index(family) + 1 :]] if family in rest[:-1] else [family, *rest]
+    if len(bare) > 1 and _SEVERAL_SCORES.match(bare[0]) and goal_of("_".join(words_of(bare[-1]))):
+        del bare[0]  # In `Loss&Acc/valid_accuracy`, the first part names a chart and not this curve.
     parts, split, pace = _without_markings([words_of(part) for part in bare])
     unified = [[SYNONYMS.get(word, word) for word in part] for part in parts if part]
     # In `losses/val_loss`, the first part only says again what the second does.

@@ -14,7 +14,7 @@ import numpy as np
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.compare.repeats import group_name
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.logs.model import Blob, EventLog, Folder, Problem, Snapshot
 from tb_ensemble_plugin.payload.documents import parse, unreadable
 from tb_ensemble_plugin.payload.predictions import MAX_MEMBERS, MAX_NUMBERS, Header, read_header
@@ -197,14 +197,14 @@ def _batches(log: EventLog, problems: list[Problem]) -> list[Batch]:
 def _first_epoch(log: EventLog, experiment: Experiment | None) -> int:
     """A resumed Writer counts from 0 again. The curves know in which epoch its file begins."""
     training = experiment and experiment.training
-    if not training or not (labelled := training.parts[0].labelled):
+    if not training or not (by_epoch := training.ranks[0].epochs):
         return 0
-    times = training.parts[0].wall_times
+    times = training.ranks[0].trace.wall_times
     if log.scalars:
         point = np.count_nonzero(times < min(float(points.wall_times[0]) for points in log.scalars.values()))
     else:  # The scalars are another writer's.
         point = np.count_nonzero(times <= log.plugin_numbers[payload.EPOCH_END_TAG].wall_times[0]) - 1
-    return int(labelled.at(np.array([point]))[0])
+    return int(by_epoch.at(np.array([point]))[0])
 
 
 def by_epoch(track: Track) -> Mapping[int, Record]:

@@ -18,7 +18,7 @@ _PART_OF_A_SEARCH = re.compile(r"(^|/)(ensemble|subnetwork|candidate)/t\d+_")
 class AdaNet(Estimator):
     name = "AdaNet"
     iteration_tag = _ITERATION
-    repeats_steps = True  # An iteration ends on the step that begins the next.
+    habits = replace(Estimator.habits, repeats_steps=True)  # An iteration ends on the step that begins the next.
 
     def wrote(self, clues: Clues) -> bool:
         return not clues.tags.isdisjoint((_ITERATION, "iteration_step/adanet/iteration_step"))

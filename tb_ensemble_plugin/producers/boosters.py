@@ -17,8 +17,7 @@ from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.tags import TagName
 from tb_ensemble_plugin.producers.xgboost import XGBoost
-from tb_ensemble_plugin.runs.folders import Role
-from tb_ensemble_plugin.runs.producer import Clues, Exactness, TableRuns
+from tb_ensemble_plugin.runs.producer import Clues, Exactness, Role, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
 _SETS = {r"^valid_(?=\d)": "validation_", r"^learn(?![a-z])": "train", r"^test$": "validation"}

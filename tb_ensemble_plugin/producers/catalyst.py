@@ -9,8 +9,7 @@ from collections.abc import Mapping
 
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.names.tags import parse_tag
-from tb_ensemble_plugin.runs.folders import Role
-from tb_ensemble_plugin.runs.producer import Clues, Producer
+from tb_ensemble_plugin.runs.producer import Clues, Producer, Role
 
 _SUFFIX_BY_OWN_FOLDER = {"_base_log": "_log", "_epoch_": ""}
 

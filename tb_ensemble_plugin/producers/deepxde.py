@@ -12,16 +12,18 @@ from dataclasses import replace
 import numpy as np
 
 from tb_ensemble_plugin import payload
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
-from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.logs.model import Question
 from tb_ensemble_plugin.logs.tables.as_log import as_log
 from tb_ensemble_plugin.logs.tables.model import Column
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Floats, Timeline
+from tb_ensemble_plugin.reading.clocks import Index
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.timeline import Habits
+from tb_ensemble_plugin.reading.trace import Floats, Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
@@ -34,7 +36,7 @@ _HEADER = re.compile(r"step\W+loss_train\W+loss_test")
 class DeepXDE(Producer):
     name = "DeepXDE"
     step_is = "one iteration, on the full batch"
-    repeats_steps = True  # Each call of `train` logs the step at which the last one ended.
+    habits = Habits(repeats_steps=True)  # Each call of `train` logs the step at which the last one ended.
 
     def wrote_table(self, file: TableFile) -> bool:
         return file.basename == FILE_NAME or bool(
@@ -66,10 +68,10 @@ class DeepXDE(Producer):
         word, _, metric = tag.partition("/")
         return TagName(metric, metric, SPLIT_WORDS[word], None) if metric and word in SPLIT_WORDS else parse_tag(tag)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict:
-        return Verdict("steps", _FULL_BATCH.says, lambda trace: by_point(trace, trace.steps))
+    def reading(self, facts: Facts) -> Reading:
+        return Reading("framework_steps", _FULL_BATCH.says, Index(0))
 
-    def kind_of(self, part: Part) -> tuple[Kind, Reason]:
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason]:
         return "per_epoch", _FULL_BATCH
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
-from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
@@ -19,10 +19,8 @@ _TASK = re.compile(r"(^|/)(bbox|segm|keypoints|box_proposals|sem_seg|panoptic_se
 class Detectron2(Producer):
     name = "Detectron2"
     step_is = "one iteration"
-    first_step = 0
-    epochs_outrank = "epoch_summaries"
+    habits = Habits(first_step=0, logs_means=True)
     own_metrics = ("panoptic_seg/pq$", "keypoints/ap$", "segm/ap$", "bbox/ap$", "sem_seg/miou$")
-    logs_means = True
 
     def wrote(self, clues: Clues) -> bool:
         return "total_loss" in clues.tags and "data_time" in clues.tags
@@ -35,8 +33,8 @@ class Detectron2(Producer):
         metric = tag[: found.start()].lower() + found.group(1) + parse_tag(tag[found.end(1) :]).metric
         return TagName(metric, metric, "validation", None, split_by=_OF_AN_EVALUATOR)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict:
-        return unknown("Detectron2 counts iterations and not epochs.")
+    def reading(self, facts: Facts) -> Reading:
+        return Reading("counts_no_epochs", "Detectron2 counts iterations and not epochs.")
 
 
 PRODUCERS = (Detectron2(),)

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict, unknown
-from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.runs.folders import Role, holds_a_whole_training, parent_folder
-from tb_ensemble_plugin.runs.producer import Clues, Producer
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.timeline import Habits
+from tb_ensemble_plugin.runs.folders import holds_a_whole_training, parent_folder
+from tb_ensemble_plugin.runs.producer import Clues, Producer, Role
 
 
 class Estimator(Producer):
     name: ClassVar[str] = "a TensorFlow Estimator"
     step_is = "the global step: one batch"
-    evaluates_at_checkpoints = True
-    epochs_outrank = "alternation"
+    habits = Habits(evaluates_at_checkpoints=True)
 
     def wrote(self, clues: Clues) -> bool:
         return clues.has_sessions or not clues.tags.isdisjoint(("global_step/sec", "checkpoint_path"))
@@ -28,8 +27,10 @@ class Estimator(Producer):
             return Role(folder, parent, last, "validation")
         return None
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict:
-        return unknown("An Estimator evaluates at checkpoints, so its logs hold no trace of epochs.")
+    def reading(self, facts: Facts) -> Reading:
+        return Reading(
+            "evaluates_by_time", "An Estimator evaluates at checkpoints, so its logs hold no trace of epochs."
+        )
 
 
 PRODUCERS = (Estimator(),)

@@ -12,19 +12,25 @@ from typing import ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries import fractional_scalar
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict
-from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.part import Caveat, Part
 from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.tags import Split, TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Timeline, numbers_in
-from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.reading.clocks import Progress
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.proposals.scalar import by_fractions
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.timeline import Habits
+from tb_ensemble_plugin.reading.trace import Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.runs.producer import Caveat, Clues, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
 _CHECKPOINT = re.compile(r"(^|/)((tmp-)?checkpoint-[^/]+|last-checkpoint)$")
 _COPIED_WITHIN_NANOSECONDS = 2 * 10**9
+_SINCE_THE_LAST = Reason(
+    "trainer_mean", "It is the mean of the steps since the last log, which are not those of one epoch."
+)
 _TELLTALES = ("args/text_summary", "train/total_flos", "eval/samples_per_second")
 
 
@@ -32,8 +38,7 @@ class HuggingFace(Producer):
     name = "Hugging Face's Trainer"
     step_is = "one update of the weights"
     settings_texts: ClassVar[Mapping[str, str]] = {"args/text_summary": "", "model_config/text_summary": "model."}
-    opens_a_file_for_each_call = True
-    logs_means = True
+    habits = Habits(opens_a_file_for_each_call=True, logs_means=True)
 
     def wrote(self, clues: Clues) -> bool:
         return not clues.tags.isdisjoint(_TELLTALES)
@@ -83,26 +88,45 @@ class HuggingFace(Producer):
         split: Split = "test" if name.split == "test" else "validation"
         return TagName(metric, metric, split, None, pairs_with=own)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
-        return fractional_scalar.read(timeline, past, counts_what_is_done=True)
+    def reading(self, facts: Facts) -> Reading | None:
+        return by_fractions(facts, counts_what_is_done=True)
 
-    def caveat_on(self, part: Part) -> Caveat | None:
-        labelled, trace = part.labelled, part.trace
-        counter = next((e.trace for e in part.history.entries.values() if e.trace.name.is_epoch_counter), None)
-        if trace.tag != "train/loss" or labelled is None or counter is None or labelled.epochs[-1] == 0:
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
+        is_lone = tag.text == "train/loss" and training.has_one_point_each(tag)
+        return ("per_batch", _SINCE_THE_LAST) if is_lone and not _ends_with_its_epochs(tag, training, True) else None
+
+    def caveat_on(self, tag: Tag, kind: Kind, training: Training) -> Caveat | None:
+        epochs, trace = training.epochs(tag), training.trace(tag)
+        if (
+            tag.text != "train/loss"
+            or epochs is None
+            or epochs.last == 0
+            or _ends_with_its_epochs(tag, training, False)
+        ):
             return None
-        # Each point covers the steps since the one before, so an epoch's first must follow the last one's end.
-        firsts = labelled.bounds[:-1][labelled.epochs > labelled.epochs[0]]
-        before = numbers_in(counter).take(counter.steps.searchsorted(trace.steps[firsts - 1]), mode="clip")
-        if len(firsts) and np.allclose(before, labelled.at(firsts), rtol=0, atol=1e-4):
-            return None
+        every = trace.stride if len(trace) > 1 else int(trace.steps[0])
         return Caveat(
-            f"Each point is the mean of {trace.stride:,} steps, and some of those spans cross the end of an epoch, so "
+            f"Each point is the mean of {every:,} steps, and some of those spans cross the end of an epoch, so "
             'the epochs\' means are approximate. `logging_strategy="epoch"` makes them exact.'
         )
 
 
 PRODUCERS = (HuggingFace(),)
+
+
+def _ends_with_its_epochs(tag: Tag, training: Training, last_too: bool) -> bool:
+    """Each point covers the steps since the one before, so an epoch's first must follow the last one's end."""
+    epochs, clock = training.epochs(tag), training.stage(tag).reading.clock
+    if epochs is None or not isinstance(clock, Progress):
+        return True
+    rows = len(epochs.numbers) - (not last_too)
+    done = clock.at(epochs.trace.steps[epochs.bounds[1 : rows + 1] - 1])
+    is_whole = np.allclose(done, epochs.numbers[:rows] + 1, rtol=0, atol=1e-4)
+    return (
+        is_whole
+        and epochs.last - epochs.numbers[0] < len(epochs.numbers)
+        and (len(epochs.trace) > 1 or epochs.last == 0)
+    )
 
 
 def _step_of(file: TableFile) -> int:

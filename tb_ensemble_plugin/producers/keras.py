@@ -9,35 +9,30 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries.labels import (
-    NO_EPOCH,
-    Doubt,
-    EvenEpochs,
-    Labelled,
-    Verdict,
-    by_cuts,
-    by_point,
-    unknown,
-)
-from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.part import Kind, Part
-from tb_ensemble_plugin.curves.readings import Readings
 from tb_ensemble_plugin.curves.running_means import resets_at
 from tb_ensemble_plugin.logs.model import Folder
-from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Ints, Timeline, Trace
+from tb_ensemble_plugin.reading.clocks import EvenSteps
+from tb_ensemble_plugin.reading.ends import open_epoch
+from tb_ensemble_plugin.reading.epochs import NO_EPOCH, Epochs, by_cuts, by_point
+from tb_ensemble_plugin.reading.facts import Facts, Past
+from tb_ensemble_plugin.reading.reading import Reading, Unknown
+from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reading.trace import Ints, Tag, Trace
+from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.folders import Role, parent_folder
-from tb_ensemble_plugin.runs.producer import Clues, Producer
+from tb_ensemble_plugin.runs.folders import parent_folder
+from tb_ensemble_plugin.runs.producer import Clues, Producer, Role
 
 _EVIDENCE = "Epochs come from Keras's own `epoch_*` summaries."
+_BY_EVALUATIONS = "Epochs end where Keras evaluated, and its running means begin again there and nowhere else."
 _NOT_YET = (
     "Keras has not logged the end of an epoch in this call of fit; update_freq='epoch' or 'batch' logs every one."
 )
@@ -56,7 +51,6 @@ class Keras(Producer):
     name: ClassVar[str] = "Keras"
     step_is = "one epoch in `epoch_*`, and one batch in the other tags"
     checkpoints_count_from = 1
-    epochs_outrank = "epoch_summaries"
 
     def wrote(self, clues: Clues) -> bool:
         return not clues.tags.isdisjoint(("keras", "epoch_learning_rate")) or any(
@@ -75,37 +69,38 @@ class Keras(Producer):
         found = _EVALUATION.fullmatch(tag)
         return replace(parse_tag(found.group(1)), split="validation", pace="evaluation") if found else parse_tag(tag)
 
-    def adjusted(self, timeline: Timeline, readings: Readings) -> Timeline:
+    def adjusted(self, timeline: Timeline) -> Timeline:
         """Where the stock callback ran beside ours, its series of the same metrics add nothing to the curves."""
-        running = next((trace for trace in timeline.traces if trace.name.is_running_mean), None)
+        running = next((tag for tag in timeline.counts if tag.name.is_running_mean), None)
         if running is None:
             return timeline
-        ours = [trace for trace in timeline.traces if trace.place == running.place]
-        began, ended = readings.wall_times(running)[0], max(readings.wall_times(trace)[-1] for trace in ours)
+        ours = [timeline.trace(tag) for tag in timeline.counts if tag.place == running.place]
+        began, ended = timeline.trace(running).wall_times[0], max(trace.wall_times[-1] for trace in ours)
         curves = {(trace.name.metric, trace.split) for trace in ours}
-
-        def is_duplicate(trace: Trace) -> bool:
-            times = readings.wall_times(trace)
-            beside = bool(times[-1] >= began and times[0] <= ended + _SAME_FIT_SECONDS)
-            return _is_stock(trace) and beside and (trace.name.metric, trace.split) in curves
-
-        marked = [
-            replace(t, name=replace(t.name, is_duplicate=True)) if is_duplicate(t) else t for t in timeline.traces
+        stock = (
+            timeline.trace(tag) for tag in timeline.counts if _is_stock(tag) and (tag.name.metric, tag.split) in curves
+        )
+        beside = [
+            one for one in stock if one.wall_times[-1] >= began and one.wall_times[0] <= ended + _SAME_FIT_SECONDS
         ]
-        return timeline.with_traces(marked, timeline.marker)
+        marked = {
+            one.tag: [replace(one, tag=replace(one.tag, name=replace(one.name, is_duplicate=True)))] for one in beside
+        }
+        return timeline.replacing(marked)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
-        return _epochs(timeline, past)
+    def reading(self, facts: Facts) -> Reading | None:
+        return _reading(facts)
 
-    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
-        trace = part.trace
-        if not trace.tag.startswith("batch_") or trace.name.metric in _NOT_MEANS or part.labelled is None:
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
+        epochs, is_loss = training.epochs(tag), tag.name.metric.endswith("loss")
+        if not tag.text.startswith("batch_") or tag.name.metric in _NOT_MEANS or epochs is None:
             return None
-        is_mean = _ends_on_the_figures(part) if trace.name.metric.endswith("loss") and trace.stride == 1 else None
+        is_mean = _ends_on_the_figures(tag, training) if is_loss and epochs.trace.stride == 1 else None
         if is_mean is None:
             # The versions that log the batch's own loss also count their steps from 0.
-            is_early_loss = trace.name.metric.endswith("loss") and trace.steps[0] == 0
-            is_mean = not is_early_loss or resets_at(part.labelled.bounds[1:-1], part.values)
+            is_mean = not (is_loss and epochs.trace.steps[0] == 0) or resets_at(
+                epochs.bounds[1:-1], epochs.trace.values
+            )
         return ("running_mean", _MEAN_SO_FAR) if is_mean else ("per_batch", _OWN_BATCH)
 
 
@@ -118,108 +113,104 @@ class NamedLikeKeras(Keras):
     def wrote(self, clues: Clues) -> bool:
         return not clues.places.isdisjoint(_FOLDERS) and any(tag.startswith(_PREFIXES) for tag in clues.tags)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
-        by_epoch = [trace for trace in timeline.measures if _is_by_epoch(trace)]
-        counts_from_zero = bool(by_epoch) and all(_is_stock(trace) and trace.steps[0] != 1 for trace in by_epoch)
-        validates_by_batch = any(trace.name.pace == "batch" and trace.split != "train" for trace in timeline.measures)
-        return _epochs(timeline, past) if counts_from_zero and not validates_by_batch else None
+    def reading(self, facts: Facts) -> Reading | None:
+        timeline = facts.timeline
+        by_epoch = list(filter(_is_by_epoch, timeline.measures))
+        counts_from_zero = by_epoch and all(_is_stock(tag) and timeline.trace(tag).steps[0] != 1 for tag in by_epoch)
+        validates_by_batch = any(tag.name.pace == "batch" and tag.split != "train" for tag in timeline.measures)
+        return _reading(facts) if counts_from_zero and not validates_by_batch and not timeline.counter else None
 
-    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
-        trace = part.trace
-        is_named = trace.place == "train" and trace.tag.startswith("batch_") and goal_of(trace.name.metric)
-        return ("running_mean", _MEAN_SO_FAR) if is_named and _ends_on_the_figures(part) else None
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
+        is_named = tag.place == "train" and tag.text.startswith("batch_") and tag.goal
+        return ("running_mean", _MEAN_SO_FAR) if is_named and _ends_on_the_figures(tag, training) else None
 
 
 PRODUCERS = (Keras(), NamedLikeKeras())
 
 
-def _is_stock(trace: Trace) -> bool:
-    return trace.place in _FOLDERS and trace.tag.startswith(_PREFIXES)
+def _is_stock(tag: Tag) -> bool:
+    return tag.place in _FOLDERS and tag.text.startswith(_PREFIXES)
 
 
-def _ends_on_the_figures(part: Part) -> bool | None:
+def _is_by_epoch(tag: Tag) -> bool:
+    return tag.text.startswith("epoch_") and tag.name.split in (None, "validation")
+
+
+def _ends_on_the_figures(tag: Tag, training: Training) -> bool | None:
     """Whether each epoch's last point is its figure. None where there is nothing to compare."""
-    figures = part.figures
-    if figures is None or figures.labelled is None or part.labelled is None:
+    epochs, figures = training.epochs(tag), training.figures(tag)
+    if epochs is None or figures is None:
         return None
-    _, mine, theirs = np.intersect1d(part.labelled.epochs, figures.labelled.epochs, return_indices=True)
-    last, figure = part.values[part.labelled.bounds[mine + 1] - 1], figures.values[figures.labelled.bounds[theirs]]
+    _, mine, theirs = np.intersect1d(epochs.numbers, figures.numbers, return_indices=True)
+    last, figure = epochs.trace.values[epochs.bounds[mine + 1] - 1], figures.trace.values[figures.bounds[theirs]]
     finite = np.isfinite(last) & np.isfinite(figure)
     return bool(np.isclose(last[finite], figure[finite], rtol=1e-4, atol=0).mean() > 0.5) if finite.any() else None
 
 
-def _epochs(timeline: Timeline, past: Past) -> Verdict | None:
-    by_epoch = [trace for trace in timeline.measures if _is_by_epoch(trace)]
-    batches = max(
-        (trace for trace in timeline.measures if trace.tag.startswith("batch_") and trace.split == "train"),
-        key=len,
-        default=None,
-    )
-    if not (by_epoch or batches):
+def _reading(facts: Facts) -> Reading | None:
+    timeline = facts.timeline
+
+    def longest(wanted: Callable[[Tag], bool]) -> Trace | None:
+        tag = max(filter(wanted, timeline.measures), key=timeline.counts.__getitem__, default=None)
+        return timeline.trace(tag) if tag else None
+
+    batches = longest(lambda tag: tag.text.startswith("batch_") and tag.split == "train")
+    validated = longest(lambda tag: _is_by_epoch(tag) and tag.split != "train")
+    ends = longest(lambda tag: _is_by_epoch(tag) and tag.split == "train") or validated
+    evaluations = longest(lambda tag: tag.name.pace == "evaluation")
+    if ends is not None and (not ends.ascends or ends.steps[0] < 0):
         return None
-    ends = max(by_epoch, key=lambda trace: (trace.split == "train", len(trace)), default=None)
-    evaluations = max((trace for trace in timeline.measures if trace.name.pace == "evaluation"), key=len, default=None)
-    if ends is not None and ((ends.steps[1:] <= ends.steps[:-1]).any() or ends.steps[0] < 0):
+    if ends is not None and (batches is None or _every_epoch_ends(timeline, batches, ends)):
+        following = max(int(trace.steps[-1]) for trace in (ends, validated or ends)) + 1
+        return Reading("framework_figure", _EVIDENCE, _Ends(ends, validated), open_epoch=following)
+    if batches is None:
         return None
-    if batches is None or (ends is not None and _every_epoch_ends(timeline, batches, ends)):
-        assert ends is not None
-        return _by_ends(timeline, ends)
     if ends is not None:
-        even = _from_sparse_ends(batches, ends, evaluations, past)
-        return (
-            _by_length(even, "epoch_summaries", _EVIDENCE)
-            if even
-            else unknown("Keras logged too few ends of epochs to tell their length.")
+        even, source, evidence = (
+            _from_sparse_ends(batches, ends, evaluations, facts.past),
+            "framework_figure",
+            _EVIDENCE,
         )
-    if evaluations is not None and (even := _from_evaluations(timeline, batches, evaluations)) and not past.next_epoch:
-        evidence = "Epochs end where Keras evaluated, and its running means begin again there and nowhere else."
-        return _by_length(even, "alternation", evidence)
-    return unknown(_NOT_YET, Doubt.NOT_YET)
-
-
-def _is_by_epoch(trace: Trace) -> bool:
-    return trace.tag.startswith("epoch_") and trace.name.split in (None, "validation")
+        if even is None:
+            return Reading(source, "Keras logged too few ends of epochs to tell their length.")
+    elif evaluations is not None and not facts.past.next_epoch and (even := _from_evaluations(batches, evaluations)):
+        source, evidence = "framework_evaluations", _BY_EVALUATIONS
+    else:
+        return None if timeline.counter else Reading("framework_figure", _NOT_YET, unknown=Unknown.NOT_YET)
+    last = open_epoch(facts, Reading(source, evidence, even))
+    return Reading(source, f"{evidence} Each is {even.length:,} steps long.", _Lengths(batches, even), open_epoch=last)
 
 
 def _every_epoch_ends(timeline: Timeline, batches: Trace, ends: Trace) -> bool:
     if len(ends) > 1:
         return ends.counts_by_one
-    keras_3 = batches.steps[0] > 0 and any(trace.tag == "epoch_learning_rate" for trace in timeline.measures)
+    keras_3 = batches.steps[0] > 0 and any(tag.text == "epoch_learning_rate" for tag in timeline.measures)
     return not keras_3 or ends.steps[0] == 0 or (batches.stride == 1 and len(batches) > 1)
 
 
-def _by_ends(timeline: Timeline, ends: Trace) -> Verdict:
-    following = int(ends.steps[-1]) + 1
-    epochs = np.append(ends.steps, min(following, 2**63 - 1))
-    validation_ends = max(
-        (t for t in timeline.measures if _is_by_epoch(t) and t.split != "train"), key=len, default=None
-    )
+@plain_data
+class _Ends:
+    """The clock of a `fit` that logs `epoch_*` for every epoch."""
 
-    def label(trace: Trace) -> Labelled | None:
-        if _is_by_epoch(trace):
+    ends: Trace
+    validated: Trace | None
+
+    def place(self, trace: Trace) -> Epochs | None:
+        ends, following = self.ends, min(int(self.ends.steps[-1]) + 1, 2**63 - 1)
+        if _is_by_epoch(trace.tag):
             return by_point(trace, trace.steps)
         if trace.name.pace == "evaluation":
-            return _before_their_summaries(trace, validation_ends)
-        if (
-            not trace.tag.startswith("batch_")
-            and trace.stride
-            and len(trace) <= len(ends) + 1
-            and 0 <= trace.steps.min() <= trace.steps.max() <= following
-        ):
-            return by_point(trace, trace.steps)  # A callback's own figure, at the epoch's index.
-        return by_cuts(trace, epochs, ends.order) if ends.counts_by_one else None
-
-    return Verdict("epoch_summaries", _EVIDENCE, label, following)
-
-
-def _before_their_summaries(evaluations: Trace, summaries: Trace | None) -> Labelled:
-    """`fit` follows each evaluation with `epoch_*`; one by `evaluate` has none, and is of no epoch."""
-    epochs = np.full(len(evaluations), NO_EPOCH)
-    if summaries is not None:
-        latest = evaluations.before(summaries.order) - 1
-        fresh = latest > np.append(-1, latest[:-1])
-        epochs[latest[fresh]] = summaries.steps[fresh]
-    return by_point(evaluations, epochs)
+            # `fit` follows each evaluation with `epoch_*`; one by `evaluate` has none, and is of no epoch.
+            numbers = np.full(len(trace), NO_EPOCH)
+            if self.validated is not None:
+                latest = trace.before(self.validated.order) - 1
+                fresh = latest > np.append(-1, latest[:-1])
+                numbers[latest[fresh]] = self.validated.steps[fresh]
+            return by_point(trace, numbers)
+        may_be_a_figure = not trace.tag.text.startswith("batch_") and trace.stride and len(trace) <= len(ends) + 1
+        if may_be_a_figure and 0 <= trace.steps.min() <= trace.steps.max() <= following:
+            return by_point(trace, trace.steps)  # A callback's own, at the epoch's index.
+        return by_cuts(trace, np.append(ends.steps, following), ends.order) if ends.counts_by_one else None
 
 
 def _spacing(evaluations: Trace | None) -> int:
@@ -227,7 +218,7 @@ def _spacing(evaluations: Trace | None) -> int:
     return 0 if evaluations is None else int(np.gcd.reduce(np.diff(evaluations.steps), initial=0))
 
 
-def _from_sparse_ends(batches: Trace, ends: Trace, evaluations: Trace | None, past: Past) -> EvenEpochs | None:
+def _from_sparse_ends(batches: Trace, ends: Trace, evaluations: Trace | None, past: Past) -> EvenSteps | None:
     last_batches = batches.before(ends.order) - 1
     if last_batches[0] < 0:
         return None
@@ -245,7 +236,7 @@ def _from_sparse_ends(batches: Trace, ends: Trace, evaluations: Trace | None, pa
             if length and (step + 1 - first_step) % length == 0
         ]
         return (
-            EvenEpochs(batches, length, first_step, fitting[0])
+            EvenSteps(batches, length, first_step, fitting[0])
             if len(set(fitting)) == 1 and len(fitting) >= max(len(steps) - 1, 2)
             else None
         )
@@ -259,10 +250,10 @@ def _from_sparse_ends(batches: Trace, ends: Trace, evaluations: Trace | None, pa
     if len(likely) != 1:
         return None
     [first_epoch] = likely
-    return EvenEpochs(batches, options[first_epoch], 1, first_epoch)
+    return EvenSteps(batches, options[first_epoch], 1, first_epoch)
 
 
-def _from_evaluations(timeline: Timeline, batches: Trace, evaluations: Trace) -> EvenEpochs | None:
+def _from_evaluations(batches: Trace, evaluations: Trace) -> EvenSteps | None:
     """Evaluations lie a whole number of epochs apart. Only the running mean can show that the number is one."""
     spacing = _spacing(evaluations)
     if spacing < 2 or batches.steps[0] < 1 or int(evaluations.steps[0]) != spacing:
@@ -272,32 +263,36 @@ def _from_evaluations(timeline: Timeline, batches: Trace, evaluations: Trace) ->
         for count in range(2, min(spacing, _MOST_EPOCHS_SKIPPED))
         if spacing % count == 0 and (length := spacing // count) >= 2 * batches.stride
     ]
-    if not _resets_every(timeline, batches, spacing) or any(
-        _resets_every(timeline, batches, length, apart_from=spacing) for length in divisors
+    if not _resets_every(batches, spacing) or any(
+        _resets_every(batches, length, apart_from=spacing) for length in divisors
     ):
         return None
-    return EvenEpochs(batches, spacing, 1)
+    return EvenSteps(batches, spacing, 1)
 
 
-def _resets_every(timeline: Timeline, batches: Trace, length: int, apart_from: int = 0) -> bool:
+def _resets_every(batches: Trace, length: int, apart_from: int = 0) -> bool:
     epochs: Ints = (batches.steps - 1) // length
     firsts = np.flatnonzero(epochs[1:] != epochs[:-1]) + 1
     if apart_from:
         firsts = firsts[epochs[firsts] * length % apart_from != 0]
-    return timeline.ask(lambda values, _: resets_at(firsts, values), batches)
+    return resets_at(firsts, batches.values)
 
 
-def _by_length(even: EvenEpochs, kind: Literal["epoch_summaries", "alternation"], evidence: str) -> Verdict:
-    batches = even.train
-    assert batches is not None
+@plain_data
+class _Lengths:
+    """The clock of a `fit` whose epochs are known by their length."""
 
-    def label(trace: Trace) -> Labelled | None:
-        if _is_by_epoch(trace):
+    batches: Trace
+    even: EvenSteps
+
+    def place(self, trace: Trace) -> Epochs | None:
+        batches, even = self.batches, self.even
+        if _is_by_epoch(trace.tag):
             return by_point(trace, trace.steps)
-        if trace.tag.startswith("batch_") and trace.split == "train":
+        if trace.tag.text.startswith("batch_") and trace.split == "train":
             return by_point(trace, even.of(trace.steps))
         if trace.name.pace != "evaluation":
-            return even.label(trace) if trace.stride == batches.stride else None
+            return even.place(trace) if trace.stride == batches.stride else None
         # The optimizer's count goes on from earlier fits; the batches written before each evaluation say by how much.
         following = batches.before(trace.order)
         logged = np.where(following > 0, batches.steps[following - 1], 0)
@@ -309,6 +304,3 @@ def _by_length(even: EvenEpochs, kind: Literal["epoch_summaries", "alternation"]
         epochs = even.of(trace.steps - (0 if 0 in offsets else offsets[0]))
         repeated = np.append(False, epochs[1:] == epochs[:-1])  # By `evaluate`, after the fit.
         return by_point(trace, np.where(repeated | (epochs < even.first_epoch), NO_EPOCH, epochs))
-
-    sentence = f"{evidence} Each is {even.length:,} steps long."
-    return Verdict(kind, sentence, label, even.open_epoch())

@@ -9,25 +9,24 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries.epoch_scalar import logged_numbers
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict
-from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.boundaries.rows import by_rows
-from tb_ensemble_plugin.curves.part import Caveat, Kind, Part
-from tb_ensemble_plugin.curves.readings import Readings
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.model import Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
-from tb_ensemble_plugin.names.metrics import goal_of
-from tb_ensemble_plugin.names.tags import TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.names.tags import SPLITS, Split, TagName, parse_tag
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.proposals.scalar import scalar_evidence
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.rows import EpochRows
+from tb_ensemble_plugin.reading.timeline import Habits, Timeline
+from tb_ensemble_plugin.reading.trace import Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.runs.producer import Caveat, Clues, Producer, TableRuns
 from tb_ensemble_plugin.runs.tags import BY_DEFAULT
 from tb_ensemble_plugin.settings import Settings
 
@@ -43,8 +42,8 @@ _MOST_CALLS = 100
 class Lightning(Producer):
     name = "Lightning"
     step_is = "one update of the weights"
-    first_step = checkpoints_count_from = 0
-    opens_a_file_for_each_call = True
+    habits = Habits(first_step=0, opens_a_file_for_each_call=True)
+    checkpoints_count_from = 0
     settings_names: ClassVar[Mapping[str, str]] = {"hparams.yaml": "/"}
 
     def wrote(self, clues: Clues) -> bool:
@@ -79,62 +78,65 @@ class Lightning(Producer):
         name = parse_tag(tag)
         return replace(name, split=name.split or "validation", pairs_with=parse_tag(found.group(1)).metric)
 
-    def adjusted(self, timeline: Timeline, readings: Readings) -> Timeline:
+    def adjusted(self, timeline: Timeline) -> Timeline:
         """A tag that is found in rows of training and in rows of validation serves both."""
         counter = timeline.counter
-        unmarked = [t for t in timeline.measures if t.split_by is BY_DEFAULT and not t.tag.startswith(_PAST_THE_ROWS)]
+        unmarked = [t for t in timeline.measures if t.split_by is BY_DEFAULT and not t.text.startswith(_PAST_THE_ROWS)]
         if counter is None or not unmarked:
             return timeline
-        rows = {split: np.zeros(len(counter) + 1, bool) for split in ("train", "validation", "test")}
-        for trace in timeline.measures:
-            if trace.name.split:
-                rows[trace.split][counter.before(trace.order)] = True
-        traces = [trace for trace in timeline.traces if trace not in unmarked]
-        for trace in unmarked:
+        rows = {split: np.zeros(len(counter) + 1, bool) for split in SPLITS}
+        for tag in timeline.measures:
+            for piece in timeline.pieces(tag) if tag.name.split else ():
+                rows[tag.split][counter.before(piece.order)] = True
+        parted = {}
+        for trace in map(timeline.trace, unmarked):
             row = counter.before(trace.order)
             in_row = ~rows["train"][row] & (counter.steps.take(row, mode="clip") == trace.steps)
             validated, tested = rows["validation"][row] & in_row, rows["test"][row] & in_row
-            training = ~(validated | tested)
-            if training.all() or not training.any():
-                traces.append(trace)
-                continue
-            traces.append(trace.take(training))
-            traces.append(replace(trace.take(validated), split="validation", split_by=_IN_ITS_ROW))
-            traces.append(replace(trace.take(tested & ~validated), split="test", split_by=_IN_ITS_ROW))
-        return timeline.with_traces(traces, timeline.marker)
+            if (training := ~(validated | tested)).any() and not training.all():
+                own: dict[Split, Any] = {"validation": validated, "test": tested & ~validated}
+                held_out = (
+                    replace(trace.take(at), tag=replace(trace.tag, split=split, split_by=_IN_ITS_ROW))
+                    for split, at in own.items()
+                )
+                parted[trace.tag] = [trace.take(training), *held_out]
+        return timeline.replacing(parted)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
-        counter = timeline.counter
-        numbers = None if counter is None else logged_numbers(counter)
+    def reading(self, facts: Facts) -> Reading | None:
+        timeline, counter, numbers = facts.timeline, facts.timeline.counter, facts.logged_epochs
         if counter is None or numbers is None or (numbers[0] == 1 and counter.steps[0] <= 1 and timeline.train):
             return None
         # Hand-written loops borrow Lightning's names, but do not end every row with an `epoch` that counts from 0.
-        logged = [t for t in timeline.measures if t.split == "train" and not t.tag.startswith(_PAST_THE_ROWS)]
-        sample = max(logged, key=len).take(slice(_ROWS_CHECKED)) if logged else counter
-        in_rows = (counter.steps.take(counter.before(sample.order), mode="clip") == sample.steps)[:-1].all()
-        if counter.steps[0] > 0 and (counter.steps[1:] >= counter.steps[:-1]).all():
+        logged = [tag for tag in timeline.measures if tag.split == "train" and not tag.text.startswith(_PAST_THE_ROWS)]
+        sample = (
+            timeline.trace(max(logged, key=timeline.counts.__getitem__)).take(slice(_ROWS_CHECKED))
+            if logged
+            else counter
+        )
+        if not (counter.steps.take(counter.before(sample.order), mode="clip") == sample.steps)[:-1].all():
+            return None
+        if counter.steps[0] > 0 and not len(counter.falls):
             # Version 1.6 gives the row that ends an epoch the next one's number, beside rows of the same step.
             numbers = numbers[counter.steps.searchsorted(counter.steps)]
-        return by_rows(timeline, counter, numbers, 0) if in_rows else None
+        return Reading("framework_scalar", scalar_evidence(counter), EpochRows(counter, numbers), counts_from=0)
 
-    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
         """With 50 to 99 batches in an epoch, each may have one point, which then looks like the epoch's figure."""
-        trace, entries = part.trace, part.history.entries.values()
-        if not part.has_one_point_each or trace.split != "train" or trace.name.pace or trace.tag.startswith("lr-"):
+        if not training.has_one_point_each(tag) or tag.split != "train" or tag.name.pace or tag.text.startswith("lr-"):
             return None
-        ends = [
-            entry.trace.steps for entry in entries if entry.trace.split != "train" or entry.trace.name.pace == "epoch"
-        ]
-        is_at_ends = not ends or any(np.isin(trace.steps, steps).all() for steps in ends)
-        is_sampled = np.array_equal(trace.steps + 1, _DEFAULT_INTERVAL * np.arange(1, len(trace) + 1))
-        return ("per_batch", _SINGLE_BATCHES) if is_sampled and not is_at_ends else None
+        steps = training.trace(tag).steps
+        if not np.array_equal(steps + 1, _DEFAULT_INTERVAL * np.arange(1, len(steps) + 1)):
+            return None
+        ends = [other for other in training.tags if other.split != "train" or other.name.pace == "epoch"]
+        is_at_ends = not ends or any(np.isin(steps, training.trace(other).steps).all() for other in ends)
+        return None if is_at_ends else ("per_batch", _SINGLE_BATCHES)
 
-    def caveat_on(self, part: Part) -> Caveat | None:
-        trace, labelled = part.trace, part.labelled
+    def caveat_on(self, tag: Tag, kind: Kind, training: Training) -> Caveat | None:
+        trace = training.trace(tag)
         every = trace.stride if len(trace) > 1 else int(trace.steps[0]) + 1
-        if trace.split != "train" or part.kind != "per_batch" or every <= 1 or goal_of(trace.name.metric) is None:
+        if tag.split != "train" or kind != "per_batch" or every <= 1 or tag.goal is None:
             return None
-        if labelled is None or part.figures:
+        if training.epochs(tag) is None or training.figures(tag):
             return None
         return Caveat(
             f"Lightning logged 1 of every {every:,} batches, so this curve is a sample and gives no gap. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.runs.producer import Clues
 
 
@@ -12,7 +13,7 @@ class MLAgents(Reinforcement):
     step_is = "one step of an agent"
     # In self-play the reward stays level however well the agent does, and the rating is what rises.
     own_metrics = ("^self_play/elo$", "^environment/cumulative_reward$")
-    logs_means = True
+    habits = Habits(logs_means=True)
 
     def wrote(self, clues: Clues) -> bool:
         return not clues.tags.isdisjoint(("Environment/Cumulative Reward", "Info/cumulative_reward"))

@@ -18,6 +18,7 @@ from tb_ensemble_plugin.logs.tables.model import Column, Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.producers.own_table import OwnTable
+from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.runs.producer import Exactness, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
@@ -33,7 +34,7 @@ class MMEngineWorkDir(OwnTable):
     is_guess = False
     exactness = Exactness.TABLE
     saves_its_table_again = names_its_runs = True
-    logs_means = True
+    habits = Habits(logs_means=True)
     checkpoints_count_from = 1
 
     def wrote_table(self, file: TableFile) -> bool:

@@ -12,11 +12,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.curves.boundaries.epoch_scalar import logged_numbers
-from tb_ensemble_plugin.curves.boundaries.labels import Labelled, Verdict, by_point
-from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.boundaries.rows import by_rows
 from tb_ensemble_plugin.logs.model import About, EventLog
+from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.as_log import as_log
 from tb_ensemble_plugin.logs.tables.delimited import INDEX
@@ -25,7 +22,13 @@ from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_t
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import parse_tag, turn_in_a_row
-from tb_ensemble_plugin.reading.timeline import Timeline, Trace
+from tb_ensemble_plugin.reading.ends import open_epoch
+from tb_ensemble_plugin.reading.epochs import Epochs, by_point
+from tb_ensemble_plugin.reading.facts import Facts, whole_epochs
+from tb_ensemble_plugin.reading.proposals.scalar import scalar_evidence
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.rows import EpochRows
+from tb_ensemble_plugin.reading.trace import Trace
 from tb_ensemble_plugin.runs.producer import Exactness, Producer, TableRuns
 from tb_ensemble_plugin.runs.table_columns import (
     DATES,
@@ -138,29 +141,31 @@ class OwnTable(Producer):
                 ends_every_row = True
         return as_log(file, table, steps, tags, clock, self.name if ends_every_row else None, about)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
-        # Each split may have a table of its own, and nothing tells in which order their rows were written.
-        counters = {trace.place: trace for trace in timeline.traces if trace.tag == "epoch"}
-        numbers = {place: own for place, trace in counters.items() if (own := logged_numbers(trace)) is not None}
-        lead = timeline.train or timeline.validation
-        if lead is None or lead.place not in numbers:
+    def reading(self, facts: Facts) -> Reading | None:
+        timeline, lead = facts.timeline, facts.train or facts.validation
+        counters = {tag.place: timeline.trace(tag) for tag in timeline.counts if tag.text == "epoch"}
+        numbers = {place: own for place, trace in counters.items() if (own := whole_epochs(trace)) is not None}
+        if lead is None or lead.tag.place not in numbers:
             return None
-        first, following = numbers[lead.place][0], np.unique(numbers[lead.place])[1:2]
-        lowest = min(own[0] for own in numbers.values())
+        own = np.unique(numbers[lead.tag.place])
+        lowest = min(int(each[0]) for each in numbers.values())
         # Epochs 5, 10, 15 are counted from 1.
-        counts_from_one = lowest == 1 or (first > 1 and following.tolist() == [2 * first])
-        base = min(int(counts_from_one) if past.counts_from is None else past.counts_from, int(lowest))
+        base = facts.counts_from(1 if lowest > 1 and own[1:2].tolist() == [2 * own[0]] else lowest)
+        rows = {place: EpochRows(counters[place], each - base) for place, each in numbers.items()}
+        reading = Reading("framework_scalar", scalar_evidence(counters[lead.tag.place]), rows[lead.tag.place], base)
+        last = open_epoch(facts, reading) if len(lead) > len(own) else None
+        return replace(reading, clock=_EachTable(rows), open_epoch=last)
 
-        def label(trace: Trace) -> Labelled | None:
-            if trace.place not in numbers:
-                return None
-            return by_point(
-                trace, numbers[trace.place].take(counters[trace.place].before(trace.order), mode="clip") - base
-            )
 
-        verdict = by_rows(timeline, counters[lead.place], numbers[lead.place], base)
-        has_batches = len(lead) > len(np.unique(numbers[lead.place]))
-        return replace(verdict, label=label, open_epoch=verdict.open_epoch if has_batches else None)
+@plain_data
+class _EachTable:
+    """Each split may have a table of its own, and nothing tells in which order their rows were written."""
+
+    rows: Mapping[str, EpochRows]
+
+    def place(self, trace: Trace) -> Epochs | None:
+        own = self.rows.get(trace.tag.place)
+        return by_point(trace, own.numbers.take(own.counter.before(trace.order), mode="clip")) if own else None
 
 
 class KerasTable(OwnTable):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.runs.producer import Clues
 
 
@@ -11,7 +12,7 @@ class RLlib(Reinforcement):
     is_guess = False
     step_is = "one step of an environment, or one iteration where the results do not count those"
     own_metrics = ("^ray/tune/episode_reward_mean$", "^ray/tune/env_runners/episode_(return|reward)_mean$")
-    logs_means = True
+    habits = Habits(logs_means=True)
 
     def wrote(self, clues: Clues) -> bool:
         return any(tag.startswith("ray/tune/") and tag.endswith(("_reward_mean", "_return_mean")) for tag in clues.tags)

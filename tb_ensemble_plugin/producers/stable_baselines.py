@@ -13,6 +13,7 @@ from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
 from tb_ensemble_plugin.producers.reinforcement import Reinforcement
+from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.runs.producer import Clues, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
@@ -32,7 +33,7 @@ class StableBaselines(Reinforcement):
     is_guess = False
     step_is = "one step of an environment"
     own_metrics = ("^reward$",)
-    logs_means = True
+    habits = Habits(logs_means=True)
 
     def wrote(self, clues: Clues) -> bool:
         return "rollout/ep_rew_mean" in clues.tags or {"time/fps", "train/learning_rate"} <= clues.tags

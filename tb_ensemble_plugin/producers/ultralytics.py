@@ -1,7 +1,7 @@
 """Ultralytics and YOLOv5.
 
 The step is the epoch: from 1 for Ultralytics, and from 0 for YOLOv5. Tags under `metrics/` are of the validation set.
-After the last epoch both validate the best weights once more, which `curves/trainings/finals.py` takes out.
+After the last epoch both validate the best weights once more, which `reading/last_evaluation.py` takes out.
 """
 
 from __future__ import annotations
@@ -10,13 +10,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from tb_ensemble_plugin.curves.boundaries.labels import Verdict, by_point
-from tb_ensemble_plugin.curves.boundaries.marks import Past
-from tb_ensemble_plugin.curves.part import Kind, Part
 from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reading.clocks import Index
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.trace import Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
@@ -53,17 +54,17 @@ class Ultralytics(Producer):
         name = parse_tag(tag)
         return replace(name, split="validation", split_by=_OF_VALIDATION) if tag.startswith("metrics/") else name
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
-        train, validation = timeline.train, timeline.validation
+    def reading(self, facts: Facts) -> Reading | None:
+        train, validation = facts.train, facts.validation
         if train is None or train.stride > 1:
             return None
         base, last = min(self.first_epoch, int(train.steps.min())), int(train.steps[-1])
         is_open = train.stride == 0 and (validation is None or validation.steps[-1] < last)
         evidence = f"{self.name} logs each epoch with its number as the step."
-        return Verdict("steps", evidence, lambda t: by_point(t, t.steps - base), last - base if is_open else None, base)
+        return Reading("framework_steps", evidence, Index(base), base, last - base if is_open else None)
 
-    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
-        is_by_batch = part.trace.tag.startswith("train/") and part.trace.stride == 0
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
+        is_by_batch = tag.text.startswith("train/") and training.trace(tag).stride == 0
         return ("running_mean", _MEAN_SO_FAR) if is_by_batch else None
 
 

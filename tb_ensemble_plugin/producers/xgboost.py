@@ -10,10 +10,9 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from tb_ensemble_plugin.curves.boundaries.labels import Doubt, Verdict, unknown
-from tb_ensemble_plugin.curves.boundaries.marks import Past
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Timeline
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.reading import Reading, Unknown
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
@@ -40,8 +39,12 @@ class XGBoost(Producer):
         metric = f"{name.metric}/set_{index}"
         return TagName(metric, metric, "validation", None, pairs_with=name.metric)
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict:
-        return unknown("Boosting has rounds and no epochs, so its curves go by step.", Doubt.HAS_NO_EPOCHS)
+    def reading(self, facts: Facts) -> Reading:
+        return Reading(
+            "framework_steps",
+            "Boosting has rounds and no epochs, so its curves go by step.",
+            unknown=Unknown.HAS_NO_EPOCHS,
+        )
 
 
 PRODUCERS = (XGBoost(),)

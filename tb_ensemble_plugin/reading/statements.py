@@ -31,7 +31,11 @@ class Statements:
     """Which way is better, by tag."""
     planned_epochs: float | None = None
     planned_steps: int | None = None
+    epochs_in_name: int | None = None
+    """As in `net_epochs_30`. A name may be out of date, so this only ever confirms a count."""
     steps_per_epoch: int | None = None
+    saved_at: tuple[tuple[int, int], ...] = ()
+    """The epoch and the step in each checkpoint's name."""
     progress: tuple[tuple[int, float], ...] = ()
     """Steps that the training reached, each with the epochs that were done by then."""
     ended: Literal["finished", "stopped"] | None = None

@@ -1,141 +1,38 @@
-"""A timeline: which tags one process logged at which steps, in the order in which it wrote them.
+"""A timeline: all that one rank logged, or the spans of it that are one training.
 
-It holds no values and no wall times. The runs of a sweep differ in nothing else, so they can share all that follows
-from their timelines. Code that needs a value to decide something puts a question, with `Timeline.ask`.
+Most tags of a run are never drawn, so a tag's trace is made only when someone asks for it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import field, replace
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
-from tb_ensemble_plugin.names.metrics import goal_of
-from tb_ensemble_plugin.names.tags import Pace, Split, TagName
-from tb_ensemble_plugin.reasons import Reason
-
-if TYPE_CHECKING:
-    from tb_ensemble_plugin.curves.readings import Questions
-    from tb_ensemble_plugin.runs.producer import Producer
-
-Ints = NDArray[np.int64]
-Orders = NDArray[np.integer[Any]]
-Floats = NDArray[np.float64]
-Values = NDArray[np.floating[Any]]
-Key = tuple[str, str, Split, Pace | None]
-
-LAST_ORDER = 2**32 - 1
-
-_RECENT_POINTS = 8
-_SAMPLES = 64
+from tb_ensemble_plugin.reading.trace import LAST_ORDER, Ints, Orders, Tag, Trace, Values, concatenated
 
 
-@plain_data
-class Trace:
-    """When one tag was logged."""
+@dataclass(frozen=True)
+class Habits:
+    """How a framework counts. The defaults are those of a loop of one's own."""
 
-    place: str
-    """Which of the experiment's folders it lies in, such as `validation`. Empty for the experiment's own."""
-    tag: str
-    name: TagName
-    split: Split
-    split_by: Reason
-    steps: Ints
-    order: Orders
-    """Ascending. Of two points on a timeline, the one with the lower order was written first."""
-    rows: range | Orders
-    """Where each point lies among all that were logged under the tag. `Readings` finds its value by that."""
-    numbers: Values | None = None
-    """The values, if they number the epochs. Those are part of the timeline."""
-
-    def __len__(self) -> int:
-        return len(self.steps)
-
-    def take(self, index: slice | NDArray[Any]) -> Trace:
-        rows = self.rows[index] if isinstance(index, slice) else as_array(self.rows)[index]
-        numbers = None if self.numbers is None else self.numbers[index]
-        named = (self.place, self.tag, self.name, self.split, self.split_by)
-        return Trace(*named, self.steps[index], self.order[index], rows, numbers)
-
-    def between(self, begin: int, end: int) -> Trace:
-        """The points with orders from `begin` up to `end`."""
-        return self.take(slice(*self.before([begin, end]).tolist()))
-
-    def at(self, column: str, indices: NDArray[Any]) -> NDArray[Any]:
-        """A few of the `steps` or of the `order`. Where the trace is in pieces, this does not join them."""
-        whole: NDArray[Any] = getattr(self, column)
-        return whole.take(indices)
-
-    @property
-    def pieces(self) -> Sequence[Trace]:
-        return (self,)
-
-    @property
-    def first_step(self) -> int:
-        return int(self.pieces[0].steps.item(0))
-
-    @property
-    def first_order(self) -> int:
-        return int(self.order.item(0))
-
-    @property
-    def last_order(self) -> int:
-        return int(self.order.item(-1))
-
-    @property
-    def key(self) -> Key:
-        return self.place, self.tag, self.split, self.name.pace
-
-    @property
-    def scores_an_epoch(self) -> bool:
-        """Whether it is an evaluation that is named for the epoch, as `val_epoch_loss` is."""
-        return self.split != "train" and self.name.pace == "epoch"
-
-    def before(self, orders: Any) -> Any:
-        """How many points were written before each of `orders`."""
-        return self.order.searchsorted(np.asarray(orders).astype(self.order.dtype, copy=False))
-
-    @lazy
-    def stride(self) -> int:
-        """The usual distance between steps; 0 where most repeat."""
-        steps = (self.take(slice(4 * _SAMPLES)) if len(self.pieces) > 1 else self).steps[: 4 * _SAMPLES]
-        return max(middle(steps[1:] - steps[:-1]), 0) if len(steps) > 1 else 1
-
-    @lazy
-    def counts_by_one(self) -> bool:
-        steps = self.steps
-        return int(steps[-1]) - int(steps[0]) == len(steps) - 1 and bool((steps[1:] - steps[:-1] == 1).all())
-
-    @lazy
-    def ascends(self) -> bool:
-        """Whether every step is higher than the one before."""
-        return bool((self.steps[1:] > self.steps[:-1]).all())
-
-
-def as_array(rows: range | Orders) -> Orders:
-    return np.arange(rows.start, rows.stop, rows.step, dtype=np.uint32) if isinstance(rows, range) else rows
-
-
-def numbers_in(trace: Trace) -> Values:
-    """The values of a timeline's `counter` or `marker`."""
-    assert trace.numbers is not None
-    return trace.numbers
-
-
-def middle(values: NDArray[np.integer[Any]]) -> int:
-    """The lower median, which is one of the values."""
-    return int(np.sort(values)[(len(values) - 1) // 2])
-
-
-def changes_in(column: NDArray[Any]) -> Ints:
-    """The indices at which a value differs from the one before it."""
-    changes: Ints = (column[1:] != column[:-1]).nonzero()[0] + 1
-    return changes
+    first_step: int | None = None
+    """0 or 1, if it is known even where the first batch is not logged."""
+    repeats_steps: bool = False
+    """A step that is logged twice is ordinary, and so neither a restart nor a final result."""
+    evaluates_at_checkpoints: bool = False
+    """An evaluation's step is that of a checkpoint, whenever it is written."""
+    opens_a_file_for_each_call: bool = False
+    """A file with no training in it is always of a call that only evaluates."""
+    logs_means: bool = False
+    """Each training point sums up all the batches since the one before."""
 
 
 class FileSpan(NamedTuple):
@@ -144,88 +41,201 @@ class FileSpan(NamedTuple):
     """The orders of a file's first and last points."""
     process: int
     """Equal for files that one process is known to have written."""
+    opened: float = math.inf
+    """The wall time of its first record."""
+    launch: str | None = None
+    """Equal for the files of one process in all folders, where that was looked into."""
+    was_followed: bool = False
+    """Whether its process went on to a training in another folder, and so did not die in this one."""
+
+
+class Redo(NamedTuple):
+    """A resume may log again what came between the last batch that it keeps and the first that it replaces, such as
+    the validation at its checkpoint. Such a point gives way only if its tag is logged again at once."""
+
+    since: int | None
+    """The order of the last batch that is kept. None for an attempt that only evaluates, and may redo any point."""
+    attempt: int
+    """The order at which the resume begins."""
+    until: tuple[int, int]
+    """How soon "at once" is, for an evaluation and for a training point."""
+
+
+class Span(NamedTuple):
+    """The points with orders from `begin` up to `end`."""
+
+    begin: int = 0
+    end: int = LAST_ORDER
+    redos: tuple[Redo, ...] = ()
+
+
+WHOLE = (Span(),)
+
+
+class TagFiles:
+    """One tag's points in each file, with their sizes, and the orders of the file's records or of its first."""
+
+    def __init__(self, tag: Tag) -> None:
+        self.tag, self.count = tag, 0
+        self._files: list[tuple[Points, Values | None, Orders | int]] = []
+
+    def add(self, points: Points, sizes: Values | None, orders: Orders | int) -> None:
+        self._files.append((points, sizes, orders))
+        self.count += len(points.steps)
+
+    @property
+    def is_in_several_files(self) -> bool:
+        return len(self._files) > 1
+
+    def holding(self, trace: Trace) -> TagFiles:
+        """The same files with only these of their points, which may have another tag."""
+        files = TagFiles(trace.tag)
+        for begin, end in pairwise([0, *trace.before(self.starts[1:]).tolist(), len(trace)]):
+            if piece := trace.take(slice(begin, end)):
+                files.add(Points(piece.steps, piece.wall_times, piece.values, piece.order), piece.sizes, 0)  # type: ignore[arg-type]
+        return files
+
+    @lazy
+    def pieces(self) -> list[Trace]:
+        """One for each file, unless files were written at the same time."""
+        pieces = [
+            Trace(self.tag, points.steps, order_at(orders, points.places), points.values, points.wall_times, sizes)
+            for points, sizes, orders in self._files
+        ]
+        if len(pieces) == 1 or all(one.last_order <= later.first_order for one, later in pairwise(pieces)):
+            return pieces
+        whole = concatenated(pieces)
+        return [whole.take(np.argsort(whole.order, kind="stable"))]
+
+    @lazy
+    def starts(self) -> list[int]:
+        return [piece.first_order for piece in self.pieces]
+
+    def within(self, span: Span) -> list[Trace]:
+        overlapping = self.pieces[
+            max(bisect_right(self.starts, span.begin) - 1, 0) : bisect_left(self.starts, span.end)
+        ]
+        pieces = [own for piece in overlapping if (own := piece.between(span.begin, span.end))]
+        for redo in span.redos:
+            pieces = [own for piece in pieces if (own := self._not_redone(piece, redo))]
+        return pieces
+
+    def _not_redone(self, piece: Trace, redo: Redo) -> Trace:
+        since = redo.since if redo.since is not None else 0 if piece.stride > 1 else piece.last_order
+        again = piece.last_order >= since and self.within(Span(redo.attempt, redo.until[self.tag.split == "train"]))
+        if not again:
+            return piece
+        low, step = int(piece.before(since)), again[0].steps[0]
+        doubtful = piece.steps[low:]
+        if step < doubtful.min() and since:
+            return piece  # It is on a counter of its own, which began afresh.
+        return piece.take(slice(low + int(np.argmax(np.append(doubtful >= step, True)))))
+
+
+def order_at(orders: Orders | int, places: Any) -> Any:
+    return (places + orders if orders else places) if isinstance(orders, int) else orders[places]
 
 
 @plain_data
 class Timeline:
-    traces: tuple[Trace, ...]
-    producer: Producer
-    ask: Questions = field(compare=False)
-    marker: Trace | None = None
-    """Our Writer's ends of epochs."""
-    files: tuple[FileSpan, ...] = ()
-    file_starts: Mapping[tuple[str, str], tuple[int, ...]] = field(default_factory=dict)
-    """By place and tag, the order of the first point in each file after the first."""
-    sessions: tuple[tuple[int, int], ...] = ()
+    logged: Mapping[Tag, TagFiles]
+    habits: Habits = Habits()
+    files: Sequence[FileSpan] = ()
+    sessions: Sequence[tuple[int, int]] = ()
     """The order and step of each SessionLog.START."""
     damaged: bool = False
+    spans: tuple[Span, ...] = WHOLE
     lost_steps: bool = False
     """Whether a job was killed before it wrote all that it had logged."""
     only_evaluates: bool = False
     """Whether the run logs nothing of its training, so that its evaluations must show where it begins again."""
 
-    def shows_progress(self, trace: Trace) -> bool:
-        return self.only_evaluates or trace.split == "train"
+    @staticmethod
+    def of(trace: Trace) -> Timeline:
+        return Timeline({trace.tag: TagFiles(trace.tag).holding(trace)})
+
+    @lazy
+    def counts(self) -> dict[Tag, int]:
+        """How many points each tag has. Those with none are left out."""
+        if self.spans is WHOLE:
+            return {tag: files.count for tag, files in self.logged.items()}
+        return {tag: count for tag in self.logged if (count := sum(map(len, self.pieces(tag))))}
+
+    @lazy
+    def measures(self) -> list[Tag]:
+        return [tag for tag in self.counts if tag.name.is_measure]
+
+    @property
+    def points(self) -> int:
+        return sum([self.counts[tag] for tag in self.measures])
+
+    def pieces(self, tag: Tag) -> list[Trace]:
+        """Its trace, file by file. These share the memory of what was read, where the whole trace is a copy."""
+        files = self.logged[tag]
+        return files.pieces if self.spans is WHOLE else [one for span in self.spans for one in files.within(span)]
+
+    @lazy
+    def _traces(self) -> dict[Tag, Trace]:
+        return {}
+
+    def trace(self, tag: Tag) -> Trace:
+        known = self._traces.get(tag)
+        return self._traces.setdefault(tag, concatenated(self.pieces(tag))) if known is None else known
+
+    def _best(self, tags: Sequence[Tag], key: Callable[[Tag], Any]) -> Trace | None:
+        return self.trace(max(tags, key=key)) if tags else None
+
+    @lazy
+    def counter(self) -> Trace | None:
+        """The logged `epoch` scalar."""
+        return self._best([tag for tag in self.counts if tag.name.is_epoch_counter], self.counts.__getitem__)
+
+    @lazy
+    def marker(self) -> Trace | None:
+        """Our Writer's ends of epochs."""
+        return self._best([tag for tag in self.counts if tag.name.is_marker], self.counts.__getitem__)
+
+    @lazy
+    def train(self) -> Trace | None:
+        """The trace that stands for training: the one logged most often, and the loss if it is among those."""
+        counts, training = self.counts, [tag for tag in self.measures if tag.split == "train"]
+        training = [tag for tag in training if tag.name.pace != "epoch"] or training
+        nearly_most = 0.9 * max([counts[tag] for tag in training], default=0)
+        often = [tag for tag in training if counts[tag] >= nearly_most]
+        return self._best(often, lambda tag: (tag.name.pace == "batch", tag.goal == "min", counts[tag]))
+
+    @lazy
+    def validation(self) -> Trace | None:
+        """The trace that stands for evaluation. `test` will do where nothing is called validation."""
+        held_out = [tag for tag in self.measures if tag.split != "train"]
+        return self._best(held_out, lambda tag: (tag.split == "validation", tag.goal == "min", self.counts[tag]))
 
     @property
     def lead(self) -> Trace | None:
         """The trace that shows how far the training has got."""
         return self.validation if self.only_evaluates else self.train
 
-    @lazy
-    def counter(self) -> Trace | None:
-        """The logged `epoch` scalar."""
-        return max((trace for trace in self.traces if trace.name.is_epoch_counter), key=len, default=None)
+    def shows_progress(self, tag: Tag) -> bool:
+        return self.only_evaluates or tag.split == "train"
 
-    @lazy
-    def measures(self) -> tuple[Trace, ...]:
-        return tuple([trace for trace in self.traces if trace.name.is_measure])
+    def new_files(self, trace: Trace) -> Ints:
+        """The indices of the points with which the trace goes on in another file."""
+        starts = self.logged[trace.tag].starts
+        own = starts[bisect_right(starts, trace.first_order) : bisect_right(starts, trace.last_order)]
+        return np.unique(trace.before(own)) if own else trace.steps[:0]
 
-    @lazy
-    def train(self) -> Trace | None:
-        """The trace that stands for training: the one logged most often, and the loss if it is among those."""
-        training = [trace for trace in self.measures if trace.split == "train"]
-        training = [trace for trace in training if trace.name.pace != "epoch"] or training
-        nearly_most = 0.9 * max([len(trace) for trace in training], default=0)
-        return max(
-            [trace for trace in training if len(trace) >= nearly_most],
-            key=lambda trace: (trace.name.pace == "batch", goal_of(trace.name.metric) == "min", len(trace)),
-            default=None,
-        )
-
-    @lazy
-    def validation(self) -> Trace | None:
-        """The trace that stands for evaluation. `test` will do where nothing is called validation."""
-        return max(
-            [trace for trace in self.measures if trace.split != "train"],
-            key=lambda trace: (trace.split == "validation", goal_of(trace.name.metric) == "min", len(trace)),
-            default=None,
-        )
-
-    def with_traces(self, traces: Iterable[Trace], marker: Trace | None) -> Timeline:
-        return replace(self, traces=tuple(trace for trace in traces if len(trace)), marker=marker or None)
+    def file_at(self, order: int) -> FileSpan:
+        latest = max(bisect_right(self.files, order, key=lambda file: file.first) - 1, 0)
+        holding = (self.files[index] for index in range(latest, -1, -1) if self.files[index].last >= order)
+        return next(holding, self.files[latest])
 
     def between(self, begin: int, end: int) -> Timeline:
-        traces = [trace.between(begin, end) for trace in self.traces]
-        return self.with_traces(traces, self.marker and self.marker.between(begin, end))
+        overlapping = (span for span in self.spans if span.begin < end and begin < span.end)
+        return replace(self, spans=tuple(Span(max(s.begin, begin), min(s.end, end), s.redos) for s in overlapping))
 
-    def process_at(self, order: int) -> int | None:
-        return next((file.process for file in self.files if file.first <= order <= file.last), None)
-
-
-def on_training_counter(trace: Trace, train: Trace) -> bool:
-    """Whether the trace's steps lie between those of the training points written around them."""
-    if trace is train:
-        return True
-    sample = slice(None, None, max(len(trace) // _SAMPLES, 1))
-    steps, following = trace.steps[sample], train.before(trace.order[sample])
-    if (train.steps[following - 1] == steps).all() and following[0] > 0 and train.ascends:
-        return True  # Each has the step of the batch before it, as is usual.
-    low = np.where(following > 0, train.steps[following - 1], min(int(train.steps[0]), 0))
-    # The next training point would have come within as many steps as any of the last few did.
-    recent = [0, *train.steps[-_RECENT_POINTS:].tolist()][-_RECENT_POINTS:]
-    reach = min(recent[-1] + max(train.stride, *(after - before for before, after in pairwise(recent))) + 1, 2**63 - 1)
-    high = np.where(following < len(train), train.steps.take(following, mode="clip"), reach)
-    high = np.where(high < low, low + train.stride, high)  # Where the counter begins again.
-    slack = 1 if train.stride else 0
-    return bool(np.count_nonzero((steps - low >= -slack) & (high - steps >= -slack)) >= 0.9 * len(steps))
+    def replacing(self, traces: Mapping[Tag, Sequence[Trace]]) -> Timeline:
+        """With each of these tags' points replaced by some of them, which may have other tags."""
+        logged: dict[Tag, TagFiles] = {}
+        for tag, files in self.logged.items():
+            logged |= {one.tag: files.holding(one) for one in traces[tag] if one} if tag in traces else {tag: files}
+        return replace(self, logged=logged) if traces else self

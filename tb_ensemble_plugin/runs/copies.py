@@ -5,16 +5,14 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import parse_tag
-
-Values = NDArray[np.floating[Any]]
+from tb_ensemble_plugin.reading.trace import Values
 
 _FEWEST_DIGITS = 8
 """With fewer than these in all, two series may agree by chance."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.logs.model import Points
-from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.reasons import Rule
 from tb_ensemble_plugin.runs.ranks import ScalarFile
 from tb_ensemble_plugin.runs.tags import Tags
@@ -26,9 +25,8 @@ def false_starts(files: Sequence[ScalarFile], tags: Tags) -> list[ScalarFile]:
     lone = [file for file in files if all(len(p.steps) == 1 and p.steps.item(0) == 0 for p in file.points.values())]
     found = []
     for file in lone if len(lone) < len(files) else ():
-        traces = [tags.trace_of(file, tag) for tag in file.points]
-        scores = [trace.tag for trace in traces if goal_of(trace.name.metric)]
-        if not scores or any(trace.split == "train" for trace in traces):
+        scores = [tag.text for tag in tags.of(file).values() if tag.goal]
+        if not scores or any(tag.split == "train" for tag in tags.of(file).values()):
             continue
         tag, beside = scores[0], [other for other in files if other.role is file.role]
         fullest = max((other.points[tag] for other in beside if tag in other.points), key=lambda p: len(p.steps))

@@ -6,34 +6,21 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, Split
-from tb_ensemble_plugin.runs.processes import written_together
-from tb_ensemble_plugin.runs.producer import Producer
+from tb_ensemble_plugin.runs.processes import times_of, written_together
+from tb_ensemble_plugin.runs.producer import Producer, Role
 
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
+_NUMBERED_SPLIT = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})[-_]?\d{{1,6}}(?![a-z\d])", re.IGNORECASE)
 _RANK_IN_NAME = re.compile(r"(?<![a-z])((local|global)[-_]?)?rank[-_=]?(\d{1,6})(?![a-z\d])", re.IGNORECASE)
 _ENDS_IN_VALIDATION = re.compile(r"((?P<alone>^|/)|(?<!cross)(?<!no)(?<!with)[-_])val(id|idation)?$", re.IGNORECASE)
 _SEPARATORS = "_-. "
 _TIME_OF_DAY = re.compile(r"(?<!\d)([01]\d|2[0-3])([-_:]?)([0-5]\d)\2([0-5]\d)(?!\d)")
 _SECONDS_BETWEEN_WRITERS = 2
-
-
-@dataclass(frozen=True)
-class Role:
-    """A folder's part in its experiment."""
-
-    folder: Folder
-    experiment: str
-    place: str = ""
-    """What tells it from the experiment's other folders. The same folder of another rank has the same place."""
-    split: Split | None = None
-    rank: int | None = None
-    key: str | None = None
-    """What completes its tag, where a writer makes a folder for each line of a chart."""
 
 
 def group_runs(folders: Mapping[str, Folder], producers: Sequence[Producer]) -> dict[str, tuple[Role, ...]]:
@@ -54,14 +41,16 @@ def group_runs(folders: Mapping[str, Folder], producers: Sequence[Producer]) -> 
             place = f"{home.place}/{role.place}"
             roles[name] = replace(role, experiment=home.experiment, place=place, split=role.split or home.split)
     ranks = _ranks({role.experiment for role in roles.values()})
-    grouped: defaultdict[str, dict[tuple[int | None, str], Role]] = defaultdict(dict)
+    grouped: defaultdict[str, dict[tuple[int | None, str], list[Role]]] = defaultdict(dict)
     for role in roles.values():
         if role.experiment in ranks:
             role = replace(role, experiment=ranks[role.experiment][0], rank=ranks[role.experiment][1])
-        if (role.rank, role.place) in grouped[role.experiment]:  # As with `val_x` beside `x_val`.
+        # Folders share a place only if they were written in turn, unlike `val_x` and `x_val`.
+        other = grouped[role.experiment].get((role.rank, role.place))
+        if other and not (role.split and _NUMBERED_SPLIT.search(role.folder.name) and _are_in_turn([other[-1], role])):
             role = replace(role, place=role.folder.name)
-        grouped[role.experiment][role.rank, role.place] = role
-    return {name: tuple(members.values()) for name, members in grouped.items()}
+        grouped[role.experiment].setdefault((role.rank, role.place), []).append(role)
+    return {name: tuple([role for own in places.values() for role in own]) for name, places in grouped.items()}
 
 
 def parent_folder(name: str) -> str:
@@ -90,7 +79,7 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
     options = {
         name: [(_without(name, found), found.group()) for found in _SPLIT_IN_NAME.finditer(name)] for name in roles
     }
-    options = _with_times_agreed(options)
+    options = _with_times_agreed(options | _one_for_each_evaluation(roles, options))
     splits_of: defaultdict[str, set[Split]] = defaultdict(set)
     for readings in options.values():
         for base, word in readings:
@@ -118,6 +107,26 @@ def _by_split(roles: Mapping[str, Role]) -> dict[str, Role]:
         name: replace(roles[name], experiment=base, place=word, split=SPLIT_WORDS[word.lower()])
         for name, (base, word) in chosen.items()
     }
+
+
+def _one_for_each_evaluation(
+    roles: Mapping[str, Role], options: Mapping[str, list[tuple[str, str]]]
+) -> dict[str, list[tuple[str, str]]]:
+    """`dev-1-TIME`, `dev-2-TIME` and so on, written in turn beside one `train-TIME`, are its validation."""
+    numbered: defaultdict[tuple[str, str], list[Role]] = defaultdict(list)
+    for name in (name for name, readings in options.items() if readings):
+        if (found := _NUMBERED_SPLIT.search(name)) and SPLIT_WORDS[found.group(1).lower()] != "train":
+            numbered[_without(name, found), found.group(1)].append(roles[name])
+    trained = {base for own in options.values() for base, word in own if SPLIT_WORDS[word.lower()] == "train"}
+    in_turn = ((key, own) for key, own in numbered.items() if key[0] in trained and len(own) > 1 and _are_in_turn(own))
+    return {role.folder.name: [key] for key, own in in_turn for role in own}
+
+
+def _are_in_turn(roles: Sequence[Role]) -> bool:
+    """Whether they log the same tags, and each only after another has ended."""
+    spans = sorted(span for role in roles for log in role.folder.logs if log.has_dates and (span := times_of(log)))
+    is_alike = all(role.folder.tags == roles[0].folder.tags for role in roles)
+    return is_alike and len(spans) > 1 and all(one[1] < later[0] for one, later in pairwise(spans))
 
 
 def _further_writers(roles: Mapping[str, Role]) -> dict[str, Role]:
@@ -177,7 +186,8 @@ def _with_times_agreed(options: dict[str, list[tuple[str, str]]]) -> dict[str, l
 
 def holds_a_whole_training(folder: Folder) -> bool:
     """Whether the tags tell training from validation themselves, in a folder merely called `test` or `train`."""
-    splits = {SPLIT_WORDS[word.lower()] for tag in folder.tags for word in _SPLIT_IN_NAME.findall(tag)}
+    curves = {tag for log in folder.logs for tag, points in log.scalars.items() if len(points.steps) > 1}
+    splits = {SPLIT_WORDS[word.lower()] for tag in curves or folder.tags for word in _SPLIT_IN_NAME.findall(tag)}
     return "train" in splits and len(splits) > 1
 
 

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 
 from tb_ensemble_plugin.logs.masking import masked
 from tb_ensemble_plugin.logs.model import Blob, Folder
-from tb_ensemble_plugin.logs.storage import cause
+from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.names.hparams import Setting
 from tb_ensemble_plugin.runs.producer import Producer, SettingsFile
 
@@ -25,7 +25,7 @@ _LONGEST = 200
 _DEEPEST = 6
 _WIDEST_IN_A_TEXT, _WIDEST_IN_A_FILE = 20, 200
 """A mapping with more entries is a table, such as the names of classes, and stays one value."""
-_MOST_IN_A_FILE = 2000
+_MOST_IN_A_FILE, _MOST_BYTES = 2000, 1 << 20
 
 
 def hparams_in(
@@ -71,13 +71,21 @@ def _read(blob: Blob, prefix: str | None) -> dict[str, Setting]:
 def _read_file(file: SettingsFile) -> dict[str, Setting]:
     from tb_ensemble_plugin.logs.yaml_data import read_yaml
 
-    settings = read_yaml(file.file)
+    settings = _read_json(file.file) if file.file.name.endswith(".json") else read_yaml(file.file)
     if settings is not None and not isinstance(settings, dict):
         raise ValueError("it holds no names with values")
     found = dict(_flattened(masked(file.unwrap(settings or {})), "", file.separator, _WIDEST_IN_A_FILE))
     if len(found) > _MOST_IN_A_FILE:
         raise ValueError(f"it has more than {_MOST_IN_A_FILE:,} settings, which is the limit")
     return found
+
+
+def _read_json(file: File) -> Any:
+    if file.size > _MOST_BYTES:
+        raise ValueError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB")
+    settings = json.loads(file.read())
+    # A saved model's config.json describes that model, and is read with it.
+    return None if isinstance(settings, dict) and "transformers_version" in settings else settings
 
 
 def _not_yet_in(found: dict[str, Setting], more: dict[str, Setting]) -> dict[str, Setting]:

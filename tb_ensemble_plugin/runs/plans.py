@@ -6,16 +6,24 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from tb_ensemble_plugin.cache import Cache
-from tb_ensemble_plugin.curves.boundaries.history import Options
 from tb_ensemble_plugin.logs.model import Folder, Snapshot
+from tb_ensemble_plugin.logs.plain import lazy
+from tb_ensemble_plugin.names.hparams import Setting
 from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.reading.setting import StepsSetting
+from tb_ensemble_plugin.reading.statements import Statements
+from tb_ensemble_plugin.reading.trainings import Options
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.folders import Role, group_runs
-from tb_ensemble_plugin.runs.producer import HAND_WRITTEN, Clues, Producer, SettingsFile
+from tb_ensemble_plugin.runs.folders import group_runs
+from tb_ensemble_plugin.runs.hparams import hparams_in
+from tb_ensemble_plugin.runs.processes import launches
+from tb_ensemble_plugin.runs.producer import HAND_WRITTEN, Clues, Producer, Role, SettingsFile
 from tb_ensemble_plugin.runs.ranks import Rank
 from tb_ensemble_plugin.runs.resumes import with_resumes_joined
+from tb_ensemble_plugin.runs.stated import statements_of
 from tb_ensemble_plugin.settings import Settings
 
 _DIGITS = re.compile(r"\d+")
@@ -33,6 +41,18 @@ class Plan:
     settings_files: tuple[SettingsFile, ...] = ()
     joined: tuple[str, ...] = ()
     joined_by: Reason | None = None
+    launches: tuple[tuple[str, tuple[str, bool]], ...] = ()
+    """Where a folder has several files: those of them in `processes.launches`."""
+    checkpoints: tuple[str, ...] = ()
+    """The names of the files beside its logs and in `checkpoints/`."""
+    is_live: bool = False
+
+    @lazy
+    def hparams(self) -> tuple[dict[str, Setting], list[str]]:
+        return hparams_in(self.folders, self.producer, self.settings_files)
+
+    def statements(self) -> Statements:
+        return statements_of(self.name, self.folders, self.producer, self.hparams[0], self.checkpoints)
 
     @property
     def folders(self) -> tuple[Folder, ...]:
@@ -53,27 +73,41 @@ def plans_for(snapshot: Snapshot, settings: Settings, producers: Sequence[Produc
     parents = {
         name: parent for one in producers for name in apart if (parent := one.parent_of(name)) in apart and parent
     }
-    groups, joins = with_resumes_joined(apart, parents, settings, producer_of)
-    savers = [producer for producer in producers if producer.settings_names]
+    settings_files = partial(_settings_files, snapshot, [producer for producer in producers if producer.settings_names])
+    groups, joins = with_resumes_joined(apart, parents, settings, producer_of, settings_files)
+    launched = functools.cache(lambda: launches(snapshot.folders.values()))
     plans = []
     for name, roles in groups.items():
-        parent = parents.get(name)
-        options = _options(settings, name, roles, parent, apart[parent] if parent else ())
+        parent, folders = parents.get(name), [role.folder for role in roles]
         # After a resume in a new folder, the latest settings are in force.
-        homes = [role.folder for role in roles][:: -1 if name in joins else 1]
-        files = _settings_files([*homes, *filter(None, [snapshot.folders.get(name)])], snapshot, savers)
-        plans.append(
-            Plan(name, roles, producer_of(name), options, settings.splits, parent, files, *joins.get(name, ()))
+        homes = [*folders[:: -1 if name in joins else 1], *filter(None, [snapshot.folders.get(name)])]
+        stores = [*homes, *filter(None, [snapshot.folders.get(f"{name}/checkpoints".removeprefix("./"))])]
+        several = [log.file.name for folder in folders if len(folder.logs) > 1 for log in folder.logs]
+        joined, joined_by = joins.get(name, ((), None))
+        plan = Plan(
+            name,
+            roles,
+            producer_of(name),
+            _options(settings, name, roles, parent, apart[parent] if parent else ()),
+            settings.splits_for(name, *[folder.name for folder in folders]) if settings.splits else (),
+            parent,
+            settings_files(homes),
+            joined,
+            joined_by,
+            tuple([(file, launched()[file]) for file in several if file in launched()]),
+            tuple([file for store in stores for file in store.files]),
+            bool(snapshot.live) and not snapshot.live.isdisjoint(folder.name for folder in folders),
         )
+        plans.append(plan)
     return plans
 
 
-def _settings_files(homes: list[Folder], snapshot: Snapshot, savers: list[Producer]) -> tuple[SettingsFile, ...]:
+def _settings_files(snapshot: Snapshot, savers: list[Producer], homes: Sequence[Folder]) -> tuple[SettingsFile, ...]:
     """A file beside the logs is the run's own, and so comes before one that is found elsewhere."""
     homes = list(dict.fromkeys(homes))
     found = [(home, one) for home in homes for saver in savers for one in saver.settings_files(home, snapshot.folders)]
     found.sort(key=lambda pair: pair[1].file not in pair[0].files.values())
-    return tuple(dict.fromkeys([one for _, one in found]))
+    return tuple({one.file: one for _, one in reversed(found)}.values())[::-1]
 
 
 def _clues(name: str, roles: tuple[Role, ...]) -> Clues:
@@ -104,5 +138,8 @@ def _options(
     for rank in dict.fromkeys([role.rank for role in roles]):
         names = [name, parent or name, *(role.folder.name for role in roles if role.rank == rank)]
         steps = settings.steps_for(*names) if settings.steps_per_epoch else None
-        options.append((rank, Options(steps, settings.restarts == "append", first_step)))
+        parts = settings.parts_for(*names) if settings.part_at else ()
+        options.append(
+            (rank, Options(steps and StepsSetting(*steps), settings.restarts == "append", parts, first_step))
+        )
     return tuple(options)

@@ -5,25 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
-from tb_ensemble_plugin.logs.model import EventLog
+from tb_ensemble_plugin.logs.model import EventLog, Folder, Points
+from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.hparams import Hparams
-from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.names.tags import Split, TagName, parse_tag
+from tb_ensemble_plugin.reading.facts import Facts
+from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.statements import Statements
-
-if TYPE_CHECKING:
-    from tb_ensemble_plugin.curves.boundaries.labels import Boundaries, Verdict
-    from tb_ensemble_plugin.curves.boundaries.marks import Past
-    from tb_ensemble_plugin.curves.part import Caveat, Kind, Part
-    from tb_ensemble_plugin.curves.readings import Readings
-    from tb_ensemble_plugin.logs.model import Folder, Points
-    from tb_ensemble_plugin.logs.storage import File
-    from tb_ensemble_plugin.logs.tables.table_file import TableFile
-    from tb_ensemble_plugin.reading.timeline import Timeline
-    from tb_ensemble_plugin.reasons import Reason
-    from tb_ensemble_plugin.runs.folders import Role
-    from tb_ensemble_plugin.settings import Settings
+from tb_ensemble_plugin.reading.timeline import Habits, Timeline
+from tb_ensemble_plugin.reading.trace import Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
+from tb_ensemble_plugin.reasons import Reason
+from tb_ensemble_plugin.settings import Settings
 
 TableRuns = Mapping[str, tuple[EventLog, ...]]
 """Each run's logs, oldest first, by what its name adds to the table's. That is nothing if the table holds one run."""
@@ -47,7 +43,7 @@ class Clues:
 
 @dataclass(frozen=True)
 class SettingsFile:
-    """A YAML file of hyperparameters."""
+    """A YAML or JSON file of hyperparameters."""
 
     file: File
     separator: str = "."
@@ -63,6 +59,28 @@ class Exactness(IntEnum):
     FRAMEWORK = 2
     TABLE = 3
     PRINTED = 4
+
+
+@dataclass(frozen=True)
+class Role:
+    """A folder's part in its experiment."""
+
+    folder: Folder
+    experiment: str
+    place: str = ""
+    """What tells it from the experiment's other folders. The same folder of another rank has the same place."""
+    split: Split | None = None
+    rank: int | None = None
+    key: str | None = None
+    """What completes its tag, where a writer makes a folder for each line of a chart."""
+
+
+class Caveat(NamedTuple):
+    """What a person must know before trusting a series' means."""
+
+    says: str
+    is_sample: bool = False
+    """Whether the points are a few single batches out of many."""
 
 
 class Producer:
@@ -83,7 +101,7 @@ class Producer:
         return None
 
     settings_names: ClassVar[Mapping[str, str]] = {}
-    """The YAML files in which it saves a run's settings, each with its `SettingsFile.separator`."""
+    """The files in which it saves a run's settings, each with its `SettingsFile.separator`."""
 
     def settings_files(self, folder: Folder, folders: Mapping[str, Folder]) -> list[SettingsFile]:
         """Those that belong to the logs in `folder`."""
@@ -140,7 +158,7 @@ class Producer:
     def is_placeholder(self, tag: str, points: Points) -> bool:
         return False
 
-    def adjusted(self, timeline: Timeline, readings: Readings) -> Timeline:
+    def adjusted(self, timeline: Timeline) -> Timeline:
         """The timeline with what names alone cannot tell, such as a tag that serves two splits."""
         return timeline
 
@@ -155,31 +173,20 @@ class Producer:
 
     step_is: ClassVar[str | None] = None
     """Completes "A step is ..."."""
-    first_step: ClassVar[int | None] = None
-    """0 or 1, if it is known even where the first batch is not logged."""
+    habits: ClassVar[Habits] = Habits()
     checkpoints_count_from: ClassVar[int | None] = None
     """What the names of its checkpoints call the first epoch."""
-    repeats_steps: ClassVar[bool] = False
-    """Whether a step that is logged twice is ordinary, and so neither a restart nor a final result."""
-    evaluates_at_checkpoints: ClassVar[bool] = False
-    """Whether an evaluation's step is that of a checkpoint, whenever it is written."""
-    opens_a_file_for_each_call: ClassVar[bool] = False
-    """Whether a file with no training in it is always of a call that only evaluates."""
-    epochs_outrank: ClassVar[Boundaries] = "epoch_scalar"
-    """The strongest kind of general evidence that `epochs` is asked before."""
 
-    def epochs(self, timeline: Timeline, past: Past) -> Verdict | None:
+    def reading(self, facts: Facts) -> Reading | None:
+        """What it proposes, beside the general evidence. `reading.SOURCES` says how far that is trusted."""
         return None
 
     # Values.
 
-    logs_means: ClassVar[bool] = False
-    """Whether each training point sums up all the batches since the one before."""
-
-    def kind_of(self, part: Part) -> tuple[Kind, Reason] | None:
+    def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
         return None
 
-    def caveat_on(self, part: Part) -> Caveat | None:
+    def caveat_on(self, tag: Tag, kind: Kind, training: Training) -> Caveat | None:
         return None
 
 

@@ -13,9 +13,8 @@ import numpy as np
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.logs.plain import lazy
-from tb_ensemble_plugin.runs.folders import Role
 from tb_ensemble_plugin.runs.processes import PROCESS_IN_NAME
-from tb_ensemble_plugin.runs.producer import Producer
+from tb_ensemble_plugin.runs.producer import Producer, Role
 
 
 class Rank(NamedTuple):

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from tb_ensemble_plugin.logs.model import Points
+from tb_ensemble_plugin.logs.model import Folder, Points
 from tb_ensemble_plugin.logs.plain import lazy
-from tb_ensemble_plugin.names.hparams import Setting
+from tb_ensemble_plugin.names.hparams import Setting, may_resume
 from tb_ensemble_plugin.names.runs import REPEAT, without_times_and_counters
 from tb_ensemble_plugin.names.tags import parse_tag
-from tb_ensemble_plugin.reading.timeline import middle
+from tb_ensemble_plugin.reading.trace import middle
 from tb_ensemble_plugin.reasons import Reason, Rule
 from tb_ensemble_plugin.runs.finals import holds_only_results
-from tb_ensemble_plugin.runs.folders import Role
 from tb_ensemble_plugin.runs.hparams import hparams_in
-from tb_ensemble_plugin.runs.producer import Producer
+from tb_ensemble_plugin.runs.producer import Producer, Role, SettingsFile
 from tb_ensemble_plugin.settings import Settings, matches
 
 JOINED_BY_SETTING = Reason("joined_by_setting", "Your setting joins these folders.")
@@ -29,22 +28,18 @@ RESUMED_ELSEWHERE = Rule(
        || @version_1  loss 20-29  val_loss 29""",
 )
 
-_MAY_CHANGE = re.compile(
-    r"(^|[._/-])(dir|path|folder|file|name|resume|ckpt|checkpoint|version|id|port|host|time|date|load|restore)"
-    r"($|[._/-])|(epochs?|max_steps|max_iters?|(total|num|n|train|training)_(time)?(steps|iters?|iterations))$",
-    re.IGNORECASE,
-)
-_NAMES_A_CHOICE = re.compile(r"(model|arch|net|backbone|dataset|optimizer|env)[._/-](name|id)$", re.IGNORECASE)
 _SAMPLE = 64
 
 Groups = Mapping[str, tuple[Role, ...]]
+ProducerOf = Callable[[str], Producer]
+FilesOf = Callable[[Sequence[Folder]], Sequence[SettingsFile]]
 
 
 class _Run:
     """As much of an experiment as can be seen without working out its curves."""
 
-    def __init__(self, name: str, roles: tuple[Role, ...], producer_of: Callable[[str], Producer]) -> None:
-        self.name, self.roles, self._producer_of = name, roles, producer_of
+    def __init__(self, name: str, roles: tuple[Role, ...], producer_of: ProducerOf, files_of: FilesOf) -> None:
+        self.name, self.roles, self._producer_of, self._files_of = name, roles, producer_of, files_of
 
     @lazy
     def points(self) -> dict[tuple[str, str], list[Points]]:
@@ -71,10 +66,8 @@ class _Run:
 
     @lazy
     def hparams(self) -> dict[str, Setting]:
-        found, _ = hparams_in([role.folder for role in self.roles], self._producer_of(self.name))
-        return {
-            key: value for key, value in found.items() if _NAMES_A_CHOICE.search(key) or not _MAY_CHANGE.search(key)
-        }
+        folders = [role.folder for role in self.roles]
+        return hparams_in(folders, self._producer_of(self.name), self._files_of(folders))[0]
 
     @lazy
     def stem(self) -> str:
@@ -89,7 +82,11 @@ class _Run:
         key = max(self.points, key=lambda key: sum(len(file.steps) for file in self.points[key]), default=None)
         if key is None or key not in self.curves:
             return key if key and self.first_step(key) > 1 else None
-        return key if self.first_step(key) > max(1.5 * _stride(self.points[key]), 1) else None
+        # An evaluation at step 0, and then every so many, is of an untrained model.
+        is_fresh = any(
+            self.first_step(own) == 0 and _stride(self.points[own]) > _stride(self.points[key]) for own in self.curves
+        )
+        return key if self.first_step(key) > max(1.5 * _stride(self.points[key]), 1) and not is_fresh else None
 
 
 def _stride(files: list[Points]) -> int:
@@ -105,10 +102,10 @@ def _may_begin_late(roles: tuple[Role, ...]) -> bool:
 
 
 def with_resumes_joined(
-    groups: Groups, never: Collection[str], settings: Settings, producer_of: Callable[[str], Producer]
+    groups: Groups, never: Collection[str], settings: Settings, producer_of: ProducerOf, files_of: FilesOf
 ) -> tuple[Groups, dict[str, tuple[tuple[str, ...], Reason]]]:
     """Also returns, for each experiment that was joined, the names of its parts and why. It keeps the first's name."""
-    runs = {name: _Run(name, roles, producer_of) for name, roles in groups.items()}
+    runs = {name: _Run(name, roles, producer_of, files_of) for name, roles in groups.items()}
     chains: list[tuple[list[_Run], Reason]] = []
     for globs in settings.join:
         named = [runs.pop(name) for name in list(runs) if any(matches(g, name) for g in globs) and runs[name].curves]
@@ -173,8 +170,7 @@ def _fit(earlier: _Run, later: _Run, key: tuple[str, str]) -> tuple[bool, bool, 
         is_in_order = is_named_alike and _numbers_in(earlier.name) < _numbers_in(later.name)
     if not is_in_order or seeds[0] != seeds[1] or not _have_the_same_tags(earlier, later):
         return None
-    shared = earlier.hparams.keys() & later.hparams.keys()
-    if any(earlier.hparams[name] != later.hparams[name] for name in shared):
+    if not may_resume({earlier.name: earlier.hparams, later.name: later.hparams}):
         return None
     return is_named_alike, is_seamless, earlier.first_step(key)
 

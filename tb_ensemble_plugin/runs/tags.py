@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.names.runs import MEMBER, fold_in
+from tb_ensemble_plugin.names.tag_sets import respelled, without_what_a_glob_spells
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, Split, TagName, parse_tag
-from tb_ensemble_plugin.reading.timeline import Orders, Trace
+from tb_ensemble_plugin.reading.trace import Key, Tag
 from tb_ensemble_plugin.reasons import Reason, Rule
 from tb_ensemble_plugin.runs.declared import as_declared
 from tb_ensemble_plugin.runs.producer import Producer
@@ -46,50 +48,82 @@ MEMBERS_IN_TAGS = Rule(
 )
 
 ENSEMBLE = "ensemble"
-_REPEATS = "k?fold|cv|seed|split|rep|repeat|run|trial"
-_MODELS = "model|member|net|network|learner|estimator|subnetwork|snapshot"
-_MEMBER = re.compile(rf"(?<![a-z\d])({_REPEATS}|{_MODELS})[-_ =/]?\d{{1,4}}(?![a-z\d]|\.\w)", re.IGNORECASE)
 _ENSEMBLE = re.compile(r"(?<![a-z\d])(ensemble|ens)(?![a-z\d])", re.IGNORECASE)
 _SEPARATORS = "/_-:. "
 
 
-def is_repeat(member: str) -> bool:
-    """Folds and seeds train the same model again, where `model_0` and `model_1` may be parts of one."""
-    return bool(re.match(_REPEATS, member, re.IGNORECASE))
+class _Layout(NamedTuple):
+    """All of a file that bears on the meaning of its tags. The files of a sweep have few layouts."""
+
+    place: str
+    split: Split | None
+    key: str | None
+    tags: tuple[str, ...]
+    plugin_numbers: tuple[str, ...]
+
+    def whole(self, tag: str) -> str:
+        return tag if self.key is None else f"{tag}/{self.key}"
 
 
 class Tags:
     def __init__(
-        self, experiment: str, files: Sequence[ScalarFile], producer: Producer, splits: Sequence[tuple[str, Split]]
+        self, experiment: str, files: Sequence[ScalarFile], producer: Producer, splits: tuple[tuple[str, Split], ...]
     ) -> None:
-        tags = tuple(dict.fromkeys([_whole(file, tag) for file in files for tag in file.points]))
-        own_name = _own_name(experiment, tags)
-        self._names, self._splits = _names_of(tags, producer, own_name), splits
-        self._in_train_folders = {tag for file in files if file.role.split == "train" for tag in file.points}
+        layouts = [
+            _Layout(f.role.place, f.role.split, f.role.key, tuple(f.points), tuple(f.log.plugin_numbers)) for f in files
+        ]
+        distinct = tuple(dict.fromkeys(layouts))
+        own_name = _own_name(experiment, distinct)
+        meanings = _meanings(distinct, producer, own_name, splits)
+        self._of = {file: meanings[layout] for file, layout in zip(files, layouts, strict=True)}
         self.reasons: tuple[Reason, ...] = (OWN_NAME,) if own_name else ()
 
-    def trace_of(self, file: ScalarFile, tag: str, order: Orders | None = None, first_row: int = 0) -> Trace:
-        role, points, whole = file.role, file.points[tag], _whole(file, tag)
-        name = as_declared(self._names[whole], tag, file.log) if file.log.plugin_numbers else self._names[whole]
+    def of(self, file: ScalarFile) -> Mapping[str, Tag]:
+        """In the order of the file's points."""
+        return self._of[file]
+
+
+@functools.lru_cache(maxsize=64)
+def _meanings(
+    layouts: tuple[_Layout, ...],
+    producer: Producer,
+    own_name: re.Pattern[str] | None,
+    splits: tuple[tuple[str, Split], ...],
+) -> dict[_Layout, dict[str, Tag]]:
+    places: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for layout in layouts:
+        places[layout.place] |= dict.fromkeys(map(layout.whole, layout.tags))
+    names = _names_of(places.values(), producer, own_name)
+    trained = {name.metric for name in names.values() if name.split in (None, "train")}
+    in_train_folders = {tag for layout in layouts if layout.split == "train" for tag in layout.tags}
+    known: dict[Key, Tag] = {}
+
+    def meaning(layout: _Layout, text: str) -> Tag:
+        whole = layout.whole(text)
+        name = (
+            as_declared(names[whole], text, layout.tags, layout.plugin_numbers)
+            if layout.plugin_numbers
+            else names[whole]
+        )
         split: Split
-        if self._splits and (chosen := [split for glob, split in self._splits if matches(glob, tag, whole)]):
-            split, split_by = chosen[-1], BY_SETTING
-        elif name.split == "train" and role.split and role.split != "train" and tag in self._in_train_folders:
-            split, split_by = role.split, SAME_TAG_HELD_OUT
-        elif name.split and not (name.split == "validation" and role.split == "test"):
+        if chosen := [(glob, split) for glob, split in splits if matches(glob, text, whole)]:
+            (glob, split), split_by = chosen[-1], BY_SETTING
+            if not name.split and (rest := without_what_a_glob_spells(whole, glob, trained)) != whole:
+                name = replace(name, metric=parse_tag(rest).metric)
+        elif name.split == "train" and layout.split and layout.split != "train" and text in in_train_folders:
+            split, split_by = layout.split, SAME_TAG_HELD_OUT
+        elif name.split and not (name.split == "validation" and layout.split == "test"):
             split, split_by = name.split, name.split_by or BY_TAG
         else:
-            split, split_by = (role.split, BY_FOLDER) if role.split else ("train", BY_DEFAULT)
-        numbers = points.values if name.is_epoch_counter or tag == payload.EPOCH_END_TAG else None
-        rows = range(first_row, first_row + len(points.steps))
-        place = "" if tag == payload.EPOCH_END_TAG else role.place
-        return Trace(
-            place, tag, name, split, split_by, points.steps, points.places if order is None else order, rows, numbers
+            split, split_by = (layout.split, BY_FOLDER) if layout.split else ("train", BY_DEFAULT)
+        tag = (
+            Tag("", text, name, "train", BY_DEFAULT)
+            if name.is_marker
+            else Tag(layout.place, text, name, split, split_by)
         )
+        return known.setdefault(tag.key, tag)
 
-
-def _whole(file: ScalarFile, tag: str) -> str:
-    return tag if file.role.key is None else f"{tag}/{file.role.key}"
+    return {layout: {text: meaning(layout, text) for text in layout.tags} for layout in layouts}
 
 
 def _cut(tag: str, begin: int, end: int) -> str:
@@ -98,23 +132,27 @@ def _cut(tag: str, begin: int, end: int) -> str:
     return between.join(filter(None, (before, after)))
 
 
-def _own_name(experiment: str, tags: Sequence[str]) -> re.Pattern[str] | None:
+def _own_name(experiment: str, layouts: Sequence[_Layout]) -> re.Pattern[str] | None:
     """A run called `policy` may log `policy/loss` beside `value/loss`, so every score must carry the name."""
-    joined = "\n".join(tags)
+    joined = "\n".join(["\n".join((*layout.tags, layout.key or "")) for layout in layouts])
     for part in (experiment, *reversed(experiment.split("/"))):
         if part in joined and not (part == "." or part.lower() in SPLIT_WORDS or goal_of(part)):
             pattern = re.compile(rf"(?<![A-Za-z\d]){re.escape(part)}(?![A-Za-z\d])")
+            tags = (layout.whole(tag) for layout in layouts for tag in layout.tags)
             scores = [tag for tag in tags if goal_of(parse_tag(tag).metric)]
             if scores and all(map(pattern.search, scores)):
                 return pattern
     return None
 
 
-@functools.lru_cache(maxsize=64)
-def _names_of(tags: tuple[str, ...], producer: Producer, own_name: re.Pattern[str] | None) -> Mapping[str, TagName]:
-    bare = {tag: tag for tag in tags}
+def _names_of(
+    places: Collection[Collection[str]], producer: Producer, own_name: re.Pattern[str] | None
+) -> dict[str, TagName]:
+    bare = {tag: tag for place in places for tag in place} | respelled(places)
     if own_name:
-        bare |= {tag: _cut(tag, *found.span()) or tag for tag in tags if (found := own_name.search(tag))}
+        bare |= {
+            tag: _cut(text, *found.span()) or text for tag, text in bare.items() if (found := own_name.search(text))
+        }
     members = _members(bare)
     bare |= {tag: rest for tag, (_, rest) in members.items()}
     known = set(bare.values())
@@ -127,7 +165,7 @@ def _members(tags: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     found = {}
     scored_by: defaultdict[str, set[str]] = defaultdict(set)
     for tag, text in tags.items():
-        if tokens := list(_MEMBER.finditer(text)):
+        if tokens := list(MEMBER.finditer(text)):
             rest = functools.reduce(lambda rest, token: _cut(rest, *token.span()), reversed(tokens), text)
             member = "_".join(re.sub(r"[-/ =]", "_", token.group()) for token in tokens)
             found[tag] = member, rest or "value"
@@ -136,7 +174,7 @@ def _members(tags: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     members = {member for scored in scored_by.values() if len(scored) > 1 for member in scored}
     if not members:
         # A cross-validation that is still in its first fold, or that has a folder for each, still shares its metrics.
-        alone = {member for scored in scored_by.values() for member in scored if "fold" in member.lower()}
+        alone = {member for scored in scored_by.values() for member in scored if fold_in(member)}
         members = alone if len(alone) == 1 else set()
     kept = {tag: entry for tag, entry in found.items() if entry[0] in members}
     for tag, text in tags.items() if len(members) > 1 else ():

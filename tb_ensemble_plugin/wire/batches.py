@@ -12,7 +12,7 @@ import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.curves.batches import Batches, batches_of
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.names.metrics import metric_rank

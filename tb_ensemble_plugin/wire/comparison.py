@@ -9,7 +9,7 @@ from tb_ensemble_plugin.analysis.groups import grouped
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
 from tb_ensemble_plugin.analysis.sweeps import Rows, sweeps_in, varying_hparams
 from tb_ensemble_plugin.compare.standings import Standing, finite
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
 from tb_ensemble_plugin.record import Named
 from tb_ensemble_plugin.wire.types import comparison as wire

@@ -17,14 +17,14 @@ from tb_ensemble_plugin.analysis.smoothing import smoothed
 from tb_ensemble_plugin.compare.standings import finite
 from tb_ensemble_plugin.curves.axes import Moment, epochs_done
 from tb_ensemble_plugin.curves.batches import extremes_of
-from tb_ensemble_plugin.curves.boundaries.labels import Doubt
 from tb_ensemble_plugin.curves.curves import Curve
+from tb_ensemble_plugin.curves.experiment import Experiment, curves_of, series_by_metric
 from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
-from tb_ensemble_plugin.curves.model import Experiment, curves_of, series_by_metric
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.names.tags import Split
-from tb_ensemble_plugin.reading.timeline import Floats, Ints
+from tb_ensemble_plugin.reading.reading import Unknown
+from tb_ensemble_plugin.reading.trace import Floats, Ints
 from tb_ensemble_plugin.wire.batches import batches_id
 from tb_ensemble_plugin.wire.columns import FLOAT32_DIGITS, column, short_column
 from tb_ensemble_plugin.wire.types import curves as wire
@@ -147,7 +147,7 @@ def _curve(
     batches = curve.batches
     spikes = analysis.spikes(batches) if batches and role != "replaced" else []
     is_thinned = len(table) < len(curve.table)
-    verdict = lead.lead.entry.verdict
+    reading = lead.lead.reading
     return wire.Curve(
         experiment=experiment.name,
         split=curve.split,
@@ -158,8 +158,8 @@ def _curve(
         width=width,
         boundaries=lead.boundaries,
         evidence=lead.evidence,
-        may_have_epochs=verdict.doubt is not Doubt.HAS_NO_EPOCHS,
-        first_epoch=verdict.counts_from or 0,
+        may_have_epochs=reading.unknown is not Unknown.HAS_NO_EPOCHS,
+        first_epoch=reading.counts_from or 0,
         caveat=lead.caveat.says if lead.caveat and len(curve.series) == 1 else None,
         total=total,
         step=curve.steps[rows].tolist(),

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.curves.evaluations import pass_bounds
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.best import OVERFITS, overfit_row
-from tb_ensemble_plugin.curves.model import Experiment
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.names.metrics import metric_rank
-from tb_ensemble_plugin.reading.timeline import middle
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.wire.types import explanation as wire
 
@@ -49,11 +48,9 @@ def _json(reason: Reason) -> wire.Reason:
 
 def _step_is(series: Series) -> str:
     """A loop may count batches or examples, and nothing in its logs says which."""
-    labelled, steps = series.lead.labelled, series.lead.trace.steps
-    if labelled is None or len(labelled.epochs) < 2:
+    length = series.lead.epochs.usual_steps if series.lead.epochs else None
+    if length is None:
         return "whatever the loop counts, which the logs do not say"
-    firsts = steps[labelled.bounds[:-1]]
-    length = middle((firsts[1:] - firsts[:-1]) // (labelled.epochs[1:] - labelled.epochs[:-1]))
     if length <= 0:
         return "the batch's index within its epoch"
     return "one epoch" if length == 1 else f"whatever the loop counts; about {length:,} make an epoch"
@@ -62,9 +59,7 @@ def _step_is(series: Series) -> str:
 def _tag(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> wire.ExplainedTag:
     curve = analysis.curves(experiment, series.metric)[series.split]
     is_final = series.final_by or (series.metric, series.split) not in experiment.splits_with_curves
-    reasons = (
-        [series.lead.trace.split_by, series.final_by] if is_final else _reasons(analysis, experiment, series, lead)
-    )
+    reasons = [series.lead.tag.split_by, series.final_by] if is_final else _reasons(analysis, experiment, series, lead)
     return wire.ExplainedTag(
         run=series.run,
         tag=series.tag,
@@ -73,21 +68,21 @@ def _tag(analysis: Analysis, experiment: Experiment, series: Series, lead: Serie
         goal=analysis.goal_of(series.metric),
         kind=series.kind,
         basis="final" if is_final else curve.basis,
-        points=sum(len(part.trace) for part in series.parts),
+        points=sum(len(rank.trace) for rank in series.ranks),
         reasons=[_json(reason) for reason in dict.fromkeys(reasons) if reason],
     )
 
 
 def _reasons(analysis: Analysis, experiment: Experiment, series: Series, lead: Series) -> Iterator[Reason | None]:
-    part = series.lead
-    yield part.trace.split_by
+    rank = series.lead
+    yield rank.tag.split_by
     if series.evidence != lead.evidence:
         yield Reason(series.boundaries, series.evidence)
-    yield part.labelled.placed_by if part.labelled else None
-    yield part.kind_and_reason[1]
+    yield rank.epochs.placed_by if rank.epochs else None
+    yield rank.kind_and_reason[1]
     yield Reason("caveat", series.caveat.says) if series.caveat else None
     if series.split != "train":
-        yield pass_bounds(part)[1]
+        yield pass_bounds(rank)[1]
         curves, goal = analysis.curves(experiment, series.metric), analysis.goal_of(series.metric)
         if goal and "train" in curves and overfit_row(curves["train"], curves[series.split], goal) is not None:
             yield OVERFITS

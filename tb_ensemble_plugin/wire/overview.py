@@ -12,7 +12,7 @@ from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
 from tb_ensemble_plugin.compare.repeats import fold_of
 from tb_ensemble_plugin.curves.axes import iteration_starts, moment_of_restart
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
 from tb_ensemble_plugin.names.metrics import metric_rank
 from tb_ensemble_plugin.wire import members
@@ -108,7 +108,7 @@ def _describe(experiment: Experiment) -> wire.Experiment:
         hparams=dict(experiment.hparams),
         fold=fold_of(experiment),
         finals=finals_json(experiment),
-        ranks=max((len(one.parts) for one in experiment.series), default=1),
+        ranks=max((len(one.ranks) for one in experiment.series), default=1),
         restarts=[
             wire.Restart(
                 **moment_json(moment_of_restart(experiment, one), experiment),

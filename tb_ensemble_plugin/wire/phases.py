@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.curves.boundaries.labels import position_of
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.optimizers.advice import evidence_of, verdict_on
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases
 from tb_ensemble_plugin.optimizers.words import effective_batch_size, notes_on, rows_of
@@ -67,12 +66,12 @@ def phases_by_experiment(analysis: Analysis) -> dict[str, list[wire.Phase]]:
 
 def _position(experiment: Experiment | None, step: int | None, side: Literal["left", "right"]) -> float | None:
     training = experiment.training if experiment else None
-    labelled = training.parts[0].labelled if training else None
-    if step is None or training is None or labelled is None:
+    epochs = training.ranks[0].epochs if training else None
+    if step is None or training is None or epochs is None:
         return None
-    steps = labelled.trace.steps
-    if training.kind == "per_epoch" and (steps[labelled.bounds[:-1]] == labelled.epochs).all():
+    steps = epochs.trace.steps
+    if training.kind == "per_epoch" and (steps[epochs.bounds[:-1]] == epochs.numbers).all():
         return step + 0.5
     if (steps[1:] < steps[:-1]).any():
         return None
-    return position_of(labelled, int(steps.searchsorted(step, side)))
+    return epochs.position(int(steps.searchsorted(step, side)))

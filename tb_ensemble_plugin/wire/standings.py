@@ -15,7 +15,7 @@ from tb_ensemble_plugin.compare.standings import Standing, value_beside, why_unr
 from tb_ensemble_plugin.compare.where import Condition, satisfies
 from tb_ensemble_plugin.curves.batches import extremes_of
 from tb_ensemble_plugin.curves.curves import Curve
-from tb_ensemble_plugin.curves.model import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.wire.columns import short_column

@@ -75,8 +75,9 @@ def test_runs_whose_checkpoints_differ_are_no_repeats_whatever_their_hyperparame
     [
         ("seed", "seed data_seed randomSeed seed_everything random_state trainer/seed"),
         ("fold", "fold fold_idx data.fold cv_index"),
-        ("circumstance", "name save_dir run_name logger.tensorboard.name num_workers device ckpt_path"),
-        ("setting", "lr n_folds num_seeds model.name env_id model_name_or_path hidden_size log_std_init"),
+        ("circumstance", "save_dir run_name logger.tensorboard.name num_workers device ckpt_path"),
+        ("label", "name drop_path config_file model_name_or_path"),
+        ("setting", "lr n_folds num_seeds model.name env_id hidden_size log_std_init"),
     ],
 )
 def test_a_hyperparameters_name_says_its_role(role, names):

@@ -76,7 +76,7 @@ def folds_on_one_counter(loop, job):
 
 
 def folds_in_tags(loop, job):
-    loop, folds = replace(_learning(loop), marker=None), range(job.rng.randint(2, 5))
+    loop, folds = replace(_learning(loop), marker=None, validations_per_epoch=1), range(job.rng.randint(2, 5))
     return Truth({f"#fold_{fold}": replace(loop, prefix=f"fold_{fold}/").run_in(job) for fold in folds})
 
 

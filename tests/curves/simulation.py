@@ -114,6 +114,9 @@ class Loop:
             if checkpoints:
                 earliest, since = since + 2 * self.log_every, rng.choice(checkpoints)
                 self.crashes.append((min(rng.randint(max(since, earliest), max(since, earliest) + 30), total), since))
+        # A resume that logs every step of the first attempt again, and does not say so, is a second training to all.
+        if self.crashes and not self.purge and self.crashes[0][1] + self.first_step <= self.log_every * self.first_step:
+            self.crashes = []
 
     @property
     def ends(self):

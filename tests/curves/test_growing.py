@@ -7,17 +7,9 @@ import numpy as np
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin.curves import carried, joining, table
-from tb_ensemble_plugin.curves.findings import spikes
 from tb_ensemble_plugin.wire.curves import View, curves
 from tests.curves.simulation import Loop
 from tests.events import Clock, Log
-
-
-@pytest.fixture
-def as_if_long(monkeypatch):
-    monkeypatch.setattr(carried, "_FEWEST_POINTS", 0)
-    monkeypatch.setattr(joining, "_FEWEST_POINTS_LEFT_APART", 0)
 
 
 def answers(logdir):
@@ -48,7 +40,7 @@ def follow(whole, live, rng, looks):
 
 
 @pytest.mark.parametrize("block", range(3))
-def test_any_loop_at_any_moment(tmp_path, as_if_long, block):
+def test_any_loop_at_any_moment(tmp_path, block):
     for seed in range(20 * block, 20 * block + 20):
         rng = random.Random(seed)
         Loop.drawn(rng).run(tmp_path / f"whole{seed}", seed)
@@ -70,7 +62,7 @@ def rough_training(folder, rng, running_means):
 
 
 @pytest.mark.parametrize("running_means", [False, True])
-def test_spikes_gaps_and_running_means_at_any_moment(tmp_path, as_if_long, running_means):
+def test_spikes_gaps_and_running_means_at_any_moment(tmp_path, running_means):
     rng = random.Random(3)
     rough_training(tmp_path / "whole", rng, running_means)
     followed = follow(tmp_path / "whole", tmp_path / "live", rng, 60)
@@ -90,25 +82,3 @@ def test_a_file_that_is_written_anew_takes_nothing_from_the_old_one(tmp_path):
     assert [epoch.mean for epoch in followed.epochs()[0].epochs] == [1, 1, 1]
     written(2, 4000)
     assert [epoch.mean for epoch in followed.refresh().epochs()[0].epochs] == [2, 2, 2, 2]
-
-
-@pytest.mark.parametrize("is_resumed", [False, True])
-def test_only_the_end_of_a_run_that_grew_is_worked_out(tmp_path, monkeypatch, is_resumed):
-    def train(log, steps):
-        for step in steps:
-            log.scalar("train/loss", 1 + step % 7, step)
-            if step % 310 == 309:
-                log.scalar("val/loss", 1, step)
-
-    clock = Clock()
-    if is_resumed:
-        train(Log(tmp_path, clock), range(3300))
-    train(log := Log(tmp_path, clock), range(3100 * is_resumed, 9000))
-    answers(followed := tbe.load(tmp_path))
-    summed, searched, statistics_of, bars = [], [], table.statistics_of, spikes._bars
-    monkeypatch.setattr(table, "statistics_of", lambda *given: summed.append(len(given[1])) or statistics_of(*given))
-    monkeypatch.setattr(spikes, "_bars", lambda values, **rest: searched.append(len(values)) or bars(values, **rest))
-    train(log, range(9000, 9050))
-    assert answers(followed.refresh())[0]["series"][0]["epochs"][-1]["last_step"] == 9049
-    assert 50 <= max(summed) <= 310
-    assert 50 <= max(searched) <= 310

@@ -21,7 +21,7 @@ NOISES = {
 
 
 def spike_indices(values):
-    return spikes._peaks(values, spikes._search(values, None, 0))
+    return spikes._peaks(values)
 
 
 def falling_loss(noise, seed):

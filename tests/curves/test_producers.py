@@ -155,7 +155,7 @@ def test_lightning_1_6_numbers_the_row_that_ends_an_epoch_one_too_high(tmp_path)
 def test_an_evaluation_keeps_its_step_however_seldom_training_is_logged(tmp_path, training):
     log = f"hp_metric 0 =-1  val_loss+epoch 29 =0  {training}  val_loss+epoch 59 =1  val_loss+epoch 79 =2"
     [experiment] = tbe.load(write(tmp_path, log))._analysis.experiments.values()
-    [part] = experiment.validation.parts
+    [part] = experiment.validation.ranks
     assert part.training_steps(slice(None)).tolist() == [29, 59, 79]
 
 

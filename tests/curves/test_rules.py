@@ -9,11 +9,16 @@ from pathlib import Path
 import pytest
 
 import tb_ensemble_plugin as tbe
-from tb_ensemble_plugin import curves
+from tb_ensemble_plugin import curves, reading, runs
 from tb_ensemble_plugin.reasons import Rule
 from tests.curves.notation import write
 
-MODULES = [importlib.import_module(one.name) for one in pkgutil.walk_packages(curves.__path__, f"{curves.__name__}.")]
+GENERAL = (curves, reading, runs)
+MODULES = [
+    importlib.import_module(one.name)
+    for own in GENERAL
+    for one in pkgutil.walk_packages(own.__path__, f"{own.__name__}.")
+]
 RULES = {rule.name: rule for module in MODULES for rule in vars(module).values() if isinstance(rule, Rule)}
 PLAIN = "loss 0-9  val_loss 0  loss 10-19  val_loss 1  loss 20-29  val_loss 2"
 FRAMEWORKS = re.compile(
@@ -40,8 +45,8 @@ def test_a_plain_loop_needs_only_one_judgement(tmp_path):
 
 
 def test_the_general_code_names_no_framework():
-    root = Path(curves.__file__).parent
-    lines = [(path, line) for path in root.rglob("*.py") for line in path.read_text(encoding="utf-8").splitlines()]
+    paths = [path for own in (curves, reading) for path in Path(own.__file__).parent.rglob("*.py")]
+    lines = [(path, line) for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
     assert [(path.name, line) for path, line in lines if FRAMEWORKS.search(line)] == []
 
 

@@ -1,34 +1,28 @@
-import random
-import statistics
 from dataclasses import replace
 
 import pytest
 
 import tb_ensemble_plugin as tbe
+from tests.curves import scenarios
+from tests.curves.scenarios import SCENARIOS, Truth, is_answered, one_training
 from tests.curves.simulation import MARKERS, VALIDATIONS, Loop
 
 
-def unknown_tags(folder, truth, **settings):
-    """Fails on any epoch that is not exactly right."""
-    found = {(series.run, series.tag): series for series in tbe.load(folder, **settings).epochs()}
-    unknown = [key for key in truth if found[key].boundaries == "unknown"]
-    for key in truth.keys() - unknown:
-        true = {epoch: (len(v), pytest.approx(statistics.fmean(v)), min(v), max(v)) for epoch, v in truth[key].items()}
-        assert {e.epoch: (e["count"], e.mean, e.min, e.max) for e in found[key].epochs} == true, key
-    return unknown
+def unknown_tags(folder, truth):
+    return scenarios.unknown_tags(folder, Truth({"": truth}))
 
 
-@pytest.mark.parametrize("block", range(8))
+@pytest.mark.parametrize("block", range(4))
 def test_each_epoch_is_exactly_right_or_reported_as_unknown(tmp_path, block):
-    answered = 0
-    for seed in range(100 * block, 100 * block + 100):
-        loop, folder = Loop.drawn(random.Random(seed)), tmp_path / str(seed)
-        truth = loop.run(folder, seed)
-        if any(tag == "train/loss" for _, tag in truth):
-            answered += not unknown_tags(folder, truth)
-            if len(set(loop.lengths)) == 1 and loop.counter == "global" and not loop.counts_afresh:
-                unknown_tags(folder, truth, steps_per_epoch=loop.lengths[0])
-    assert answered > 70, "saying unknown to everything would pass too"
+    seeds = [*range(100 * block, 100 * block + 100), (1057, 1655, 2747, 2854)[block]]
+    answered = [is_answered(tmp_path / str(seed), seed, one_training) for seed in seeds]
+    assert sum(answered) > 80, "saying unknown to everything would pass too"
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_each_training_and_final_result_is_exactly_right(tmp_path, scenario):
+    answered = [is_answered(tmp_path / str(seed), seed, scenario) for seed in range(40)]
+    assert sum(answered) > 24 or scenario is scenarios.folds_with_one_score
 
 
 @pytest.mark.parametrize("validation", VALIDATIONS[1:])

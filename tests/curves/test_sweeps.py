@@ -1,4 +1,4 @@
-"""Runs are worked out together, and none may take anything from its neighbours."""
+"""Runs that log the same tags at the same steps are each read by their own values and times."""
 
 import math
 import random
@@ -7,34 +7,9 @@ import pytest
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.curves import pipeline
-from tb_ensemble_plugin.curves.boundaries import schedules
 from tests.curves.answers import column
 from tests.curves.notation import write
-from tests.curves.simulation import Loop
 from tests.events import Log, train
-
-
-def test_a_sweep_gives_to_the_last_bit_what_each_run_gives_alone(tmp_path, monkeypatch):
-    for seed in range(120):
-        loop = Loop.drawn(random.Random(seed))
-        for twin in range(2):
-            loop.run(tmp_path / f"{seed}-{twin}", 1000 * twin + seed)
-    monkeypatch.setattr("tb_ensemble_plugin.curves.aggregate.together._FEWEST_ALIKE", 2)
-    settings = (None, 10)
-    together = [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
-    monkeypatch.setattr(schedules, "_MOST_POINTS", -1)
-    assert together == [tbe.load(tmp_path, steps).epochs().to_dict() for steps in settings]
-    assert sum(bool(one["epochs"]) for one in together[0]["series"]) > 400
-
-
-def test_the_evidence_is_weighed_once_for_each_schedule(tmp_path, monkeypatch):
-    for run in range(12):
-        train(tmp_path / f"run{run}", [run, run + 1, run + 2], batches=4 + run % 2)
-    weighed, trainings_in = [], schedules.trainings_in
-    monkeypatch.setattr(schedules, "trainings_in", lambda *given: weighed.append(given) or trainings_in(*given))
-    found = {one.run: [epoch.mean for epoch in one.epochs] for one in tbe.load(tmp_path).epochs("val/loss")}
-    assert found == {f"run{run}": [run, run + 1, run + 2] for run in range(12)}
-    assert len(weighed) == 2
 
 
 def test_only_the_values_tell_a_second_training_from_a_second_epoch(tmp_path):
@@ -57,7 +32,7 @@ def test_only_the_wall_times_tell_slow_epochs_from_batches_of_the_same_schedule(
     }
 
 
-def test_the_numbers_of_an_epoch_scalar_are_part_of_the_schedule(tmp_path):
+def test_the_numbers_of_an_epoch_scalar_tell_such_runs_apart(tmp_path):
     for length in (3, 4):
         log = Log(tmp_path / f"by{length}")
         for step in range(12):

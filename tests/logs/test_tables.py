@@ -196,7 +196,7 @@ def test_a_table_that_repeats_a_far_folder_is_said_to_be_left_out(tmp_path):
     [
         ("timestamp", (1.7e9, 1.7e9 + 5, 1.7e9 + 12), 12),
         ("time", ("2024-05-01 10:00:00", "2024-05-01 10:00:30", "2024-05-01 10:01:00"), 60),
-        ("elapsed", (10, 20, 31), 21),
+        ("elapsed", (10, 20, 31), 31),
         ("time", (10, 11, 12), None),
     ],
 )
@@ -253,7 +253,7 @@ def test_the_newest_trainer_state_is_the_run(tmp_path):
 def test_ultralytics_has_the_steps_of_its_event_files(tmp_path, first):
     rows = "".join(f"{first + n},{60 * n + 60},1.5,{score}\n" for n, score in enumerate((0.2, 0.4, 0.3)))
     write(tmp_path, {"train/results.csv": "epoch,time,train/box_loss,metrics/mAP50-95(B)\n" + rows})
-    assert board(tmp_path, "best", "best_epoch", "best_step", "seconds") == {"train": (0.4, 1, 2, 120)}
+    assert board(tmp_path, "best", "best_epoch", "best_step", "seconds") == {"train": (0.4, 1, 2, 180)}
 
 
 def test_reinforcement_learning_goes_by_the_steps_of_its_environment(tmp_path):

@@ -1,1 +1,1 @@
-"""Stage 4: what a person would look for in a curve."""
+"""What a person would look for in a curve."""

@@ -10,7 +10,8 @@ import numpy as np
 from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.names.tags import Split
-from tb_ensemble_plugin.reading.timeline import middle
+from tb_ensemble_plugin.reading.losses import noise_of
+from tb_ensemble_plugin.reading.trace import middle
 from tb_ensemble_plugin.reasons import Rule
 
 OVERFITS = Rule(
@@ -23,8 +24,6 @@ OVERFITS = Rule(
 
 _LEAST_WORSENING, _WORSENING_OVER_NOISE = 0.02, 4
 _ROWS_TO_CONFIRM = 2
-_SECOND_DIFFERENCE_OVER_NOISE = 1.65
-"""The median size of the second difference of normal noise, in standard deviations."""
 _TOO_FEW_BATCHES = 2
 
 
@@ -50,9 +49,9 @@ def judged_curve(curves: Mapping[Split, Curve]) -> Curve:
 def _rests_on_few_batches(train: Curve, batches: int) -> bool:
     """Whether that many training points are a sample, and too small a one to stand for the rest."""
     first = train.series[0]
-    if any(one.kind != "per_batch" for one in train.series) or first.lead.history.producer.logs_means:
+    if any(one.kind != "per_batch" for one in train.series) or first.lead.training.habits.logs_means:
         return False
-    return batches <= _TOO_FEW_BATCHES * len(first.parts) and first.lead.trace.stride > 1
+    return batches <= _TOO_FEW_BATCHES * len(first.ranks) and first.lead.trace.stride > 1
 
 
 def gap_at(row: int, held_out: Curve, train: Curve) -> float | None:
@@ -72,9 +71,9 @@ def gap_at(row: int, held_out: Curve, train: Curve) -> float | None:
         mean, batches = train.table.mean[rows].sum() if len(rows) else np.nan, int(train.table.count[rows].sum())
     elif first.kind == "per_batch" or not first.has_epochs:
         since, until = held_out.steps[row - 1] if row else -np.inf, held_out.steps[row]
-        steps = [part.training_steps(slice(None)) for part in first.parts]
+        steps = [rank.training_steps(slice(None)) for rank in first.ranks]
         values = np.concatenate(
-            [p.values[(at > since) & (at <= until)] for p, at in zip(first.parts, steps, strict=True)]
+            [p.trace.values[(at > since) & (at <= until)] for p, at in zip(first.ranks, steps, strict=True)]
         )
         values = values[np.isfinite(values)]
         mean, batches = values.mean(dtype=np.float64) if len(values) else np.nan, len(values)
@@ -101,7 +100,7 @@ def overfit_row(train: Curve, held_out: Curve, goal: Goal) -> int | None:
         return None
     with np.errstate(all="ignore"):
         # The best of many noisy values lies well below their level, so a plateau must not count.
-        noise = np.median(np.abs(np.diff(values, 2))) / _SECOND_DIFFERENCE_OVER_NOISE
+        noise = noise_of(values)
         lowest = sign * held_out.table.mean[best]
         has_worsened = np.median(later[-3:]) - lowest > max(
             _LEAST_WORSENING * abs(lowest), _WORSENING_OVER_NOISE * noise
@@ -121,9 +120,9 @@ def judged_overfit_row(curves: Mapping[Split, Curve], goal: Goal) -> int | None:
 def first_nonfinite(curves: Mapping[Split, Curve]) -> NonFinite | None:
     found = []
     for curve in (curve for curve in curves.values() if curve.table.nonfinite.any()):
-        for part in (part for series in curve.series for part in series.parts):
-            for index in np.flatnonzero(~np.isfinite(part.values))[:1]:
-                epoch = int(part.labelled.at(index)) if part.labelled else None
-                step = int(part.training_steps(index[None]).item())
-                found.append(((epoch or 0, float(part.wall_times[index])), NonFinite(epoch, step, curve.split)))
+        for rank in (rank for series in curve.series for rank in series.ranks):
+            for index in np.flatnonzero(~np.isfinite(rank.trace.values))[:1]:
+                epoch = int(rank.epochs.at(index)) if rank.epochs else None
+                step = int(rank.training_steps(index[None]).item())
+                found.append(((epoch or 0, float(rank.trace.wall_times[index])), NonFinite(epoch, step, curve.split)))
     return min(found, key=lambda item: item[0])[1] if found else None

@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from tb_ensemble_plugin.curves.part import Caveat, Part
 from tb_ensemble_plugin.logs.model import About, EventLog
 from tb_ensemble_plugin.logs.notebooks import outputs_in
 from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in
@@ -24,7 +23,9 @@ from tb_ensemble_plugin.producers.printed.as_table import Laid, laid_out
 from tb_ensemble_plugin.producers.printed.grammar import EPOCH, STEP, TIME, is_score
 from tb_ensemble_plugin.producers.printed.lines import Block, PrintedParser
 from tb_ensemble_plugin.producers.printed.trainings import trainings_in
-from tb_ensemble_plugin.runs.producer import Clues, Exactness, Producer, TableRuns
+from tb_ensemble_plugin.reading.trace import Tag
+from tb_ensemble_plugin.reading.training import Kind, Training
+from tb_ensemble_plugin.runs.producer import Caveat, Clues, Exactness, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
 _NOT_PRINTED = re.compile(r"^readme|^changelog|\.(csv|tsv|json|jsonl|ndjson|py|md|rst|sh|ya?ml|html|pkl|npy)$", re.I)
@@ -40,7 +41,7 @@ class _Rounded(Producer):
     def wrote(self, clues: Clues) -> bool:
         return False
 
-    def caveat_on(self, part: Part) -> Caveat | None:
+    def caveat_on(self, tag: Tag, kind: Kind, training: Training) -> Caveat | None:
         return Caveat("These values were rounded in print.")
 
 

@@ -1,1 +1,0 @@
-"""Stage 1: which points belong to which training."""

@@ -1,0 +1,69 @@
+"""The clock of an `epoch` scalar that is logged with each row: the tags that are written together, at one step."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.reading.epochs import Epochs, by_cuts, by_point
+from tb_ensemble_plugin.reading.marks import Marks
+from tb_ensemble_plugin.reading.trace import Ints, Trace, run_starts
+
+
+@plain_data
+class EpochRows:
+    counter: Trace
+    numbers: Ints
+    """For each row, counted from 0."""
+    marks: Marks | None = None
+    """The same boundaries between the training points. Without them, a point in no row is of the row that follows."""
+    opening: bool = False
+    """Whether the scalar is the first of its row, and not the last."""
+
+    def place(self, trace: Trace) -> Epochs | None:
+        counter, marks = self.counter, self.marks
+        is_own_batches = marks is None and trace.split != "train" and trace.name.pace == "batch"
+        rows = None if is_own_batches else self._rows_of(trace)
+        if marks is None:
+            return self._by_following_row(trace) if rows is None else by_point(trace, self.numbers[rows])
+        train = marks.train
+        is_sparse = (np.diff(marks.numbers) > 1).any() or (np.diff(marks.first_after) == 0).any()
+        if rows is not None:
+            ends_its_row = trace.split != "train" and not self.opening
+            no_batch_between = ends_its_row and (train.before(trace.order) == train.before(counter.order[rows])).all()
+            if trace is counter or is_sparse or no_batch_between or len(train) <= len(marks.numbers):
+                return by_point(trace, self.numbers[rows])
+        return None if is_sparse else marks.place(trace)
+
+    def _rows_of(self, trace: Trace) -> Ints | None:
+        """For each point, the scalar beside it that has its step; None unless all have one."""
+        counter = self.counter
+        if trace is counter:
+            return np.arange(len(counter))
+        following = counter.before(trace.order)
+        sides = [np.maximum(following - 1, 0), np.minimum(following, len(counter) - 1)]
+        near, far = sides if self.opening else sides[::-1]
+        rows: Ints = np.where(counter.steps[near] == trace.steps, near, far)
+        return rows if (counter.steps[rows] == trace.steps).all() else None
+
+    def _by_following_row(self, trace: Trace) -> Epochs | None:
+        counter, firsts = self.counter, run_starts(self.numbers)
+        numbers = self.numbers[firsts]
+        # Where some epochs have no row, the row that follows a point may be of a later epoch than its own.
+        is_in_doubt = trace.split == "train" and numbers[-1] >= len(numbers) and trace.steps[0] < counter.steps[-1]
+        if is_in_doubt and ((by_length := self._by_even_length(trace)) or (np.diff(numbers) > 1).any()):
+            return by_length
+        is_early = trace.split != "train" and len(trace) > 1 and trace.first_order < counter.first_order
+        if is_early and trace.name.pace != "batch" and trace.steps[0] == 0 and trace.steps[1] != 1:
+            trace = trace.take(slice(1, None))  # A trial of the validation, on the untrained model.
+        return by_cuts(trace, numbers, counter.order[firsts[1:] - 1].astype(np.int64) + 1)
+
+    def _by_even_length(self, trace: Trace) -> Epochs | None:
+        """A row of epoch 2 at step 89 shows that epochs have from 30 to 44 steps. All rows may leave no doubt."""
+        steps, later = self.counter.steps, self.numbers > 0
+        shortest = int((steps // (self.numbers + 1) + 1).max())
+        longest = int((steps[later] // self.numbers[later]).min())
+        if len(trace) > 1 and shortest <= trace.stride <= longest and trace.steps[0] % trace.stride == 0:
+            shortest = longest = trace.stride  # It is logged as each epoch begins.
+        fits = 0 < shortest <= longest and (trace.steps // shortest == trace.steps // longest).all()
+        return by_point(trace, trace.steps // shortest) if fits else None
