@@ -53,12 +53,16 @@ class Analysis:
         self._lock = threading.RLock()
         self._widths: dict[str, dict[str, int]] = {}
 
-    @lazy
+    @property
     def snapshot(self) -> Snapshot:
+        return self._with_every_run[0]
+
+    @lazy
+    def _with_every_run(self) -> tuple[Snapshot, list[Problem]]:
         with self._lock:
             snapshot = with_tables_as_runs(self._as_read, self.settings, all_producers(), self.cache)
             if not (saved := [one.saved for one in self._saved[0] if one.saved]):
-                return snapshot
+                return snapshot, []
             from tb_ensemble_plugin.predictions.jobs import with_jobs_as_runs
 
             return with_jobs_as_runs(snapshot, saved, self.cache)
@@ -74,7 +78,7 @@ class Analysis:
 
     @property
     def curve_problems(self) -> list[Problem]:
-        return self._curves[1]
+        return [*self._curves[1], *self._with_every_run[1]]
 
     def window_width(self, experiment: Experiment, metric: str) -> int:
         if metric not in self._widths:

@@ -21,7 +21,7 @@ from tb_ensemble_plugin.predictions.files.finding import SUFFIXES
 from tb_ensemble_plugin.predictions.files.outputs import Reading
 from tb_ensemble_plugin.predictions.files.pairing import paired
 from tb_ensemble_plugin.predictions.loaded import Damaged
-from tb_ensemble_plugin.predictions.metrics import METRICS
+from tb_ensemble_plugin.predictions.metrics import METRICS, metrics_for
 from tb_ensemble_plugin.predictions.moments import Moment, load
 from tb_ensemble_plugin.predictions.scores import score_of
 
@@ -41,9 +41,12 @@ class _Job(NamedTuple):
     suspicion: str | None
 
 
-def with_jobs_as_runs(snapshot: Snapshot, ensembles: Sequence[SavedFiles], cache: Cache) -> Snapshot:
+def with_jobs_as_runs(
+    snapshot: Snapshot, ensembles: Sequence[SavedFiles], cache: Cache
+) -> tuple[Snapshot, list[Problem]]:
+    """With the jobs that are left out."""
     logged = {name for name, folder in snapshot.folders.items() if any(log.scalars for log in folder.logs)}
-    folders, problems = dict(snapshot.folders), list(snapshot.problems)
+    folders, problems = dict(snapshot.folders), []
     for saved in ensembles:
         paths = {one.file.name: one.file.name for one in saved.members}
         if sum(one.file.size for one in saved.members) > MOST_BYTES or not _homes(paths, logged):
@@ -57,7 +60,7 @@ def with_jobs_as_runs(snapshot: Snapshot, ensembles: Sequence[SavedFiles], cache
             else:
                 key = ("job", name, folders.get(name), saved.to_fit, loss)
                 folders[name] = cache.get(key, partial(_as_run, job, name, folders.get(name), saved, loss))
-    return replace(snapshot, folders=dict(sorted(folders.items())), problems=tuple(problems))
+    return replace(snapshot, folders=dict(sorted(folders.items()))), problems
 
 
 def _homes(members: Mapping[str, str], logged: Collection[str]) -> dict[str, str]:
@@ -90,6 +93,8 @@ def _jobs(saved: SavedFiles, cache: Cache) -> dict[str, _Job]:
         file = files[loaded.files[member]]
         assert isinstance(file, File)
         names = ("auc",) if loaded.readings[member] is Reading.RANKS else _SCORED[predictions.truth.task]
+        is_lopsided = metrics_for(predictions.truth)[0].name != "accuracy"
+        names = tuple(name for name in names if name != "accuracy" or not is_lopsided)
         scores = {
             name: one for name in names if (one := score_of(METRICS[name], outputs, predictions.truth)) is not None
         }

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tb_ensemble_plugin.predictions.blend import Blending, is_cheap_to_refit
 from tb_ensemble_plugin.predictions.fitting import Examples, Fit
 from tb_ensemble_plugin.predictions.methods import Formula, decided
-from tb_ensemble_plugin.predictions.metrics import Metric
+from tb_ensemble_plugin.predictions.metrics import METRICS, Metric
 from tb_ensemble_plugin.predictions.noise import Measured, gain
 from tb_ensemble_plugin.predictions.progress import Progress, each
 from tb_ensemble_plugin.predictions.results import Pruning, PruningStep
@@ -49,17 +49,24 @@ def prune(blending: Blending, fewest: int, progress: Progress) -> Pruning | None
         return fit.estimated(order[:count])
 
     formulas = each("Pruning", blend_of, range(1, len(order) + 1), progress)
-    whole = measured(metric, decided(next(choosing.outputs([fit.best])), fit.best.threshold), choosing.truth)
+    of_all = next(choosing.outputs([fit.best]))
+    wholes = [(metric, measured(metric, decided(of_all, fit.best.threshold), choosing.truth))]
+    # A metric that moves in steps lets too few members pass by luck, which the loss behind it does not.
+    if metric.goes_by != "values" and blending.method == "stack":
+        wholes.append((METRICS["log_loss"], measured(METRICS["log_loss"], of_all, choosing.truth)))
     steps, keep = [], None
     for member, formula, seen, unseen in zip(
         order, formulas, choosing.outputs(formulas), scoring.outputs(formulas), strict=True
     ):
-        seen = decided(seen, formula.threshold)
+        answers = decided(seen, formula.threshold)
         held_out = scores_of(metric, unseen, scoring.truth, decided(unseen, formula.threshold)).subset()
         name = predictions.names[blending.members[member]]
-        steps.append(PruningStep(**held_out, added=name, chosen_on=score_of(metric, seen, choosing.truth)))
+        steps.append(PruningStep(**held_out, added=name, chosen_on=score_of(metric, answers, choosing.truth)))
         is_open = keep is None and len(steps) >= fewest
-        if is_open and _does_as_well(metric, measured(metric, seen, choosing.truth), whole):
+        if is_open and all(
+            _does_as_well(one, measured(one, answers if one is metric else seen, choosing.truth), whole)
+            for one, whole in wholes
+        ):
             keep = len(steps)
     return Pruning(keep, None, len(scoring.truth.labels), steps)
 

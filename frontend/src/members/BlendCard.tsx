@@ -125,7 +125,7 @@ export function BlendCard({ worth, blend, request }: { worth: Worth; blend: Blen
                 </tr>
               ))}
               <tr class="muted">
-                <th scope="row">Blend, on the examples that it was fitted on</th>
+                <th scope="row">Blend, on the rows it was fitted on</th>
                 <td class="number">{formatScore(metric, blend.score_on_fit)}</td>
                 <td colSpan={2} />
               </tr>

@@ -37,6 +37,7 @@ const worthTable = ({ members }: Worth): Table => ({
   ]),
 });
 
+const hasWeights = ({ members }: Worth) => members.some(({ weight }) => weight !== members[0]?.weight);
 const hasSizes = ({ members }: Worth) => members.some(({ params }) => params !== null);
 
 /** The cells at the end of a classifier's row. */
@@ -55,7 +56,7 @@ function TotalRow({ label, worth, subset }: { label: string; worth: Worth; subse
   const change = subset !== all && subset?.score != null && all.score !== null ? subset.score - all.score : null;
   return (
     <tr class="total-row">
-      <th scope="row" colSpan={2}>
+      <th scope="row" colSpan={hasWeights(worth) ? 2 : 1}>
         {label}
       </th>
       {hasSizes(worth) && <td class="number">{formatParams(subset?.params)}</td>}
@@ -106,7 +107,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
             <tr>
               <th>Member</th>
               {titles(
-                "Weight",
+                hasWeights(worth) && "Weight",
                 hasSizes(worth) && "Parameters",
                 `${METRIC_TITLES[metric]} alone`,
                 worth.blend ? "Blend without it" : "Ensemble without it",
@@ -138,7 +139,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
                     </label>
                   )}
                 </th>
-                <td class="number">{formatNumber(member.weight, 3)}</td>
+                {hasWeights(worth) && <td class="number">{formatNumber(member.weight, 3)}</td>}
                 {hasSizes(worth) && <td class="number">{formatParams(member.params)}</td>}
                 <td class="number">{formatScore(metric, member.alone)}</td>
                 <td class="number">{formatScore(metric, worth.blend ? member.blend_without : member.without)}</td>
