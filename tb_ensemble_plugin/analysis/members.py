@@ -17,7 +17,7 @@ from tb_ensemble_plugin.predictions import notes
 from tb_ensemble_plugin.predictions.audit import Suspicion, audit
 from tb_ensemble_plugin.predictions.files.applying import another_set, to_apply
 from tb_ensemble_plugin.predictions.files.assembly import Assembled
-from tb_ensemble_plugin.predictions.files.columns import InMemory
+from tb_ensemble_plugin.predictions.files.columns import ROW_NUMBERS, InMemory
 from tb_ensemble_plugin.predictions.files.submission import Form, Submission, filled
 from tb_ensemble_plugin.predictions.loaded import Damaged, Loaded
 from tb_ensemble_plugin.predictions.methods import decided, method_for
@@ -149,10 +149,10 @@ def applied(
     ]
     if out_of_fold:
         outputs, answers = blending.out_of_fold, blending.answers
-        is_by_id = predictions.ids is not None and (
-            loaded.key or loaded.labels.ids or len(outputs) <= predictions.ids[-1]
-        )
-        ids = {loaded.key or next(iter(loaded.labels.ids), "row"): np.asarray(predictions.ids)} if is_by_id else {}
+        # Row numbers are worth writing only where some rows were left out.
+        key = loaded.key or next((name for name in loaded.labels.ids if name != ROW_NUMBERS), None)
+        has_all_rows = np.array_equal(np.asarray(predictions.ids), np.arange(len(outputs)))
+        ids = {} if key is None and has_all_rows else {key or "id": np.asarray(predictions.ids)}
         columns = loaded.columns[names[0]] if loaded.layout.by == "nothing" else ()
         form = Form.of(loaded, ids, columns, loaded.width, len(outputs), loaded.files[names[0]])
     else:

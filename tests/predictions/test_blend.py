@@ -256,3 +256,11 @@ def test_equal_requests_share_one_computation(competition):
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
     assert begun.count("Scoring the members") == 1
+
+
+def test_examples_with_no_ids_go_by_their_rows_also_where_some_were_left_out(logs):
+    given = {"predictions": named(np.where(np.arange(900) < 100, np.nan, CHANCES)), "labels": LABELS}
+    blended = logs.blend(**given, out_of_fold=True).to_pandas()
+    assert list(blended.id) == list(range(100, 900))
+    errors = np.abs(blended.prediction - LABELS[100:])
+    assert logs.members(**given)[0].hardest[0].id == str(100 + errors.argmax())

@@ -96,6 +96,18 @@ def test_a_member_that_predicts_whole_numbers_is_no_predicted_class(tmp_path):
     assert alone(tmp_path, beside, BINARY, metric="auc") == AUCS[:1]
 
 
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_table_with_a_row_for_each_model_and_example_has_a_member_for_each_model(tmp_path, is_shuffled):
+    parts = [
+        pd.DataFrame({"id": range(300), "model": name, "y_true": BINARY, "y_pred": (one > 0.5) * 1, "y_prob": one})
+        for name, one in zip(("forest", "svm"), CHANCES, strict=False)
+    ]
+    table = pd.concat(parts)
+    (table.sample(frac=1, random_state=0) if is_shuffled else table).to_csv(tmp_path / "oof.csv", index=False)
+    [found] = members(tmp_path, None, None, metric="auc")
+    assert {one.name: one.alone for one in found.members} == pytest.approx({"forest": AUCS[0], "svm": AUCS[1]})
+
+
 def test_where_two_layouts_fit_it_asks(tmp_path):
     logits = np.column_stack([special.logit(CHANCES[0])[:, None] * [-1, 1], CHANCES[1]])
     assert "may be as many members or" in members(tmp_path, logits, BINARY).problems[0].message
@@ -122,7 +134,7 @@ def test_a_class_that_a_member_has_no_column_for_has_no_probability(tmp_path):
         lambda text, total: f"{text}Total,{total}\n",
         lambda text, total: f"{text},{total}\n",
         lambda text, total: f"{text}Mean,{total / 300:.2f}\nSum,{total}\n",
-        lambda text, total: f"Validation of March,\n\n{text}",
+        lambda text, total: f"Validation of March,\n,\n\n{text}",
     ],
 )
 def test_a_title_or_a_row_of_totals_is_no_example(tmp_path, change):

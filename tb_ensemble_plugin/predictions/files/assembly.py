@@ -223,9 +223,10 @@ def _numbered(folds: NDArray[Any], chosen: Chosen) -> NDArray[Any]:
 
 
 def _ids(first: Joined, labels: Labels, is_gap: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-    named = [labels.table.get(first.key or ""), *(one for name, one in labels.ids.items() if name != ROW_NUMBERS)]
-    named += [None if first.own_ids is None else first.own_ids[~is_gap], rows]
-    return next(one for one in named if one is not None)
+    if first.key:
+        return labels.table.get(first.key, next(iter(labels.ids.values()), rows))
+    own = None if first.own_ids is None else first.own_ids[~is_gap]
+    return next((one for name, one in labels.ids.items() if name != ROW_NUMBERS), rows if own is None else own)
 
 
 def _read(
@@ -341,7 +342,9 @@ def _converted(
 def _notes_on_files(members: Sequence[_Member], covered: int, labelled: int) -> list[str]:
     first, notes = next(member for member in members if member.name is not None), []
     if covered < labelled:
-        notes.append(f"Joined by {first.own.key}, the members cover {covered:,} of the {labelled:,} labelled rows.")
+        notes.append(
+            f"Joined by {first.own.key or 'fold'}, the members cover {covered:,} of the {labelled:,} labelled rows."
+        )
     if first.own.unused:
         taken, unused = listed(first.own.outputs), listed(first.own.unused)
         notes.append(f"Of {first.path}, {taken} is scored and not {unused}. FILE:COLUMN picks a column.")

@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 from tb_ensemble_plugin.logs.csv_reader import NO_VALUE, Kind, columns_in, rows_in
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
+from tb_ensemble_plugin.predictions.files.long_form import widened
 from tb_ensemble_plugin.predictions.files.margins import ends_in_a_summary, without_title
 
 Columns = dict[str, NDArray[Any]]
@@ -59,8 +60,10 @@ class InMemory:
 
 def read_columns(file: File | InMemory, as_text: bool = False) -> Columns:
     """`as_text` leaves the cells of a CSV file as they are spelled."""
-    if isinstance(file, InMemory):
-        return file.columns
+    return widened(file.columns if isinstance(file, InMemory) else _read(file, as_text))
+
+
+def _read(file: File, as_text: bool) -> Columns:
     name = file.name.lower()
     is_array = name.endswith((".npy", ".npz", ".parquet", ".pq"))
     if not is_array and not name.endswith((".csv", ".tsv", ".txt", ".gz")):

@@ -50,6 +50,8 @@ def joined(table: Columns, column: str | None, labels: Labels, of_its_fold: NDAr
     if not table:
         raise Unusable("holds no numbers")
     first = next(iter(table.values()))
+    if column is None and len(table) == 1 and table.keys() <= labels.ids.keys():
+        raise Unusable("holds ids, but no predictions")
     is_turned = len(table) == 1 and first.ndim > 1 and len(first) != len(labels.values) == first.shape[1]
     table = {name: one.swapaxes(0, 1) for name, one in table.items()} if is_turned else table
     table = _of_one_length(table, labels) if column is None else _as_long_as(table, len(pick(table, column)[column]))
@@ -60,7 +62,7 @@ def joined(table: Columns, column: str | None, labels: Labels, of_its_fold: NDAr
         table, rows = once_each(table, places, key or "")
         count = len(rows)
     elif of_its_fold is not None and count == len(of_its_fold) < len(labels.values):
-        key, rows = "fold", of_its_fold
+        rows = of_its_fold
     elif count != len(labels.values):
         shape = (count, *(next(iter(table.values())).shape[1:] if len(table) == 1 else [len(table) - len(ids)]))
         hint = "; a file for each fold needs ids, or --folds" * (2 * count <= len(labels.values) + 1)
