@@ -165,6 +165,10 @@ class Ensemble:
         return [*self.layers, *(layer for member in self.members for layer in member.layers)]
 
 
+def flat(numbers: Numbers) -> list[float]:
+    return [number for item in numbers for number in flat(item)] if isinstance(numbers, tuple) else [numbers]
+
+
 def walk(layers: Iterable[Layer]) -> Iterator[Layer]:
     """Each layer, followed by those inside it."""
     for layer in layers:

@@ -53,7 +53,7 @@ _NEVER_A_PRINTOUT = (
     file_names.WEIGHTS,
     file_names.WEIGHTS_CONFIG,
     file_names.ADANET_ARCHITECTURE,
-    re.compile(r".*\.(pb|pbtxt|meta|index|json|zip|data-.*)"),
+    re.compile(r".*\.(pb|pbtxt|meta|index|json|zip|joblib|pickle|sav|data-.*)"),
 )
 
 

@@ -33,6 +33,9 @@ SOURCES = (
         "checkpoints.source",
         (file_names.WEIGHTS, file_names.WEIGHTS_CONFIG, file_names.MAYBE_A_MODEL),
     ),
+    Source("trees", "Booster", None),  # These three are saved files too, so the source above finds them.
+    Source("scikit_learn", "scikit-learn", None),
+    Source("onnx", "ONNX", None),
     Source("printout", "Printout", "printout"),
 )
 

@@ -10,7 +10,7 @@ from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, weight_shape
-from tb_ensemble_plugin.architecture.model import OUTSIDE, Ensemble, Layer, Member, Shape, Weight
+from tb_ensemble_plugin.architecture.model import OUTSIDE, Cost, Ensemble, Layer, Member, Shape, Trees, Weight
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 from tb_ensemble_plugin.payload.documents import Fields, parse, serialize
@@ -56,6 +56,7 @@ def _stored_layer(layer: Layer) -> dict[str, Any]:
         {"id": one.key, "shape": one.shape, "dtype": one.dtype, "trainable": one.trainable and not layer.frozen}
         for one in layer.weights or ()
     ]
+    costs = [{"id": one.key, "multiply_adds": one.multiply_adds} for one in layer.costs or ()]
     entry = {
         "name": layer.name,
         "type": layer.type,
@@ -65,11 +66,19 @@ def _stored_layer(layer: Layer) -> dict[str, Any]:
         "activation": layer.activation,
         "output_shape": layer.output_shape,
         "weights": None if layer.weights is None else weights,
+        "costs": None if layer.costs is None else costs,
+        "trees": layer.grown and _stored_trees(layer.grown),
+        "settings": [{"name": name, "value": value} for name, value in layer.settings] or None,
         "frozen": layer.frozen or None,
         "inputs": layer.inputs,
         "layers": [_stored_layer(inner) for inner in layer.layers] or None,
     }
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def _stored_trees(trees: Trees) -> dict[str, Any]:
+    features = [{"name": name, "splits": count} for name, count in trees.splits]
+    return {"count": trees.count, "leaves": trees.leaves, "depth": trees.depth, "features": features}
 
 
 def restored(data: bytes) -> Ensemble:
@@ -136,6 +145,11 @@ class _Reading:
             layers=self._list(fields.items("layers"), depth + 1),
             inputs=None if fields.raw.get("inputs") is None else inputs,
             key=fields.text("id"),
+            settings=tuple(
+                (one.name("name"), one.text("value") or "") for one in map(Fields, fields.items("settings"))
+            ),
+            costs=None if fields.raw.get("costs") is None else tuple(map(_cost, fields.items("costs"))),
+            grown=None if fields.raw.get("trees") is None else _trees(Fields(fields.raw["trees"])),
         )
 
     def _weight(self, fields: Fields) -> Weight:
@@ -145,6 +159,17 @@ class _Reading:
         if replace(self._weights.setdefault(weight.key, weight), trainable=trainable) != weight:
             raise ValueError("two different weights have one id")
         return weight
+
+
+def _cost(entry: object) -> Cost:
+    fields = Fields(entry)
+    return Cost(fields.name("id"), fields.whole("multiply_adds") or 0)
+
+
+def _trees(fields: Fields) -> Trees:
+    features = ((one.name("name"), one.whole("splits") or 0) for one in map(Fields, fields.items("features")))
+    splits = tuple((name, count) for name, count in features if count)
+    return Trees(fields.whole("count") or 0, fields.whole("leaves") or 0, fields.whole("depth"), splits)
 
 
 def _output_shape(fields: Fields) -> Shape | tuple[Shape, ...] | None:

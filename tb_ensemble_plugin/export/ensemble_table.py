@@ -7,10 +7,18 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from tb_ensemble_plugin.architecture.counting import total
-from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member
+from tb_ensemble_plugin.architecture.checkpoints.contents import listed
+from tb_ensemble_plugin.architecture.counting import most_used, total, work_of
+from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member, walk
 from tb_ensemble_plugin.architecture.repeats import Repeat, folded
-from tb_ensemble_plugin.export.ensemble_words import count_text, headline, kind_text, numbers_text, shape_text
+from tb_ensemble_plugin.export.ensemble_words import (
+    count_text,
+    headline,
+    kind_text,
+    numbers_text,
+    shape_text,
+    trees_text,
+)
 from tb_ensemble_plugin.export.text import printable
 
 Row = tuple[str, ...]
@@ -31,6 +39,8 @@ def ensemble_table(ensemble: Ensemble, width: int | None = None) -> str:
         textwrap.wrap(printable(title), width) if width else [title],
         table,
         list(_mixture(ensemble)),
+        _settings(ensemble, room),
+        _features(ensemble),
         _iterations(ensemble.iterations),
         [line for remark in remarks for line in textwrap.wrap(remark, room)],
     ]
@@ -43,7 +53,8 @@ def _fitted(rows: list[Row], width: int | None) -> tuple[list[str], list[str]]:
     kept = [column for column in range(len(header)) if any(row[column] for row in rows[1:] if row)]
     left_out: list[str] = []
     while True:
-        lines = _aligned([row and tuple(row[column] for column in kept) for row in rows], right={len(kept) - 1})
+        numbers = {place for place, column in enumerate(kept) if column >= len(header) - 2}
+        lines = _aligned([row and tuple(row[column] for column in kept) for row in rows], right=numbers)
         excess = len(lines[1]) - width if width else 0
         if excess <= 0:
             return lines, left_out
@@ -58,25 +69,36 @@ def _cut(text: str, room: int) -> str:
 
 
 def _layer_table(ensemble: Ensemble) -> Iterator[Row]:
-    yield ("Layer", "Type", "Output shape", "Weights", "Params")
+    kind = "Trees" if ensemble.trees and ensemble.params is None else "Weights"
+    yield ("Layer", "Type", "Output shape", kind, "Multiply-adds", "Size" if ensemble.trees else "Params")
     yield _RULE
     if trunk := ensemble.layers[: ensemble.trunk_end]:
         yield from _layer_rows(trunk, None)
         yield _RULE
     for member in ensemble.members:
-        yield (_member_name(member), "", "", "", count_text(member))
+        yield (_member_name(member), "", "", "", _work(member), count_text(member))
         yield from _layer_rows(member.layers, "")
         yield _RULE
     if head := ensemble.layers[ensemble.trunk_end :]:
         yield from _layer_rows(head, None)
         yield _RULE
-    yield ("Total parameters", "", "", "", count_text(ensemble))
-    if ensemble.trainable_params is not None and ensemble.frozen_params != 0:
-        yield ("Trainable parameters", "", "", "", f"{ensemble.trainable_params:,}")
-    if ensemble.frozen_params:
-        yield ("Frozen parameters", "", "", "", f"{ensemble.frozen_params:,}")
-    if ensemble.bytes is not None:
-        yield ("Total bytes", "", "", "", f"{'at least ' if ensemble.at_least else ''}{ensemble.bytes:,}")
+    bound = "at least " * ensemble.at_least
+    totals = {
+        "Total parameters": count_text(ensemble) if ensemble.params is not None or not ensemble.trees else None,
+        "Trainable parameters": ensemble.trainable_params if ensemble.frozen_params != 0 else None,
+        "Frozen parameters": ensemble.frozen_params or None,
+        "Total bytes": None if ensemble.bytes is None else f"{bound}{ensemble.bytes:,}",
+        "Total multiply-adds": ensemble.multiply_adds,
+        "Total trees": ensemble.trees,
+        "Total leaves": ensemble.leaves,
+    }
+    for name, value in totals.items():
+        if value is not None:
+            yield (name, "", "", "", "", value if isinstance(value, str) else f"{value:,}")
+
+
+def _work(part: Member | Layer) -> str:
+    return f"{part.multiply_adds:,}" if part.multiply_adds else ""
 
 
 def _member_name(member: Member) -> str:
@@ -91,9 +113,18 @@ def _layer_rows(layers: Sequence[Layer], indent: str | None) -> Iterator[Row]:
         marks = [mark for mark, applies in (("shared", layer.shared), ("frozen", layer.frozen)) if applies]
         name = f"{layer.name} [{', '.join(marks)}]" if marks else layer.name
         shapes = ["×".join(map(str, weight.shape)) or "scalar" for weight in layer.weights or ()]
-        weights = ", ".join(shapes if len(shapes) <= 4 else [*shapes[:3], f"{len(shapes) - 3} more"])
+        weights = ", ".join(shapes if len(shapes) <= 4 else [*shapes[:3], f"{len(shapes) - 3} more"]) or trees_text(
+            layer
+        )
         branch = "" if indent is None else indent + twig
-        yield (branch + name, kind_text(layer), shape_text(layer.output_shape), weights, count_text(layer))
+        yield (
+            branch + name,
+            kind_text(layer),
+            shape_text(layer.output_shape),
+            weights,
+            _work(layer),
+            count_text(layer),
+        )
         yield from _layer_rows(layer.layers, "" if indent is None else indent + stem)
 
 
@@ -101,7 +132,7 @@ def _as_one(repeat: Repeat) -> Layer:
     """A row for all the repeats, with the first of them under it."""
     params, at_least = total(repeat.layers)
     name = f"{repeat.name} [×{repeat.times}]"
-    return Layer(name, None, params=params, at_least=at_least, layers=tuple(repeat.first))
+    return Layer(name, None, params=params, at_least=at_least, layers=tuple(repeat.first), **work_of(repeat.layers))
 
 
 def _mixture(ensemble: Ensemble) -> Iterator[str]:
@@ -111,6 +142,22 @@ def _mixture(ensemble: Ensemble) -> Iterator[str]:
     rows: list[Row] = [(name, numbers_text(value, _MOST_NUMBERS)) for name, value in named if value is not None]
     if rows:
         yield from _aligned([("Member", "Mixture weight"), _RULE, *rows], right=set())
+
+
+def _settings(ensemble: Ensemble, room: int) -> list[str]:
+    """Those of trees. Members that are set up alike share a line."""
+    owners = [*((member.name, member.layers) for member in ensemble.members), ("head", ensemble.layers)]
+    alike: dict[str, dict[str, None]] = {}
+    for name, layers in owners:
+        for layer in (layer for layer in walk(layers) if layer.grown and layer.settings):
+            alike.setdefault(", ".join(map("=".join, layer.settings)), {})[name] = None
+    lines = (f"Settings{'' if len(alike) == 1 else f' of {listed([*names])}'}: {text}" for text, names in alike.items())
+    return [part for line in lines for part in textwrap.wrap(line, room, subsequent_indent="  ")]
+
+
+def _features(ensemble: Ensemble) -> list[str]:
+    rows: list[Row] = [(name, f"{share:.1%}") for name, share in most_used(ensemble.all_layers())]
+    return _aligned([("Most used feature", "Splits"), _RULE, *rows], right={1}) if rows else []
 
 
 def _iterations(iterations: Sequence[Iteration]) -> list[str]:

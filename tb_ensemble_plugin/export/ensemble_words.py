@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Numbers, Shape
+from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Numbers, Shape, flat
 
 
 def count_text(part: Ensemble | Member | Layer) -> str:
     if part.params is None:
-        return "unknown"
+        return plural(part.leaves, "leaf", "leaves") if part.leaves else "unknown"
     return f"at least {part.params:,}" if part.at_least else f"{part.params:,}"
 
 
+def plural(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def params_text(part: Ensemble | Member | Layer) -> str:
-    if part.params is None:
-        return "parameters unknown"
-    return f"{count_text(part)} parameter{'' if part.params == 1 else 's'}"
+    """Its parameters, its trees, or both."""
+    sizes = [] if part.params is None else [f"{'at least ' * part.at_least}{plural(part.params, 'parameter')}"]
+    if part.trees is not None:
+        sizes.append(f"{plural(part.trees, 'tree')} with {plural(part.leaves or 0, 'leaf', 'leaves')}")
+    return ", ".join(sizes) or "parameters unknown"
+
+
+def trees_text(layer: Layer) -> str:
+    """Such as `100 trees, depth 6`."""
+    if layer.grown is None:
+        return ""
+    return plural(layer.grown.count, "tree") + ("" if layer.grown.depth is None else f", depth {layer.grown.depth}")
 
 
 def headline(ensemble: Ensemble) -> str:
-    members = len(ensemble.members)
-    return f"{members} member{'' if members == 1 else 's'}, {params_text(ensemble)}"
+    return f"{plural(len(ensemble.members), 'member')}, {params_text(ensemble)}"
 
 
 def shape_text(shape: Shape | tuple[Shape, ...] | None) -> str:
@@ -34,10 +46,6 @@ def kind_text(layer: Layer) -> str:
     """Such as `Dense 16 relu`."""
     activation = None if layer.activation in ("linear", (layer.type or "").lower()) else layer.activation
     return " ".join(str(word) for word in (layer.type, layer.units or layer.filters, activation) if word)
-
-
-def flat(numbers: Numbers) -> list[float]:
-    return [number for item in numbers for number in flat(item)] if isinstance(numbers, tuple) else [numbers]
 
 
 def numbers_text(numbers: Numbers, most: int) -> str:

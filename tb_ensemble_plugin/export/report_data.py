@@ -181,10 +181,13 @@ def _add_models(data: ReportData, analysis: Analysis) -> None:
     for run in (brief.run for brief in briefs if not budget.is_spent):
         ensemble = analysis.ensemble(run)
         data.ensembles[run] = {"final": budget.pay(ensemble_detail(ensemble))}
+        for name in (name for name in ensemble.other_files if not budget.is_spent):
+            with contextlib.suppress(NotFound):
+                data.ensembles[name] = {"final": budget.pay(ensemble_detail(analysis.ensemble(name)))}
         for step in ensemble.iterations:
             with contextlib.suppress(NotFound):
                 data.ensembles[run][str(step.iteration)] = budget.pay(
                     ensemble_detail(analysis.ensemble(run, step.iteration))
                 )
-    if len(data.ensembles) < len(briefs):
-        data.overview.left_out.append(f"It has the layers of {len(data.ensembles):,} of {len(briefs):,} models.")
+    if (held := sum(brief.run in data.ensembles for brief in briefs)) < len(briefs):
+        data.overview.left_out.append(f"It has the layers of {held:,} of {len(briefs):,} models.")

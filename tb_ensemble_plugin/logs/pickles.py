@@ -44,7 +44,6 @@ class Thing:
 class Skipped:
     """Bytes or text that were left in the stream."""
 
-    start: int
     size: int
 
 
@@ -98,13 +97,21 @@ class Unpickler:
     def built(self, thing: Thing) -> None:
         """For a format that follows an object's state with data of its own."""
 
+    def is_needed(self, beginning: bytes, size: int) -> bool:
+        """Whether a long value is to be kept although there is no room left."""
+        return False
+
     def take(self, size: int) -> bytes | Skipped:
         """The next bytes of the stream."""
-        if size > max(self._room, _ALWAYS_KEPT):
-            self._room = 0
-            return Skipped(self.stream.seek(size, io.SEEK_CUR) - size, size)
-        self._room -= size
-        if len(data := self.stream.read(size)) < size:
+        data = self.stream.read(min(size, _ALWAYS_KEPT))
+        if size > _ALWAYS_KEPT:
+            if not self.is_needed(data, size):
+                self._room -= size
+                if self._room < 0:
+                    self.stream.seek(size - len(data), io.SEEK_CUR)
+                    return Skipped(size)
+            data += self.stream.read(size - len(data))
+        if len(data) < size:
             raise Unfinished
         return data
 

@@ -23,7 +23,7 @@ _BY_NAME = {
     rf"({_LOG}\.(csv|tsv|jsonl?|txt)|.*\.(log|out))\.(gz|bz2|xz|zst|zip)": Kind(
         "logs", "looks like a log, but is compressed; unpack it first"
     ),
-    r".*\.(?P<suffix>gguf|tflite|onnx|joblib|cbm|ubj|msgpack|pdparams|caffemodel|mlmodel|nemo|skops|mojo|pmml)": Kind(
+    r".*\.(?P<suffix>gguf|tflite|msgpack|pdparams|caffemodel|mlmodel|nemo|skops|mojo|pmml)": Kind(
         "models", "looks like a model, but .{} files are not read"
     ),
     r".*(pred|oof|probs|proba|logits).*\.(npy|npz|csv|tsv|csv\.gz|parquet)": Kind(

@@ -72,6 +72,8 @@ def _row(
         seconds=experiment.seconds,
         members=len(model.members) if model else None,
         params=model.params if model else None,
+        multiply_adds=model.multiply_adds if model else None,
+        leaves=model.leaves if model else None,
         at_least=bool(model and model.at_least),
         group=group,
         hparams=Named(experiment.hparams),

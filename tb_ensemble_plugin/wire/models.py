@@ -28,6 +28,7 @@ def ensemble_json(ensemble: Ensemble) -> wire.Ensemble:
         combiner=ensemble.combiner,
         bias=_plain(ensemble.bias),
         notes=list(ensemble.notes),
+        features=_features(ensemble.all_layers()),
         other_files=list(ensemble.other_files),
         layers=_layers(ensemble.layers),
         members=[_member(member) for member in ensemble.members],
@@ -100,12 +101,16 @@ def _layer(layer: Layer) -> wire.Layer:
         trees=layer.trees,
         leaves=layer.leaves,
         depth=layer.grown.depth if layer.grown else None,
-        features=[wire.Feature(name=name, share=share) for name, share in most_used([layer] * bool(layer.grown))],
+        features=_features([layer]) if layer.grown else [],
         shared=layer.shared,
         frozen=layer.frozen,
         settings=Named(layer.settings),
         layers=_layers(layer.layers),
     )
+
+
+def _features(layers: Sequence[Layer]) -> list[wire.Feature]:
+    return [wire.Feature(name=name, share=share) for name, share in most_used(layers)]
 
 
 def _plain(value: object) -> Any:

@@ -3,7 +3,9 @@
 import torch
 from hypothesis import strategies as st
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import prune
+from torch.utils.flop_counter import FlopCounterMode
 
 WIDTHS = st.integers(1, 5)
 LAYERS = st.one_of(
@@ -77,6 +79,19 @@ def trained(model):
     sum(parameter.sum() for parameter in model.parameters() if parameter.requires_grad).backward()
     optimizer.step()
     return optimizer.state_dict()
+
+
+def flop_count(model, x):
+    """Half of PyTorch's own count for the first example. It cannot see into fused kernels, so they are off."""
+    torch.backends.mha.set_fastpath_enabled(False)
+    with (
+        torch.backends.mkldnn.flags(enabled=False),
+        sdpa_kernel(SDPBackend.MATH),
+        FlopCounterMode(display=False) as mode,
+    ):
+        model.eval()(x[:1])
+    torch.backends.mha.set_fastpath_enabled(True)
+    return mode.get_total_flops() // 2
 
 
 def mlp(width):

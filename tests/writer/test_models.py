@@ -156,7 +156,7 @@ def test_scikit_learns_voting_bagging_and_stacking_ensembles(tmp_path):
     linear, net = linear_model.LogisticRegression(), neural_network.MLPClassifier((5,), max_iter=3)
     parts = [("linear", linear), ("gone", "drop"), ("net", net), ("tree", tree.DecisionTreeClassifier())]
     voting = model_in(tmp_path / "v", ensemble.VotingClassifier(parts, voting="soft", weights=[2, 9, 1, 1]).fit(x, y))
-    assert (sizes(voting), voting.params, voting.at_least) == ({"linear": 15, "net": 43, "tree": None}, 58, True)
+    assert (sizes(voting), voting.params, voting.at_least) == ({"linear": 15, "net": 43, "tree": None}, 58, False)
     assert [member.mixture_weight for member in voting.members] == [0.5, 0.25, 0.25]
     bagging = model_in(tmp_path / "b", ensemble.BaggingRegressor(linear_model.Ridge(), n_estimators=4).fit(x, y))
     assert [(member.params, member.mixture_weight) for member in bagging.members] == [(5, 0.25)] * 4

@@ -2,8 +2,8 @@ import { useRef } from "preact/hooks";
 import type { Ensemble, EnsembleBrief, EnsembleDetail, Overview } from "../api/types";
 import { showCurvesOf } from "../epochs/state";
 import { readEnsemble } from "../state/data";
-import { formatBytes, formatCount, plural } from "../text/format";
-import { Button } from "../ui/controls";
+import { formatBytes, formatCompact, formatCount, plural } from "../text/format";
+import { Button, Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Headline, ViewLayout } from "../ui/layout";
 import { MODEL_RECIPES } from "../ui/recipes";
@@ -12,36 +12,45 @@ import { Diagram } from "./Diagram";
 import { LayerTree } from "./LayerTree";
 import { MembersCard } from "./MembersCard";
 import { ModelList, modelNames } from "./ModelList";
-import { ensembleRun, iteration } from "./state";
+import { sizeText } from "./sizes";
+import { ensembleRun, iteration, otherFile } from "./state";
 import { Timeline } from "./Timeline";
+import { TreesCard } from "./TreesCard";
 
-function sizeOf({ members, params, at_least: atLeast }: Ensemble): string {
-  const size =
-    params === null ? "parameters not logged" : `${atLeast ? "at least " : ""}${plural(params, "parameter")}`;
-  return `${plural(members.length, "member")}, ${size}`;
-}
+const sizeOf = (ensemble: Ensemble) => `${plural(ensemble.members.length, "member")}, ${sizeText(ensemble)}`;
 
 function factsOf(ensemble: Ensemble): string[] {
   const { bytes, at_least: atLeast, combiner, trainable_params: trainable, frozen_params: frozen } = ensemble;
   const weight = bytes === null ? "" : `${atLeast ? "at least " : ""}${formatBytes(bytes)} of weights`;
   const training = frozen === 0 ? "all trainable" : trainable === null ? "" : `${formatCount(trainable)} trainable`;
-  return [training, frozen ? `${formatCount(frozen)} frozen` : "", weight, combiner ? `joined by ${combiner}` : ""];
+  const work = ensemble.multiply_adds ? `${formatCompact(ensemble.multiply_adds)} multiply-adds for one example` : "";
+  return [
+    training,
+    frozen ? `${formatCount(frozen)} frozen` : "",
+    weight,
+    work,
+    combiner ? `joined by ${combiner}` : "",
+  ];
 }
 
 function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }) {
   const wanted = brief.iterations.some((stage) => stage.iteration === iteration.value) ? iteration.value : null;
-  const { data, error } = readEnsemble(brief.run, wanted);
+  const own = readEnsemble(brief.run, wanted);
+  const files = own.data?.ensemble.other_files ?? [];
+  const file = files.find((one) => one === otherFile.value);
+  const { data, error } = file ? readEnsemble(file, null) : own;
   // While another iteration loads, the last one stays, under its own heading.
   const last = useRef<{ detail: EnsembleDetail; at: number | null } | null>(null);
   if (data) last.current = { detail: data, at: wanted };
-  const { detail, at } = last.current ?? {};
-  const name = modelNames(overview).get(brief.run) ?? brief.run;
+  const { detail, at } = (file && !data ? null : last.current) ?? {};
+  const name = file ?? modelNames(overview).get(brief.run) ?? brief.run;
   const trained = overview.experiments
     .filter(({ name, model, group }) => name === brief.experiment || model === brief.run || group === brief.run)
     .map(({ name }) => name);
+  const withCurves = overview.experiments.find(({ name, metrics }) => trained.includes(name) && metrics.length > 0);
   const facts = [
     name,
-    brief.source_title,
+    file ? "" : brief.source_title,
     at == null ? "" : `as of iteration ${at}`,
     ...(detail ? factsOf(detail.ensemble) : []),
   ];
@@ -59,6 +68,18 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
       >
         {facts.filter(Boolean).join(" · ")}
       </Headline>
+      {files.length > 0 && (
+        <div class="other-files">
+          <Select
+            label={`This run has ${plural(files.length + 1, "model")}`}
+            value={file ?? ""}
+            onChange={(chosen) => {
+              otherFile.value = chosen || null;
+            }}
+            options={[["", "The run's own"], ...files.map((one): [string, string] => [one, one])]}
+          />
+        </div>
+      )}
       {detail && <Failure error={error} />}
       {detail?.ensemble.notes.map((note) => (
         <Note key={note}>{note}</Note>
@@ -67,6 +88,9 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
       {detail ? (
         <>
           <MembersCard ensemble={detail.ensemble} experiments={overview.experiments} />
+          {detail.ensemble.trees !== null && (
+            <TreesCard ensemble={detail.ensemble} run={file ? undefined : withCurves} />
+          )}
           <Diagram detail={detail} />
           <LayerTree ensemble={detail.ensemble} />
         </>

@@ -1,7 +1,8 @@
-import { formatCount, formatParams, formatShape, formatWeightShapes } from "../text/format";
+import { formatCount, formatShape, formatWeightShapes, plural } from "../text/format";
 import { Icon } from "../ui/Icon";
 import { Bar, Swatch } from "../ui/Swatch";
 import { INK, memberColor } from "../ui/theme";
+import { countText } from "./sizes";
 import type { TreeNode } from "./tree";
 
 interface Props {
@@ -10,18 +11,19 @@ interface Props {
   hit: boolean;
   /** The one row that Tab stops at. */
   active: boolean;
-  /** The parameters of a full bar. */
-  scale: number;
+  /** How much of its bar is filled. */
+  share: number;
   /** Whether the model has the columns for types, and for output shapes. A checkpoint often has neither. */
   isTyped: boolean;
   hasShapes: boolean;
+  hasCosts: boolean;
   onClick(): void;
   onFocus(): void;
   onToggleRepeats(): void;
 }
 
 export function LayerRow(props: Props) {
-  const { node, open, hit, active, scale, isTyped, hasShapes, onClick, onFocus, onToggleRepeats } = props;
+  const { node, open, hit, active, share, isTyped, hasShapes, hasCosts, onClick, onFocus, onToggleRepeats } = props;
   const { layer, depth, member, children, repeats } = node;
   const color = member === null ? INK.muted : memberColor(member);
   const isMember = depth === 0 && member !== null;
@@ -80,11 +82,12 @@ export function LayerRow(props: Props) {
       {hasShapes && <td>{layer.output_shape && formatShape(layer.output_shape)}</td>}
       <td class="wrapping" title={layer.dtype ?? undefined}>
         {layer.weights && formatWeightShapes(layer.weights)}
+        {children.length === 0 && layer.trees != null && plural(layer.trees, "tree")}
+        {layer.depth != null && `, depth ${layer.depth}`}
       </td>
-      <td class={layer.params ? "number" : "number muted"}>
-        {layer.params === null ? "not logged" : formatParams(layer.params, layer.at_least)}
-      </td>
-      <td class="bar-cell">{Boolean(layer.params) && <Bar share={(layer.params ?? 0) / scale} color={color} />}</td>
+      {hasCosts && <td class="number">{Boolean(layer.multiply_adds) && formatCount(layer.multiply_adds)}</td>}
+      <td class={layer.params || layer.leaves ? "number" : "number muted"}>{countText(layer)}</td>
+      <td class="bar-cell">{share > 0 && <Bar share={share} color={color} />}</td>
     </tr>
   );
 }

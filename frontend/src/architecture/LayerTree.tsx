@@ -5,6 +5,7 @@ import { matcher } from "../text/match";
 import { Button, Search } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { LayerRow } from "./LayerRow";
+import { barOf } from "./sizes";
 import { layerSearch, revealed } from "./state";
 import { buildTree, flatten, isHit, levelsThatFit, memberId, search, type TreeNode, treeTable } from "./tree";
 
@@ -55,6 +56,7 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
   );
   const isTyped = useMemo(() => flatten(whole).some(({ depth, layer }) => depth > 0 && layer.type), [whole]);
   const hasShapes = useMemo(() => flatten(whole).some(({ layer }) => layer.output_shape), [whole]);
+  const hasCosts = useMemo(() => flatten(whole).some(({ layer }) => layer.multiply_adds), [whole]);
   const toggleRepeats = (id: string) => setUnfolded({ ...unfolded, [id]: !unfolded[id] });
   const levels = folding.levels ?? (query ? Infinity : fitting);
   const isOpen = (node: TreeNode) => node.children.length > 0 && (folding.byId[node.id] ?? node.depth < levels);
@@ -101,7 +103,8 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
     layerSearch.value = text;
     setFolding({ levels: null, byId: {} });
   };
-  const scale = Math.max(1, ...whole.map(({ layer }) => layer.params ?? 0));
+  const sizeOf = barOf(ensemble);
+  const scale = Math.max(1, ...whole.map(({ layer }) => sizeOf(layer)));
   const hits = query ? flatten(roots).filter((node) => isHit(node, matches)).length : 0;
   return (
     <Card
@@ -135,8 +138,9 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
                 </>
               )}
               {hasShapes && <th>Output shape</th>}
-              <th>Weights</th>
-              <th class="number">Parameters</th>
+              <th>{ensemble.trees && ensemble.params === null ? "Trees" : "Weights"}</th>
+              {hasCosts && <th class="number">Multiply-adds</th>}
+              <th class="number">{ensemble.trees ? "Size" : "Parameters"}</th>
               <th>
                 <span class="offscreen">Relative size</span>
               </th>
@@ -150,7 +154,8 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
                 open={isOpen(node)}
                 hit={query !== "" && isHit(node, matches)}
                 active={index === active}
-                scale={scale}
+                share={sizeOf(node.layer) / scale}
+                hasCosts={hasCosts}
                 isTyped={isTyped}
                 hasShapes={hasShapes}
                 onFocus={() => setActiveId(node.id)}

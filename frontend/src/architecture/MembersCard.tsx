@@ -1,20 +1,27 @@
 import type { Ensemble, Experiment, Weight } from "../api/types";
 import { showCurvesOf } from "../epochs/state";
 import type { Table } from "../export/csv";
-import { formatParams, MISSING } from "../text/format";
+import { formatCount, MISSING } from "../text/format";
 import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { Name } from "../ui/Name";
 import { Bar, Swatch } from "../ui/Swatch";
 import { INK, memberColor } from "../ui/theme";
+import { barOf, countText } from "./sizes";
 import { revealed } from "./state";
 import { largestMagnitude, WeightView, weightValues } from "./WeightView";
+
+const COUNTS = [
+  ["Multiply-adds", "multiply_adds"],
+  ["Trees", "trees"],
+  ["Leaves", "leaves"],
+] as const;
 
 function membersTable({ members, bias }: Ensemble): Table {
   const cell = (weight: Weight | null) => (Array.isArray(weight) ? JSON.stringify(weight) : weight);
   return {
-    header: ["member", "iteration", "params", "at_least", "mixture_weight"],
+    header: ["member", "iteration", "params", "at_least", "mixture_weight", "multiply_adds", "trees", "leaves"],
     rows: [
       ...members.map((member) => [
         member.name,
@@ -22,8 +29,11 @@ function membersTable({ members, bias }: Ensemble): Table {
         member.params,
         member.at_least,
         cell(member.mixture_weight),
+        member.multiply_adds,
+        member.trees,
+        member.leaves,
       ]),
-      ...(bias === null ? [] : [["(bias)", null, null, null, cell(bias)]]),
+      ...(bias === null ? [] : [["(bias)", null, null, null, cell(bias), null, null, null]]),
     ],
   };
 }
@@ -38,7 +48,10 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
   const weighted = bias !== null || weights.some((weight) => weight !== null);
   const weightScale = scaleOf(weights);
   const grown = members.some((member) => member.iteration !== null);
-  const largest = Math.max(1, ...members.map((member) => member.params ?? 0));
+  const sizeOf = barOf(ensemble);
+  const largest = Math.max(1, ...members.map(sizeOf));
+  const counts = COUNTS.filter(([, key]) => members.some((member) => member[key] !== null));
+  const hasParams = !ensemble.trees || members.some(({ params, trees }) => params !== null || trees === null);
   const curves = members.map(
     ({ run }) =>
       experiments.find(({ name }) => name === run) ??
@@ -54,7 +67,12 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
             <tr>
               <th>Member</th>
               {grown && <th class="number">Added in iteration</th>}
-              <th class="number">Parameters</th>
+              {counts.map(([title]) => (
+                <th key={title} class="number">
+                  {title}
+                </th>
+              ))}
+              {hasParams && <th class="number">Parameters</th>}
               <td />
               {weighted && <th>Mixture weight</th>}
               {linked && <td />}
@@ -76,11 +94,16 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
                     </button>
                   </th>
                   {grown && <td class="number">{member.iteration ?? MISSING}</td>}
-                  <td class="number">
-                    {member.params === null ? "not logged" : formatParams(member.params, member.at_least)}
-                  </td>
+                  {counts.map(([title, key]) => (
+                    <td key={title} class="number">
+                      {formatCount(member[key])}
+                    </td>
+                  ))}
+                  {hasParams && (
+                    <td class="number">{member.params === null && member.trees ? MISSING : countText(member)}</td>
+                  )}
                   <td class="bar-cell">
-                    {member.params !== null && <Bar share={member.params / largest} color={color} />}
+                    {sizeOf(member) > 0 && <Bar share={sizeOf(member) / largest} color={color} />}
                   </td>
                   {weighted && (
                     <td>
@@ -105,7 +128,7 @@ export function MembersCard({ ensemble, experiments }: { ensemble: Ensemble; exp
             })}
             {bias !== null && (
               <tr>
-                <th scope="row" colSpan={grown ? 4 : 3} class="muted">
+                <th scope="row" colSpan={counts.length + (grown ? 4 : 3)} class="muted">
                   Bias
                 </th>
                 <td colSpan={linked ? 2 : 1}>

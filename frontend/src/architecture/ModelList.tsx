@@ -14,9 +14,9 @@ export function modelNames({ ensembles }: Overview): Map<string, string> {
   return new Map(ensembles.map(({ run, experiment }) => [run, counts.get(experiment) === 1 ? experiment : run]));
 }
 
-function describe({ source_title: source, members, params, at_least: atLeast }: EnsembleBrief): string {
+function describe({ source_title: source, members, params, at_least: atLeast, trees }: EnsembleBrief): string {
   const size = params !== null && `${atLeast ? "≥ " : ""}${formatCompact(params)}`;
-  return [source, plural(members, "member"), size].filter(Boolean).join(" · ");
+  return [source, plural(members, "member"), size, trees && plural(trees, "tree")].filter(Boolean).join(" · ");
 }
 
 export function ModelList({ overview, current }: { overview: Overview; current: string }) {

@@ -7,6 +7,8 @@ import { isNumber, isText, orNull } from "../state/shapes";
 export const ensembleRun = linked("model", null, orNull(isText));
 /** Null shows the final ensemble. */
 export const iteration = linked("iteration", null, orNull(isNumber));
+/** One of the run's other files, shown in place of its model. */
+export const otherFile = linked("file", null, orNull(isText));
 export const layerSearch = linked("layers", "", isText);
 export const modelFilter = linked("modelFilter", "", isText);
 
@@ -18,5 +20,6 @@ export function showEnsemble(run: string, at: number | null = null): void {
     if (run !== ensembleRun.value && at === null) layerSearch.value = "";
     ensembleRun.value = run;
     iteration.value = at;
+    otherFile.value = null;
   });
 }

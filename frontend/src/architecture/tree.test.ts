@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import type { Ensemble, Layer } from "../api/types";
-import { buildTree, flatten, levelsThatFit, search } from "./tree";
+import { matcher } from "../text/match";
+import { buildTree, flatten, isHit, levelsThatFit, search } from "./tree";
 import { shapeOf } from "./WeightView";
 
 const layer = (name: string, ...layers: Layer[]): Layer => ({ name, type: null, params: 0, layers });
@@ -12,6 +13,16 @@ test("a search keeps the way down to each match and nothing else", () => {
     "a",
     "block",
     "norm",
+  ]);
+});
+
+test("a dotted name finds the layer that it ends in", () => {
+  const matches = matcher("block.conv");
+  const found = flatten(search(roots, matches));
+  expect(found.map((node) => [node.layer.name, isHit(node, matches)])).toEqual([
+    ["a", false],
+    ["block", false],
+    ["conv", true],
   ]);
 });
 

@@ -36,9 +36,9 @@ export function buildTree({ members, layers }: Ensemble, isUnfolded?: (id: strin
         nodes.push(build(first, `${prefix}${start++}`, parent, member));
         continue;
       }
-      const { name, layers: period, times, params, at_least } = first.repeats;
+      const { layers: period, times, ...sums } = first.repeats;
       const run = list.slice(start, start + period * times);
-      const group = bare({ name, type: null, params, at_least }, `${prefix}${start}x`, parent, member);
+      const group = bare({ ...sums, type: null }, `${prefix}${start}x`, parent, member);
       group.repeats = { times, unfolded: isUnfolded(group.id) };
       const shown = group.repeats.unfolded ? run : run.slice(0, period);
       group.children = shown.map((layer, index) => build(layer, `${prefix}${start + index}`, group, member));
@@ -71,8 +71,14 @@ export function levelsThatFit(roots: TreeNode[], rows: number): number {
   return Infinity;
 }
 
-export const isHit = ({ layer }: TreeNode, matches: (text: string) => boolean) =>
-  [layer.name, layer.type, layer.activation].some((text) => text && matches(text));
+const dotted = (node: TreeNode): string => (node.parent ? `${dotted(node.parent)}.` : "") + node.layer.name;
+
+/** A dotted name such as `self_attn.q_proj` is found at the layer that completes it. */
+export function isHit(node: TreeNode, matches: (text: string) => boolean): boolean {
+  const { layer, parent } = node;
+  if ([layer.name, layer.type, layer.activation].some((text) => text && matches(text))) return true;
+  return parent !== null && matches(dotted(node)) && !matches(dotted(parent));
+}
 
 /** The matching layers with all that is in them, and the way down to them. */
 export function search(nodes: TreeNode[], matches: (text: string) => boolean): TreeNode[] {
@@ -99,6 +105,9 @@ export function treeTable(roots: TreeNode[]): Table {
       "at_least",
       "shared",
       "frozen",
+      "multiply_adds",
+      "trees",
+      "leaves",
     ],
     rows: flatten(roots).map((node) => {
       const {
@@ -125,6 +134,9 @@ export function treeTable(roots: TreeNode[]): Table {
         at_least || null,
         shared || null,
         frozen || null,
+        node.layer.multiply_adds,
+        node.layer.trees,
+        node.layer.leaves,
       ];
     }),
   };

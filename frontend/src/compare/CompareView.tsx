@@ -102,7 +102,7 @@ function Comparison(props: { overview: Overview; standings: Standings; extraMetr
               <GroupsCard ranking={ranking} groups={scored} tested={tested} />
             )}
             <NoiseCard ranking={ranking} groups={scored} tested={tested} />
-            {ranking.entries.length > 0 && <SizeCard ranking={ranking} />}
+            {ranking.entries.length > 0 && <SizeCard ranking={ranking} metrics={overview.metrics} />}
           </div>
         ) : (
           <Pending height={340} />

@@ -1,15 +1,19 @@
 import { useMemo } from "preact/hooks";
+import type { Metric } from "../api/types";
 import { showEnsemble } from "../architecture/state";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, type Marker, mergeMarks } from "../chart/model";
 import type { Table } from "../export/csv";
+import { readStandings } from "../state/data";
 import { experimentColor } from "../state/selection";
-import { formatCount, formatList, formatNumber, formatParams, plural } from "../text/format";
+import { formatCount, formatList, formatNumber, plural } from "../text/format";
 import { shortName } from "../text/names";
-import { Button, bind } from "../ui/controls";
+import { Button, bind, Select } from "../ui/controls";
 import { Card } from "../ui/layout";
+import { Pending } from "../ui/states";
 import { INK } from "../ui/theme";
+import { BUILT_IN, type Cost, loggedCost, METRIC, usualCost } from "./costs";
 import { paretoFront, type SizedPoint, sizedPoints } from "./pareto";
 import type { Ranking } from "./ranking";
 import * as state from "./state";
@@ -17,23 +21,24 @@ import * as state from "./state";
 const labelOf = ({ experiment, stage }: SizedPoint) =>
   stage ? `${experiment}, iteration ${stage.iteration}` : experiment;
 
-const readoutOf = (point: SizedPoint) => ({
-  place: `${formatParams(point.params, point.atLeast)} parameters`,
+const readoutOf = (point: SizedPoint, kind: Cost) => ({
+  place: (point.atLeast ? "at least " : "") + kind.format(point.cost),
   value: formatNumber(point.value),
   note: point.stage ? `iteration ${point.stage.iteration}, at step ${formatCount(point.stage.step)}` : undefined,
 });
 
-function dotsOf(points: SizedPoint[]): Line {
+function dotsOf(points: SizedPoint[], kind: Cost): Line {
   const at = (index: number) => points[index] as SizedPoint;
+  const { run } = at(0);
   return {
     label: at(0).experiment,
     owner: at(0).experiment,
     color: experimentColor(at(0).experiment),
     scatter: true,
-    x: points.map(({ params }) => params),
+    x: points.map(({ cost }) => cost),
     y: points.map(({ value }) => value),
-    read: (index) => readoutOf(at(index)),
-    open: (index) => showEnsemble(at(index).run, at(index).stage?.iteration ?? null),
+    read: (index) => readoutOf(at(index), kind),
+    open: run === null ? undefined : (index) => showEnsemble(run, at(index).stage?.iteration ?? null),
   };
 }
 
@@ -42,74 +47,113 @@ const frontLine = (front: SizedPoint[]): Line => ({
   label: "Pareto front",
   color: INK.muted,
   dash: "dashed",
-  x: front.flatMap(({ params }) => [params, params]).slice(1),
+  x: front.flatMap(({ cost }) => [cost, cost]).slice(1),
   y: front.flatMap(({ value }) => [value, value]).slice(0, -1),
 });
 
-const frontMarker = (point: SizedPoint): Marker => ({
+const frontMarker = (point: SizedPoint, kind: Cost): Marker => ({
   shape: "best",
-  x: point.params,
+  x: point.cost,
   y: point.value,
   color: experimentColor(point.experiment),
   owner: point.experiment,
   label: labelOf(point),
   caption: labelOf({ ...point, experiment: shortName(point.experiment) }),
-  readout: readoutOf(point),
+  readout: readoutOf(point, kind),
 });
 
-const sizeTable = (points: SizedPoint[], front: SizedPoint[]): Table => ({
-  header: ["experiment", "iteration", "params", "params_at_least", "value", "on_front"],
+const sizeTable = (points: SizedPoint[], front: SizedPoint[], { key }: Cost): Table => ({
+  header: ["experiment", "iteration", key, `${key}_at_least`, "value", "on_front"],
   rows: points.map((point) => [
     point.experiment,
     point.stage?.iteration,
-    point.params,
+    point.cost,
     point.atLeast,
     point.value,
     front.includes(point),
   ]),
 });
 
-export function SizeCard({ ranking }: { ranking: Ranking }) {
+const scaleOf = (kind: Cost, points: SizedPoint[]) =>
+  kind.key === "seconds"
+    ? "seconds"
+    : BUILT_IN.includes(kind) && points.every(({ cost }) => cost > 0)
+      ? "log"
+      : "linear";
+
+export function SizeCard({ ranking, metrics }: { ranking: Ranking; metrics: Metric[] }) {
   const zoom = bind(state.sizeZoom);
-  const logY = state.logScale.value;
-  const title = `Parameters against the best ${ranking.split} ${ranking.metric}`;
-  const { points, front, left, marks } = useMemo(() => {
-    const perEntry = ranking.entries.map(sizedPoints);
+  const [logY, chosen] = [state.logScale.value, state.cost.value];
+  const logged = metrics.map(({ name }) => name).filter((name) => name !== ranking.metric);
+  const metric = logged.find((name) => METRIC + name === chosen);
+  const { data: standings, error } = metric ? readStandings({ metric, goal: null, also: [] }) : {};
+  const { kind, points, front, left, marks } = useMemo(() => {
+    const builtIn = BUILT_IN.find(({ key }) => key === chosen) ?? usualCost(ranking.entries);
+    const kind = metric ? loggedCost(metric, standings) : builtIn;
+    const perEntry = ranking.entries.map((entry) => sizedPoints(entry, kind));
     const points = perEntry.flat();
     const front = paretoFront(points, ranking.goal);
-    const lines = [frontLine(front), ...perEntry.filter(({ length }) => length > 0).map(dotsOf)];
+    const lines = [frontLine(front), ...perEntry.filter(({ length }) => length > 0).map((own) => dotsOf(own, kind))];
     const left = ranking.entries
       .filter((_, index) => !perEntry[index]?.length)
       .map(({ experiment }) => experiment.name);
-    return { points, front, left, marks: mergeMarks([{ lines, markers: front.map(frontMarker) }]) };
-  }, [ranking]);
+    const markers = front.map((point) => frontMarker(point, kind));
+    return { kind, points, front, left, marks: mergeMarks([{ lines, markers }]) };
+  }, [ranking, chosen, metric, standings]);
+  const title = `${kind.title} against the best ${ranking.split} ${ranking.metric}`;
   const model = useMemo<ChartModel>(
-    () => ({ ...marks, title, xLabel: "Parameters", xScale: "log", logY, ignoreOutliers: false, xRange: zoom.value }),
+    () => ({
+      ...{ ...marks, title, xLabel: kind.title, xScale: scaleOf(kind, points) },
+      ...{ logY, ignoreOutliers: false, xRange: zoom.value },
+    }),
     [marks, logY, zoom.value],
+  );
+  const offered = BUILT_IN.filter((one) => one === kind || ranking.entries.some(one.of));
+  const choice = (
+    <Select
+      bare
+      label="Cost"
+      value={kind.key}
+      options={[...offered, ...logged.map((name) => loggedCost(name, undefined))].map(({ key, title }) => [key, title])}
+      onChange={(key) => {
+        state.cost.value = key;
+        zoom.onChange(null);
+      }}
+    />
   );
   if (points.length === 0) {
     return (
-      <Card title="Size against quality">
-        <p class="card-text muted">
-          No run has both a best value and a count of parameters. Keras's TensorBoard callback logs the model, and so
-          does PyTorch's <code>add_graph</code>.
-        </p>
+      <Card title="Size against quality" actions={choice}>
+        {metric && !standings ? (
+          <Pending error={error} height={260} />
+        ) : (
+          <p class="card-text muted">
+            No run has both a best value and this cost. For a size, save the model in its run's folder or log its graph.
+          </p>
+        )}
       </Card>
     );
   }
   return (
     <Card
       title="Size against quality"
-      subtitle={`best ${ranking.metric} by parameters`}
-      download={{ title, svg: () => chartSvg(model), table: () => sizeTable(points, front) }}
-      actions={zoom.value && <Button onClick={() => zoom.onChange(null)}>Reset zoom</Button>}
+      subtitle={`best ${ranking.metric}`}
+      download={{ title, svg: () => chartSvg(model), table: () => sizeTable(points, front, kind) }}
+      actions={
+        <>
+          {zoom.value && <Button onClick={() => zoom.onChange(null)}>Reset zoom</Button>}
+          {choice}
+        </>
+      }
     >
       <Chart model={model} height={260} onZoom={zoom.onChange} openHint="Click to see the model" />
       <p class="card-text muted fine-print">
-        ★ The Pareto front: nothing smaller does better.
-        {points.some(({ stage }) => stage) && " A search has a point for each iteration, at its last value."}
+        ★ The Pareto front: nothing cheaper does better.
+        {metric && ` The cost is each run's last ${metric}.`}
+        {points.some(({ stage }) => stage) &&
+          " A search has a point for each iteration of known cost, at its last value."}
         {left.length > 0 &&
-          ` ${plural(left.length, "run lacks", "runs lack")} a size or a value: ${formatList(left.map(shortName), 2)}.`}
+          ` ${plural(left.length, "run lacks", "runs lack")} a cost or a value: ${formatList(left.map(shortName), 2)}.`}
       </p>
     </Card>
   );

@@ -1,39 +1,46 @@
 import type { Goal } from "../api/types";
+import { type Cost, PARAMETERS } from "./costs";
 import { betterFirst, type Entry } from "./ranking";
 
 export interface SizedPoint {
   experiment: string;
   /** Set for a stage of an AdaNet search, with the step at which its value was logged. */
   stage: { iteration: number; step: number } | null;
-  run: string;
-  params: number;
-  /** `params` is only a lower bound. */
+  /** That of its model, if it has one. */
+  run: string | null;
+  cost: number;
+  /** `cost` is only a lower bound. */
   atLeast: boolean;
   value: number;
 }
 
-/** One point for an experiment, or one for each decided iteration of a search. */
-export function sizedPoints({ experiment, ensemble, stages: ends, best }: Entry): SizedPoint[] {
-  if (!ensemble) return [];
-  const common = { experiment: experiment.name, run: ensemble.run, atLeast: ensemble.at_least };
-  const stages = ends.flatMap(({ value, ...stage }) => {
-    const params = ensemble.iterations.find(({ iteration }) => iteration === stage.iteration)?.params;
-    return params ? [{ ...common, stage, params, value }] : [];
-  });
+/** One point for an experiment; or, by parameters, one for each decided iteration of a search. */
+export function sizedPoints(entry: Entry, kind: Cost): SizedPoint[] {
+  const { experiment, ensemble, stages: ends, best } = entry;
+  const atLeast = kind === PARAMETERS && Boolean(ensemble?.at_least);
+  const common = { experiment: experiment.name, run: ensemble?.run ?? null, atLeast };
+  const cost = kind.of(entry);
+  if (!ensemble?.iterations.length || kind.key === "seconds") {
+    return best !== null && cost != null ? [{ ...common, stage: null, cost, value: best }] : [];
+  }
   // A search's best epoch may belong to a smaller ensemble than its final one.
-  if (ensemble.iterations.length > 0) return stages;
-  return best !== null && ensemble.params ? [{ ...common, stage: null, params: ensemble.params, value: best }] : [];
+  const last = ensemble.iterations.at(-1);
+  return ends.flatMap(({ value, ...stage }) => {
+    const then = ensemble.iterations.find(({ iteration }) => iteration === stage.iteration);
+    const own = kind === PARAMETERS ? then?.params : then === last ? cost : null;
+    return own ? [{ ...common, stage, cost: own, value }] : [];
+  });
 }
 
-/** The points that no other beats in both size and value, smallest first. One whose size is uncertain is never on it. */
+/** The points that no other beats in both cost and value, cheapest first. One whose cost is uncertain is never on it. */
 export function paretoFront(points: SizedPoint[], goal: Goal): SizedPoint[] {
   const order = betterFirst(goal);
   const front: SizedPoint[] = [];
   for (const point of points
     .filter(({ atLeast }) => !atLeast)
-    .sort((a, b) => a.params - b.params || order(a.value, b.value))) {
+    .sort((a, b) => a.cost - b.cost || order(a.value, b.value))) {
     const last = front.at(-1);
-    const ties = last?.params === point.params && last.value === point.value;
+    const ties = last?.cost === point.cost && last.value === point.value;
     if (!last || ties || order(point.value, last.value) < 0) front.push(point);
   }
   return front;

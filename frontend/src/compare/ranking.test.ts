@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import type { DrawnStanding, EnsembleBrief, Iteration } from "../api/types";
 import { experiment, overview } from "../testing";
 import { boardColumns, boardRows, boardTable, sortRows } from "./columns";
+import { PARAMETERS } from "./costs";
 import { groupEntries, groupNamer } from "./groups";
 import { goByEpoch, meanCurve } from "./meanCurve";
 import cases from "./meanCurve.cases.json";
@@ -60,11 +61,11 @@ test("a folded board exports mean, deviation and n, and sorts missing values las
 });
 
 test("the Pareto front leaves out what is beaten and what has an uncertain size", () => {
-  const point = (params: number, value: number, atLeast = false): SizedPoint => ({
+  const point = (cost: number, value: number, atLeast = false): SizedPoint => ({
     experiment: "",
     run: "",
     stage: null,
-    params,
+    cost,
     value,
     atLeast,
   });
@@ -92,8 +93,8 @@ test("each decided iteration of a search is a point with its own size and value"
     iterations,
   };
   const stages = [8, 7].map((value, iteration) => ({ iteration, step: 20 + 10 * iteration, value }));
-  const points = sizedPoints(ranked([standing("a", 6, { stages })], [search]).entries[0] as Entry);
-  expect(points.map(({ params, value }) => [params, value])).toEqual([
+  const points = sizedPoints(ranked([standing("a", 6, { stages })], [search]).entries[0] as Entry, PARAMETERS);
+  expect(points.map(({ cost, value }) => [cost, value])).toEqual([
     [100, 8],
     [200, 7],
   ]);

@@ -47,6 +47,8 @@ export const band = linked("band", "std", oneOf("std", "interval", "range"));
 export const logScale = linked("logY", false, isFlag);
 export const onlyDifferences = linked("changedOnly", false, isFlag);
 export const groupsZoom = linked("groupsZoom", null, orNull(isRange));
+/** The key of what "Size against quality" takes as the cost. */
+export const cost = linked("cost", null, orNull(isText));
 export const sizeZoom = linked("sizeZoom", null, orNull(isRange));
 
 /** Goes to the leaderboard of all runs, by the default metric. */

@@ -24,6 +24,7 @@ _WEIGHTED = re.compile(ITERATION + r"ensemble_(.+?)/weighted_subnetwork_(\d+)/")
 _OLD_ROOT = re.compile(ITERATION + r"ensemble_t\d+_(.+?)/weighted_subnetwork_\d+/subnetwork(?=/)")
 _NEW_START = re.compile(ITERATION + r"subnetwork_t\d+_")
 _HOUSEKEEPING = ("save/", "report_uninitialized_")
+_MATRIX_PRODUCT = re.compile(r"/weighted_subnetwork_\d+/logits(_\d+)?/MatMul$")
 _PRODUCT = re.compile(r"logits(_\d+)?/(Mul|MatMul|Reshape)")
 
 
@@ -44,6 +45,8 @@ class Graph:
     """The place of the last iteration's winner among its candidates, if the graph fixes it."""
     reuses_losses: bool
     """Whether the previous ensemble competes with the loss that it had when it won."""
+    by_matrices: frozenset[str] = frozenset()
+    """The candidates whose mixture weights are matrices, and so cost multiply-adds."""
 
     @property
     def last(self) -> int:
@@ -87,8 +90,18 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Graph | None:
         inputs[name] = tuple(members if name in weighted else dict.fromkeys(filter(None, members)))
     choices = [nodes[place] for place in areas["best_candidate"].values()]
     last = max(candidates)
+    products = (_WEIGHTED.match(name) for name in areas["ensemble"] if _MATRIX_PRODUCT.search(name))
+    by_matrices = (found[2] for found in products if found)
     ordered = _with_previous(candidates, choices)
-    return Graph(ordered, inputs, weighted, layers, _chosen(choices, last), len(ordered[last]) > len(candidates[last]))
+    return Graph(
+        ordered,
+        inputs,
+        weighted,
+        layers,
+        _chosen(choices, last),
+        len(ordered[last]) > len(candidates[last]),
+        frozenset(by_matrices),
+    )
 
 
 def _areas(names: Sequence[str]) -> dict[str, dict[str, int]]:

@@ -11,7 +11,7 @@ from tb_ensemble_plugin.architecture.adanet.graph import Subnetwork, born
 from tb_ensemble_plugin.architecture.adanet.history import History
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted, total
-from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member, Numbers
+from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member, Numbers, flat
 from tb_ensemble_plugin.logs.model import Folder
 
 _NO_GRAPH = (
@@ -106,7 +106,12 @@ def _ensemble(evidence: Evidence, history: History, winner: str) -> Ensemble:
         combiner="weighted sum" if weighted else "mean" if winner.endswith("_mean") else None,
         bias=_by_head(evidence, f"{scope}/bias", ""),
     )
-    return counted(replace(ensemble, notes=tuple(_notes(evidence, ensemble, born(winner)))))
+    ensemble = counted(replace(ensemble, notes=tuple(_notes(evidence, ensemble, born(winner)))))
+    if graph and winner in graph.by_matrices and ensemble.multiply_adds is not None:
+        weights = [member.mixture_weight for member in members]
+        mixing = None if None in weights else sum(len(flat(weight)) for weight in weights if weight is not None)
+        return replace(ensemble, multiply_adds=mixing and ensemble.multiply_adds + mixing)
+    return ensemble
 
 
 def _notes(evidence: Evidence, ensemble: Ensemble, iteration: int) -> Iterator[str]:

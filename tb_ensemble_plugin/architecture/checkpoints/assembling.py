@@ -58,9 +58,10 @@ def merged(logged: Ensemble, saved: Saved) -> Ensemble | None:
     return _with_config(logged, contents) or own
 
 
-def shapes_in(layers: Iterable[Layer]) -> Counter[Hashable]:
+def shapes_in(layers: Sequence[Layer]) -> Counter[Hashable]:
     """What two files of one model have in common."""
-    return Counter(weight.shape for weight in distinct_weights(layers).values())
+    trees = [layer.grown for layer in walk(layers) if layer.grown]
+    return Counter([*(weight.shape for weight in distinct_weights(layers).values()), *trees])
 
 
 def holds(whole: Ensemble, parts: Iterable[Ensemble]) -> bool:
@@ -92,14 +93,15 @@ def side_by_side(models: Mapping[str, Ensemble]) -> Ensemble:
 
 def in_parts(models: Mapping[str, Ensemble]) -> Ensemble:
     """`generator.pt` and `discriminator.pt` are one model."""
-    parts = (Layer(name, None, layers=_layers_under(name, one), inputs=(), wired=False) for name, one in models.items())
+    part = Layer("", None, inputs=(), wired=False, costs=())
+    parts = (replace(part, name=name, layers=_layers_under(name, one)) for name, one in models.items())
     return _together([Member("model", tuple(parts))], [*models.values()])
 
 
 def _layers_under(name: str, model: Ensemble) -> tuple[Layer, ...]:
     if len(model.members) == 1 and not model.layers:
         return apart(name, model.members[0].layers)
-    members = (Layer(member.name, None, layers=member.layers) for member in model.members)
+    members = (Layer(member.name, None, layers=member.layers, costs=()) for member in model.members)
     parts = (*model.layers[: model.trunk_end], *members, *model.layers[model.trunk_end :])
     return apart(name, (replace(part, inputs=(), wired=False) for part in parts))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tb_ensemble_plugin.architecture.checkpoints import names
-from tb_ensemble_plugin.architecture.checkpoints.formats import format_of
+from tb_ensemble_plugin.architecture.checkpoints.formats import format_of, promises_a_model
 from tb_ensemble_plugin.architecture.file_names import MAYBE_A_MODEL, SAVED_MODELS, WEIGHTS
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import Folder, Snapshot
@@ -64,4 +64,4 @@ def _is_recognised(file: File) -> bool:
     try:
         return format_of(file)[0] is not None
     except Unreadable:  # Such as a Git LFS pointer, which is worth a word only under the name of a model.
-        return file.name.endswith((".index", ".zip")) and names.speaks_of_a_model(posixpath.basename(file.name))
+        return promises_a_model(file)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.checkpoints import (
     keras_file,
+    onnx_file,
+    pickle_file,
     safetensors,
     stable_baselines,
     tensorflow_index,
@@ -15,15 +17,18 @@ from tb_ensemble_plugin.architecture.checkpoints import (
 )
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
+from tb_ensemble_plugin.architecture.checkpoints.names import speaks_of_a_model
 from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP
 from tb_ensemble_plugin.architecture.context import refuse_stand_ins
+from tb_ensemble_plugin.architecture.estimators import catboost, lightgbm, pickled, xgboost
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable
 
 _BEGINNING = 2**14
 _SHORTEST = 64
-_ONLY_FOR_MODELS = (".safetensors", ".keras", ".cbm", ".ubj", ".onnx")
+_ONLY_FOR_MODELS = (".safetensors", ".keras", ".cbm", ".ubj", ".onnx", ".joblib")
+_OFTEN_FOR_MODELS = (".pt", ".pth", ".ckpt", ".h5", ".pkl", ".pickle", ".sav", ".index", ".zip")
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,17 @@ FORMATS = (
     Format(safetensors.is_safetensors, safetensors.read),
     Format(stable_baselines.is_archive, stable_baselines.read),
     Format(tensorflow_index.is_index, tensorflow_index.read),
+    Format(lightgbm.is_model, lightgbm.read),
+    Format(xgboost.is_model, xgboost.read),
+    Format(catboost.is_model, catboost.read),
+    Format(pickled.is_pickle, pickle_file.read),
+    Format(onnx_file.is_onnx, onnx_file.read),
 )
+
+
+def promises_a_model(file: File) -> bool:
+    name = file.name.rpartition("/")[2]
+    return name.endswith(_ONLY_FOR_MODELS) or (name.endswith(_OFTEN_FOR_MODELS) and speaks_of_a_model(name))
 
 
 def format_of(file: File) -> tuple[Format | None, bytes]:
@@ -56,6 +71,6 @@ def format_of(file: File) -> tuple[Format | None, bytes]:
     is_short = len(beginning) < _SHORTEST
     if is_short and any(beginning.startswith(one[: len(beginning)]) for one in (ZIP, keras_file.HDF5)):
         raise Unfinished
-    if file.name.endswith(_ONLY_FOR_MODELS):
+    if promises_a_model(file) and not file.name.endswith((".zip", ".index")):
         raise Unfinished if is_short else Unreadable(f"is damaged, or is not a .{file.name.rpartition('.')[2]} file")
     return None, beginning

@@ -13,7 +13,7 @@ from tb_ensemble_plugin.architecture.checkpoints.members import ensemble_of
 from tb_ensemble_plugin.architecture.checkpoints.names import snake_case
 from tb_ensemble_plugin.architecture.checkpoints.tree import parts_of, tree_of
 from tb_ensemble_plugin.architecture.counting import as_lower_bound, counted
-from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weight, walk
+from tb_ensemble_plugin.architecture.model import Cost, Ensemble, Layer, Member, Weight, walk
 
 _UNTRACED = "Some modules did not run when the graph was traced. The checkpoint gives their weights, but no wiring."
 
@@ -38,7 +38,12 @@ def with_trace(traced: Ensemble, contents: Contents) -> Ensemble | None:
         own = tuple(weights[path] for path in _parameters(layer) if path in weights)
         used.update(weight.key for weight in own)
         frozen = bool(own) and all(weight.trainable is False for weight in own)
-        return replace(layer, weights=own, dtype=own[0].dtype if own else None, frozen=frozen)
+        kernels = sum(weight.size for weight in own if len(weight.shape) > 1)
+        costs = layer.costs and tuple(
+            Cost(cost.key, cost.multiply_adds * kernels) if cost.awaits_kernel and kernels else cost
+            for cost in layer.costs
+        )
+        return replace(layer, weights=own, dtype=own[0].dtype if own else None, frozen=frozen, costs=costs)
 
     merged = _mapped(replace(traced, notes=contents.notes), completed)
     rest = {path: weight for path, weight in weights.items() if weight.key not in used}
@@ -86,7 +91,7 @@ def _with_untraced(merged: Ensemble, rest: dict[Path, Weight]) -> Ensemble:
             extra[merged.members[0].name][path] = weight
         else:
             extra[owner][path[owner.count(".") + 1 :] if owner else path] = weight
-    layers = {owner: parts_of(tree_of(Contents(weights))) for owner, weights in extra.items()}
+    layers = {owner: _at_no_cost(parts_of(tree_of(Contents(weights)))) for owner, weights in extra.items()}
     for name in filter(None, layers):
         member = members.get(name, Member(name, feeds_combiner=False))
         members[name] = replace(member, layers=member.layers + layers[name])
@@ -95,6 +100,11 @@ def _with_untraced(merged: Ensemble, rest: dict[Path, Weight]) -> Ensemble:
         listed.sort(key=lambda member: natural(member.name))
     own = merged.layers + layers.get(None, ())
     return replace(merged, members=tuple(listed), layers=own, notes=(*merged.notes, _UNTRACED))
+
+
+def _at_no_cost(layers: Iterable[Layer]) -> tuple[Layer, ...]:
+    """What the example did not reach added nothing to its cost."""
+    return tuple(replace(layer, costs=(), layers=_at_no_cost(layer.layers)) for layer in layers)
 
 
 def with_config(described: Ensemble, contents: Contents) -> Ensemble | None:

@@ -64,7 +64,7 @@ class Sharing:
                 original = replace(layer, layers=self.unify(layer.layers, path))
                 earlier.append((path, original))
                 first = first and not has_weights(layer)
-            unified.append(replace(original, inputs=layer.inputs, output_shape=layer.output_shape))
+            unified.append(replace(_costing_as(layer, original), inputs=layer.inputs, output_shape=layer.output_shape))
         return tuple(unified)
 
     def notes(self) -> list[str]:
@@ -143,3 +143,10 @@ def _numbers_run_on(first: set[str], second: set[str]) -> bool:
 def _has_automatic_name(layer: Layer) -> bool:
     stem = re.sub(r"_\d+$", "", layer.name).replace("_", "")
     return stem == (layer.type or "").lower() or (layer.type == "InputLayer" and layer.name != stem == "input")
+
+
+def _costing_as(call: Layer, original: Layer) -> Layer:
+    """Each call of a shared layer has a cost of its own."""
+    if len(call.layers) != len(original.layers):
+        return replace(original, costs=None)
+    return replace(original, costs=call.costs, layers=tuple(map(_costing_as, call.layers, original.layers)))

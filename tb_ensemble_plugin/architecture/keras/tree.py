@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from tb_ensemble_plugin.architecture.counting import distinct_weights
+from tb_ensemble_plugin.architecture.counting import distinct_weights, work_of
 from tb_ensemble_plugin.architecture.keras.call import Call, Unknown, kind_of
+from tb_ensemble_plugin.architecture.keras.costs import cost
 from tb_ensemble_plugin.architecture.keras.settings import layer_settings
 from tb_ensemble_plugin.architecture.keras.shapes import outputs
 from tb_ensemble_plugin.architecture.keras.sharing import Identity
@@ -16,7 +17,7 @@ from tb_ensemble_plugin.architecture.keras.weights import never_trained, weights
 from tb_ensemble_plugin.architecture.keras.wiring import Spec, Tensor, Use, as_shape, is_dividend, name_of, wire
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, weight_shape
 from tb_ensemble_plugin.architecture.members import subset
-from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape, Weight, walk
+from tb_ensemble_plugin.architecture.model import OUTSIDE, Cost, Layer, Shape, Weight, walk
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ class Tree:
     def __init__(self) -> None:
         self.identities: dict[str, Identity] = {}
         """By each layer's key."""
-        self._built = 0
+        self._built = self._calls = 0
 
     def uses(self, spec: Spec, given: Shapes = (), path: str = "", depth: int = 0) -> tuple[list[Layer], Shapes]:
         """A layer for each call that the model makes, and the shapes of the model's outputs."""
@@ -70,7 +71,7 @@ class Tree:
         """For a model with no known input: most weights depend only on the width of the layer before."""
 
         def without_shapes(layer: Layer) -> Layer:
-            return replace(layer, output_shape=None, layers=tuple(map(without_shapes, layer.layers)))
+            return replace(layer, output_shape=None, costs=None, layers=tuple(map(without_shapes, layer.layers)))
 
         return list(map(without_shapes, self.uses(spec, [_ANY_INPUT])[0]))
 
@@ -84,14 +85,14 @@ class Tree:
         declared = as_shape(config.get("batch_shape") or config.get("batch_input_shape"))
         kind = kind_of(spec)
         if kind == "InputLayer":
-            return layer, [declared]
+            return replace(layer, costs=()), [declared]
         if not any(inputs):
             inputs = _built_for(spec) or [declared]
         elif len(built_for := _built_for(spec)) == len(inputs) and len(spec.get("inbound_nodes") or ()) == 1:
             inputs = [given or built for given, built in zip(inputs, built_for, strict=True)]
         if is_model(spec):
             inner, shapes = self.uses(spec, inputs, key, depth + 1)
-            return replace(layer, layers=listed_layers(spec, inner)), shapes
+            return replace(layer, layers=listed_layers(spec, inner), costs=()), shapes
         if kind == "TimeDistributed":
             return self._over_time(layer, config["layer"], inputs[0], depth)
         call = Call(kind, config, inputs, {**keywords, **_built_by_keyword(spec)})
@@ -119,6 +120,7 @@ class Tree:
             weights=own,
             dtype=dtype if own else None,
             settings=layer_settings(config),
+            costs=None if (count := _or_none(cost, call)) is None else self._costing(count),
         )
         return described, [as_shape(shape) for shape in _or_none(outputs, call) or ()]
 
@@ -127,7 +129,14 @@ class Tree:
         inner, shapes = self._layer(spec, [shape and (shape[0], *shape[2:])], {}, f"{wrapper.key}/", depth + 1)
         own = None if any(one.weights is None for one in walk([inner])) else tuple(distinct_weights([inner]).values())
         results = [(result[0], shape[1], *result[1:]) if result and shape else None for result in shapes]
-        return replace(wrapper, weights=own, dtype=own[0].dtype if own else None, settings=inner.settings), results
+        each, steps = work_of([inner])["multiply_adds"], shape[1] if shape and shape[1:] else None
+        costs = None if each is None or (each and steps is None) else self._costing(each * (steps or 0))
+        dtype = own[0].dtype if own else None
+        return replace(wrapper, weights=own, dtype=dtype, settings=inner.settings, costs=costs), results
+
+    def _costing(self, multiply_adds: int) -> tuple[Cost, ...]:
+        self._calls += 1
+        return (Cost(str(self._calls), multiply_adds),) if multiply_adds else ()
 
 
 def listed_layers(spec: Spec, uses: Sequence[Layer]) -> tuple[Layer, ...]:

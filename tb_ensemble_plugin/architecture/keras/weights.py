@@ -11,7 +11,7 @@ from tb_ensemble_plugin.architecture.keras.shapes import attention_output, einsu
 
 Shapes = list[tuple[int, ...]]
 
-_WEIGHTLESS = (
+WEIGHTLESS = (
     r"ops\..*|InputLayer|Activation|ELU|LeakyReLU|ReLU|Softmax|ThresholdedReLU|Identity|Lambda|Masking"
     r"|Add|Average|Concatenate|Dot|Maximum|Minimum|Multiply|Subtract|UnitNormalization|ActivityRegularization"
     r"|(Adaptive|Global)?(Average|Max)Pooling\dD|(Alpha|Gaussian|Spatial)?Dropout(\dD)?|GaussianNoise"
@@ -191,7 +191,7 @@ _RULES: dict[str, Callable[[Call], Shapes]] = {
     "Dense|TernaryDense": _dense,
     r"Conv\dD": _convolution,
     "(Sync)?BatchNormalization(V1)?": _batch_normalization,
-    _WEIGHTLESS: lambda _: [],
+    WEIGHTLESS: lambda _: [],
     "EinsumDense": _einsum,
     "(Reversible)?Embedding": _embedding,
     r"Conv\dDTranspose": _transposed,

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tb_ensemble_plugin.architecture.limits import MAX_LAYERS
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Weight
 from tb_ensemble_plugin.architecture.pytorch.parameters import Sizes, deduce
 from tb_ensemble_plugin.architecture.pytorch.settings import settings_of
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
+from tb_ensemble_plugin.architecture.pytorch.traced_costs import costs_by_op
 from tb_ensemble_plugin.logs.unreadable import at_most
 
 LISTS = ("ModuleList", "ModuleDict")
@@ -44,6 +45,7 @@ def layers_of(values: Sequence[Value]) -> tuple[list[Layer], list[Path]]:
     calls, owners = _calls(values)
     at_most(len(calls), 5 * MAX_LAYERS, "calls")
     shapes = deduce(values)
+    costs = costs_by_op(values, shapes)
     leaving = {source for value in values for source in value.sources if owners.get(source) is not owners.get(value)}
     layers: list[Layer] = []
     homes: list[Path] = []
@@ -53,9 +55,11 @@ def layers_of(values: Sequence[Value]) -> tuple[list[Layer], list[Path]]:
         inputs = tuple(dict.fromkeys(place for feeder in feeders for place in places.get(feeder, ())))
         op = call.ops[0].op
         is_merge = len(inputs) > 1 and not op.startswith("prim::")
-        if call.is_module or call.parameters or is_merge or _WORTH_A_ROW.fullmatch(_op_name(op)):
+        own = [cost for one in call.ops for cost in costs.get(one, ())]
+        if call.is_module or call.parameters or is_merge or own or _WORTH_A_ROW.fullmatch(_op_name(op)):
             places[call] = (len(layers),)
-            layers.append(_layer(call, path, inputs, shapes, leaving))
+            known = None if None in own else tuple(filter(None, own))
+            layers.append(replace(_layer(call, path, inputs, shapes, leaving), costs=known))
             homes.append(path[:-1] if call.is_module else path)
         else:
             places[call] = inputs
@@ -63,7 +67,7 @@ def layers_of(values: Sequence[Value]) -> tuple[list[Layer], list[Path]]:
     results = [owners.get(source) for value in values if value.op == "IO Node" for source in value.sources]
     returned = tuple(dict.fromkeys(place for result in results for place in places[result]))
     if len(returned) > 1:
-        layers.append(Layer("outputs", "outputs", inputs=returned))
+        layers.append(Layer("outputs", "outputs", inputs=returned, costs=()))
         homes.append(())
     return layers, homes
 

@@ -35,18 +35,22 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Ensemble | None:
     layers, homes = layers_of(traced)
     if not layers:
         return None
-    model = _Model(layers, homes)
-    returns_several = layers[-1].type == "outputs"
-    if found := model.split():
-        ensemble = model.ensemble(found)
-    else:
-        name = next((name.partition("/")[0] for name in names if not name.startswith(("input/", "output/"))), "model")
-        ensemble = Ensemble(".", "pytorch", (Member(name, model.tree(range(len(layers) - returns_several), ())),))
+    name = next((name.partition("/")[0] for name in names if not name.startswith(("input/", "output/"))), "model")
+    ensemble = ensemble_of(layers, homes, name)
     kinds = dict.fromkeys(layer.type or layer.name for layer in layers if layer.weights is None)
     notes = [_UNKNOWN.format(", ".join([*kinds][:10]))] if kinds else []
     skipped = [_SKIPPED.format(name) for name in lists_with_skipped_items(traced)[:1]]
     ensemble = counted(replace(ensemble, notes=(*notes, *skipped, _TRACE)))
     return as_lower_bound(ensemble) if skipped else ensemble
+
+
+def ensemble_of(layers: Sequence[Layer], homes: Sequence[Path], name: str) -> Ensemble:
+    """Not yet counted. `homes` has the path of the module that each layer is in."""
+    model = _Model(layers, homes)
+    if found := model.split():
+        return model.ensemble(found)
+    returns_several = layers[-1].type == "outputs"
+    return Ensemble(".", "pytorch", (Member(name, model.tree(range(len(layers) - returns_several), ())),))
 
 
 class _Model:
@@ -188,7 +192,7 @@ class _Model:
             shape = None if kind in LISTS else self._layers[inside[-1]].output_shape
             keys = [layer.key for layer in inner if layer.key]
             key = f"{kind}({', '.join(keys)})" if keys else None
-            layers.append(Layer(name, kind, output_shape=shape, layers=inner, inputs=inputs, key=key))
+            layers.append(Layer(name, kind, output_shape=shape, layers=inner, inputs=inputs, key=key, costs=()))
         return tuple(layers)
 
     @staticmethod

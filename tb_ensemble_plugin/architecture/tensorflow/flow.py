@@ -58,6 +58,7 @@ class Flow:
     variables: dict[str, Node] = field(default_factory=dict)
     statistics: set[str] = field(default_factory=set)
     """Variables that the data updates directly, such as moving averages."""
+    node_named: Callable[[str], Node | None] = lambda _: None
 
 
 class _OutOfOrder(Exception):
@@ -95,7 +96,7 @@ def ancestors(flow: Flow, tensors: Iterable[str], found: set[str]) -> list[Step]
 
 
 def _trace(nodes: Sequence[Node], places: Mapping[str, int], lookup: Callable[[str], Node | None]) -> Flow:
-    flow = Flow()
+    flow = Flow(node_named=lambda name: nodes[places[name]] if name in places else lookup(name))
     # None until a node's turn comes.
     yields: dict[str, Yield | None] = dict.fromkeys(places)
     roles: dict[str, str] = {}

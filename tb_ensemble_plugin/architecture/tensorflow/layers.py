@@ -14,6 +14,7 @@ from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS
 from tb_ensemble_plugin.architecture.members import common_start
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, Shape
 from tb_ensemble_plugin.architecture.tensorflow import ops
+from tb_ensemble_plugin.architecture.tensorflow.costs import Costs
 from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step, ancestors
 from tb_ensemble_plugin.architecture.tensorflow.nodes import output_shape, producer, variable_weight
 from tb_ensemble_plugin.logs.unreadable import at_most
@@ -42,7 +43,7 @@ class Layers:
     """Finds layers in parts of one flow."""
 
     def __init__(self, flow: Flow) -> None:
-        self._flow = flow
+        self._flow, self._costs = flow, Costs(flow)
         self._statistics: dict[str, list[str]] = {}
         for name in flow.variables:
             if _STATISTIC.search(name):
@@ -119,8 +120,10 @@ class Layers:
         normalizes = not group.raw or any("batchnorm" in (step.name + step.op).lower() for step in group.steps)
         names = list(dict.fromkeys([*group.variables, *(statistics if normalizes else ())]))
         if not names:
-            if kind := ops.weightless_kind(group.name, group.steps, len(inputs)):
-                yield Layer(_relative(group.name, root), *kind, output_shape=shape, inputs=inputs)
+            costs = self._costs.of(group.steps)
+            kind = ops.weightless_kind(group.name, group.steps, len(inputs))
+            if kind := kind or (None if costs == () else ops.Kind("MatMul" if costs else None)):
+                yield Layer(_relative(group.name, root), *kind, output_shape=shape, inputs=inputs, costs=costs)
             return
         if any("PartitionedCall" in step.op for step in group.steps) and len(set(map(_parent, names))) > 1:
             # A whole function in one op: its variables' scopes are all that shows of its layers.
@@ -145,6 +148,7 @@ class Layers:
             dtype=weights[0].dtype if weights else None,
             inputs=inputs,
             key=variables[0],
+            costs=self._costs.of(steps) if steps else None,
         )
 
     def _shape(self, tensor: str) -> Shape | None:

@@ -10,7 +10,7 @@ from tb_ensemble_plugin.architecture.counting import total
 from tb_ensemble_plugin.architecture.members import inputs_of
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer
 from tb_ensemble_plugin.architecture.repeats import runs_of
-from tb_ensemble_plugin.export.ensemble_words import kind_text, shape_text
+from tb_ensemble_plugin.export.ensemble_words import kind_text, shape_text, trees_text
 
 _MOST_ABREAST = 3
 _LONGEST_PERIOD = 8
@@ -81,7 +81,9 @@ def _flatten(
             name = f"shared with {elsewhere}" if elsewhere else layer.name
             title = layer.name if elsewhere else kind_text(layer) or layer.name
             ends.append((len(boxes),))
-            boxes.append(Box(title, name, shape_text(layer.output_shape), inputs, (layer,), bool(elsewhere)))
+            boxes.append(
+                Box(title, name, trees_text(layer) or shape_text(layer.output_shape), inputs, (layer,), bool(elsewhere))
+            )
     return tuple(dict.fromkeys(one for place, end in enumerate(ends) if place not in read for one in end)) or given
 
 

@@ -20,7 +20,7 @@ from tb_ensemble_plugin.export.diagram.canvas import (
 )
 from tb_ensemble_plugin.export.diagram.panel import Panel
 from tb_ensemble_plugin.export.diagram.parts import Parts, Row, parts_of
-from tb_ensemble_plugin.export.ensemble_words import headline, numbers_text, shape_text
+from tb_ensemble_plugin.export.ensemble_words import headline, numbers_text, params_text, shape_text
 
 _MARGIN = 24
 _GAP = 20
@@ -44,6 +44,8 @@ def ensemble_svg(ensemble: Ensemble) -> str:
     else:
         page.apart([list(row.members.items()) for row in parts.rows])
     page.apart([[(None, panel)] for panel in parts.others])
+    if ensemble.at_least and not all(member.at_least for member in ensemble.members):
+        page.caption(f"In all, {params_text(ensemble)}")
     height = page.y + _MARGIN
     backdrop.rectangle((0, 0), (width, height), BACKGROUND, None, 0)
     root.attrib.update(width=f"{width:g}", height=f"{height:g}", viewBox=f"0 0 {width:g} {height:g}")
@@ -99,6 +101,10 @@ class _Page:
         if detail:
             canvas.text((self._middle, self.y + 33), detail, width - 24, 10.5, MUTED, text_anchor="middle")
         self.y += height
+
+    def caption(self, text: str) -> None:
+        self.y += _GAP
+        self._canvas.text((self._middle, self.y), text, self._width - 2 * _MARGIN, 11, MUTED, text_anchor="middle")
 
     def chain(self, panels: Sequence[Panel]) -> None:
         for panel in panels:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tb_ensemble_plugin.architecture.counting import total
+from tb_ensemble_plugin.architecture.counting import total, work_of
 from tb_ensemble_plugin.export.diagram.boxes import Box, ranks_of
 from tb_ensemble_plugin.export.diagram.canvas import BACKGROUND, LINE, MUTED, SURFACE, Canvas, Colour, text_width
+from tb_ensemble_plugin.export.ensemble_words import plural
 
 _BOX_WIDTH = 204
 _BOX_HEIGHT = 38
@@ -89,6 +90,8 @@ class Panel:
         left, right = centre - _BOX_WIDTH / 2 + 8, centre + _BOX_WIDTH / 2 - 8
         params, at_least = total(box.layers)
         count = "?" if params is None else f"{'≥ ' * at_least}{params:,}" if params else ""
+        if params is None and (leaves := work_of(box.layers)["leaves"]):
+            count = plural(leaves, "leaf", "leaves")
         names = box.layers[0].name if len(box.layers) == 1 else f"{box.layers[0].name} to {box.layers[-1].name}"
         canvas = canvas.group(f"{names}: {box.title} {box.shape}".strip())
         dashes = {"stroke_dasharray": "4 3"} if box.echo else {}
@@ -96,7 +99,7 @@ class Panel:
         room = right - left - 4
         title_room = (room - text_width(count, 10.5)) * (_BOLD_FITS if count else 1)
         canvas.text((left, top + 16), box.title, title_room, 11.5, font_weight=600 if count else 400)
-        shape = "" if box.echo else box.shape.replace("None", "?").replace(" ", "")
+        shape = "" if box.echo else box.shape.replace("None", "?").replace(" ", "" if "(" in box.shape else " ")
         shape_room = min(text_width(shape, 10), room * 0.7)
         canvas.text((left, top + 30), box.name.rpartition("/")[2], room - shape_room, 10, MUTED)
         if count:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tb_ensemble_plugin.architecture.counting import total
+from tb_ensemble_plugin.architecture.counting import total, work_of
 from tb_ensemble_plugin.architecture.members import inputs_of, subset
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
 from tb_ensemble_plugin.export.diagram.boxes import Box, boxes_of
@@ -49,7 +49,11 @@ def parts_of(ensemble: Ensemble) -> Parts:
         boxes = _boxes(layers, most, drawn_in)
         drawn_in.update({layer.key: title for layer in walk(layers) if layer.key and layer.key not in drawn_in})
         params, at_least = total(layers)
-        return [Panel(title, params_text(Member("", params=params, at_least=at_least)), boxes)] if boxes else []
+        return (
+            [Panel(title, params_text(Member("", params=params, at_least=at_least, **work_of(layers))), boxes)]
+            if boxes
+            else []
+        )
 
     def lifted(places: Sequence[int]) -> list[Panel]:
         start = _common_start([remaining[place] for place in places]) if ensemble.wired else []

@@ -10,9 +10,10 @@ from tb_ensemble_plugin.architecture.members import has_weights
 from tb_ensemble_plugin.architecture.model import Layer
 from tb_ensemble_plugin.architecture.repeats import Repeat, folded
 from tb_ensemble_plugin.export.diagram.boxes import Box
-from tb_ensemble_plugin.export.ensemble_words import kind_text, shape_text
+from tb_ensemble_plugin.export.ensemble_words import kind_text, shape_text, trees_text
 
 _DEEPEST = 8
+_WRAPPERS = ("model", "net", "module", "transformer")
 
 
 def unwired_boxes(layers: Sequence[Layer], most: int) -> list[Box]:
@@ -32,7 +33,13 @@ def unwired_boxes(layers: Sequence[Layer], most: int) -> list[Box]:
 def _boxes(layers: Sequence[Layer], above: tuple[str, ...], depth: int, is_repeated: bool = False) -> Iterator[Box]:
     for part in folded(layers):
         if isinstance(part, Repeat) and is_repeated:  # There is room for only one bracket.
-            yield Box(f"{part.times} × {'.'.join(above[-1:])}".strip(), part.name, "", (), tuple(part.layers))
+            yield Box(
+                f"{part.times} × {'.'.join(above[-1:])}".strip(),
+                f"{_place(above[:-1])} {part.name}".strip(),
+                "",
+                (),
+                tuple(part.layers),
+            )
         elif isinstance(part, Repeat):
             first, *rest = _boxes(part.first, above, depth, True)
             yield from (replace(first, repeats=(1 + len(rest), part.times)), *rest)
@@ -46,11 +53,18 @@ def _boxes(layers: Sequence[Layer], above: tuple[str, ...], depth: int, is_repea
 
 def _box(layer: Layer, above: tuple[str, ...]) -> Box:
     kernel = max(layer.weights or (), key=lambda weight: weight.size, default=None)
-    shape = shape_text(layer.output_shape) or ("×".join(map(str, kernel.shape)) if kernel else "")
+    shape = trees_text(layer) or shape_text(layer.output_shape) or ("×".join(map(str, kernel.shape)) if kernel else "")
     path = (*above, layer.name)
     if layer.type:
-        return Box(kind_text(layer), ".".join(path[-3:]), shape, (), (layer,))
+        return Box(kind_text(layer), _place(path), shape, (), (layer,))
     if len(path) == 1 and layer.name.isdigit():
         return Box(f"Layer {layer.name}", "", shape, (), (layer,))
     own = 2 if layer.name.isdigit() else 1
-    return Box(".".join(path[-own:]), ".".join(path[:-own][-3:]), shape, (), (layer,))
+    return Box(".".join(path[-own:]), _place(path[:-own]), shape, (), (layer,))
+
+
+def _place(path: tuple[str, ...]) -> str:
+    """`decoder…layer.1`: the start tells an encoder's block from a decoder's, and the end tells its parts apart."""
+    while len(path) > 3 and path[0] in _WRAPPERS:
+        path = path[1:]
+    return ".".join(path) if len(path) <= 3 else f"{path[0]}…{'.'.join(path[-2:])}"

@@ -30,6 +30,8 @@ class Row(Standing):
     seconds: float | None
     members: int | None
     params: int | None
+    multiply_adds: int | None
+    leaves: int | None
     at_least: bool
     group: str | None
     hparams: Named[Setting]

@@ -121,6 +121,8 @@ class Ensemble(Record):
     bias: Weight | None
     notes: list[str]
     """What the logs do not say about this ensemble, and the remedy."""
+    features: list[Feature]
+    """Those that all its trees together split on most."""
     other_files: list[str]
     """The run's files that hold other models. Each can be asked for as a run."""
     layers: list[Layer]

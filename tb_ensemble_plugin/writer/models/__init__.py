@@ -58,10 +58,11 @@ def _one(model: Any, identities: Identities, example: Any, whole: bool) -> Ensem
         return keras.describe(model, identities, whole)
     if comes_from(model, "torch") and hasattr(model, "named_children"):
         return pytorch.describe(model, identities, example, whole)
-    if hasattr(model, "get_params") and hasattr(model, "fit") and not isinstance(model, type):
+    is_estimator = hasattr(model, "get_params") and hasattr(model, "fit")
+    if (is_estimator or comes_from(model, "lightgbm", "xgboost")) and not isinstance(model, type):
         return scikit_learn.describe(model, identities, whole)
     if isinstance(model, graph_variables.Output):
         return graph_variables.describe(model)
     raise TypeError(
-        f"a model must be a Keras model, a PyTorch module or a scikit-learn estimator, not {type(model).__name__}"
+        f"a model must be a Keras model, a PyTorch module, an estimator or a booster, not {type(model).__name__}"
     )

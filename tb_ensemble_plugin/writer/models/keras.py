@@ -6,6 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from tb_ensemble_plugin.architecture.counting import apart
 from tb_ensemble_plugin.architecture.keras.source import split_into_members, without_tuples
 from tb_ensemble_plugin.architecture.keras.tree import Tree, is_model, listed_layers
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, walk
@@ -22,7 +23,7 @@ def describe(model: Any, identities: Identities, whole: bool) -> Ensemble:
         layers = [*root.layers, *live.rest(model, root.layers)] if root.layers else [root]
         has_parts = sum(hasattr(inner, "fit") for inner in _inside(model)) > 1
         return single(model.name, layers, *([NAME_THE_MEMBERS] if has_parts and not whole else []))
-    uses = live.measured(wired, model)
+    uses = live.measured(apart(identities.of(object()), wired), model)
     rest = live.rest(model, uses)
     if not whole and (ensemble := split_into_members(uses)):
         return replace(ensemble, layers=(*ensemble.layers, *rest))
@@ -68,7 +69,8 @@ class _Live:
             if use.layers:
                 inner = self.measured(use.layers, layer)
                 described = replace(described, layers=tuple(inner), weights=self._own(layer, inner))
-            found.append(replace(described, inputs=use.inputs, output_shape=use.output_shape or described.output_shape))
+            shape = use.output_shape or described.output_shape
+            found.append(replace(described, inputs=use.inputs, output_shape=shape, costs=use.costs))
         return found
 
     def layer(self, layer: Any) -> Layer:
@@ -92,7 +94,7 @@ class _Live:
     def rest(self, model: Any, layers: Any) -> list[Layer]:
         """Weights that belong to the model itself."""
         own = self._own(model, layers)
-        return [Layer("own weights", type(model).__name__, weights=own, inputs=())] if own else []
+        return [Layer("own weights", type(model).__name__, weights=own, inputs=(), costs=())] if own else []
 
     def _own(self, layer: Any, inner: Any) -> Any:
         taken = {weight.key for one in walk(inner) for weight in one.weights or ()}

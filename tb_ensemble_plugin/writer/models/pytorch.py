@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Shape
-from tb_ensemble_plugin.writer.models import pytorch_wiring
+from tb_ensemble_plugin.architecture.model import Cost, Ensemble, Layer, Shape
+from tb_ensemble_plugin.writer.models import pytorch_costs, pytorch_wiring
 from tb_ensemble_plugin.writer.models.common import NAME_THE_MEMBERS, Identities, count_or_none, one_or_many, single
 
-_NO_SHAPES = "Output shapes are unknown, and layers stand in the order of their definition. Give example= to see both."
+_NO_SHAPES = "Output shapes, multiply-adds and the order of the calls are unknown. Give example= to see them."
 
 Shapes = dict[int, Shape | tuple[Shape, ...] | None]
 
@@ -22,13 +22,19 @@ def describe(model: Any, identities: Identities, example: Any, whole: bool) -> E
     model = _unwrapped(model)
     if any(map(torch.nn.parameter.is_lazy, model.parameters())):
         raise ValueError(f"{type(model).__name__} has lazy parameters with no shape yet; run it on a batch first")
-    shapes = {} if example is None else _run(model, example)
+    shapes, costs = ({}, None) if example is None else _run(model, example)
+    run = identities.of(object())
     order = {module: place for place, module in enumerate(shapes)}
 
     def first_call(module: Any) -> int:
         return min((order[id(one)] for one in module.modules() if id(one) in order), default=len(order))
 
-    def layer(name: str, module: Any) -> Layer:
+    def costs_at(path: str) -> tuple[Cost, ...] | None:
+        count = None if costs is None else costs.get(path, 0)
+        return None if count is None else (Cost(f"{run} {path}", count),) if count else ()
+
+    def layer(name: str, module: Any, above: str = "") -> Layer:
+        path = "" if module is model else f"{above}.{name}".removeprefix(".")
         own = list(module.parameters(recurse=False))
         # named_children() would leave out the second use of a module in a Sequential.
         children = [(key, child) for key, child in module._modules.items() if child is not None]
@@ -43,15 +49,17 @@ def describe(model: Any, identities: Identities, example: Any, whole: bool) -> E
             output_shape=shapes.get(id(module)),
             weights=identities.weights(own),
             frozen=bool(own) and not any(parameter.requires_grad for parameter in own),
-            layers=tuple(layer(key, child) for key, child in children),
+            layers=tuple(layer(key, child, path) for key, child in children),
             key=identities.of(module) if own or children else None,
+            costs=costs_at(path),
         )
 
     root = layer(type(model).__name__, model)
     notes = [] if shapes else [_NO_SHAPES]
     if not root.layers:
         return single(root.name, [root], *notes)
-    own = [Layer("own parameters", root.type, weights=root.weights, inputs=())] if root.weights else []
+    rest = Layer("own parameters" if root.weights else "own operations", root.type, weights=root.weights, inputs=())
+    own = [replace(rest, costs=root.costs)] if root.weights or (costs is not None and root.costs != ()) else []
     if not whole and pytorch_wiring.may_have_members(model):
         calls = pytorch_wiring.calls_of(model, layer)
         if calls is None:
@@ -68,8 +76,9 @@ def _unwrapped(model: Any) -> Any:
     return model
 
 
-def _run(model: Any, example: Any) -> Shapes:
-    """Each module's output shape, in the order of the calls. The model and the random state are left as they were."""
+def _run(model: Any, example: Any) -> tuple[Shapes, dict[str, int | None]]:
+    """Each module's output shape, in the order of the calls, and its multiply-adds for one example. The model and the
+    random state are left as they were."""
     torch = sys.modules["torch"]
     shapes: Shapes = {}
     arguments = example if isinstance(example, tuple) else (example,)
@@ -88,10 +97,12 @@ def _run(model: Any, example: Any) -> Shapes:
             if not isinstance(module, torch.jit.ScriptModule):
                 undo.callback(module.register_forward_hook(note).remove)
         try:
-            model(*arguments)
+            with pytorch_costs.counting(model) as costs:
+                model(*arguments)
         except Exception as error:
             raise ValueError(f"{type(model).__name__} cannot be run on the example: {error}") from error
-    return shapes
+    examples = batch if batch and first is not None and first.ndim > 1 else 1
+    return shapes, {name: count and round(count / examples) for name, count in costs.items()}
 
 
 def _tensors(value: Any) -> Iterator[Any]:

@@ -54,7 +54,7 @@ def calls_of(model: Any, describe: Callable[[str, Any], Layer]) -> list[Layer] |
             sources[node] = inputs
             continue
         elif len(inputs) > 1 and node.op != "output":
-            layers.append(Layer(name, name, inputs=inputs))
+            layers.append(Layer(name, name, inputs=inputs, costs=()))
         else:
             sources[node] = inputs
             continue
@@ -72,7 +72,7 @@ def split_into_members(layers: Sequence[Layer]) -> Ensemble | None:
     members = []
     for branch in found.branches:
         own = subset(layers, branch)
-        if len(own) == 1 and own[0].layers and not own[0].weights:
+        if len(own) == 1 and own[0].layers and not own[0].weights and not _has_own_cost(own[0]):
             members.append(Member(own[0].name, own[0].layers))
         else:
             weighted = [layer for layer in own if has_weights(layer)]
@@ -87,6 +87,10 @@ def split_into_members(layers: Sequence[Layer]) -> Ensemble | None:
         trunk_end=len(trunk),
         head_start=len(trunk) + len(joint),
     )
+
+
+def _has_own_cost(module: Layer) -> bool:
+    return bool(module.costs) or (module.costs is None and all(layer.costs is not None for layer in module.layers))
 
 
 def _parts(module: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -77,6 +77,8 @@ export interface Row extends Standing {
   seconds: number | null;
   members: number | null;
   params: number | null;
+  multiply_adds: number | null;
+  leaves: number | null;
   at_least: boolean;
   group: string | null;
   hparams: Record<string, Setting>;

@@ -112,6 +112,8 @@ export interface Ensemble {
   bias: Weight | null;
   /** What the logs do not say about this ensemble, and the remedy. */
   notes: string[];
+  /** Those that all its trees together split on most. */
+  features: Feature[];
   /** The run's files that hold other models. Each can be asked for as a run. */
   other_files: string[];
   layers: Layer[];

@@ -19,6 +19,7 @@ function model(...layers: Layer[]): Ensemble {
     layers: [],
     iterations: [],
     other_files: [],
+    features: [],
   };
   const work = { multiply_adds: null, trees: null, leaves: null };
   return { run: "", source: "keras", params: 1, at_least: false, members: [{ ...member, ...work }], ...work, ...empty };

@@ -1,0 +1,66 @@
+"""A file of `pickle.dump` or `joblib.dump`: one estimator, several in a list or a dict, or a PyTorch module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tb_ensemble_plugin.architecture.checkpoints import torch_state
+from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path
+from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
+from tb_ensemble_plugin.architecture.checkpoints.names import COPY
+from tb_ensemble_plugin.architecture.counting import counted
+from tb_ensemble_plugin.architecture.estimators import objects, pickled, scikit_learn
+from tb_ensemble_plugin.architecture.limits import MAX_REFERENCES
+from tb_ensemble_plugin.architecture.members import common_start
+from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.logs.pickles import Thing
+from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+
+_ESTIMATOR = re.compile(rb"(sklearn|lightgbm|xgboost|catboost|imblearn)\.\w")
+_TORCH = re.compile(rb"torch\.nn\.|\.(weight|bias).{0,40}torch\._utils", re.DOTALL)
+_KERAS = re.compile(rb"keras\.(src\.)?(saving|models|engine)")
+_DEEPEST = 5
+
+
+def read(file: File, beginning: bytes, config: Config) -> Ensemble | Contents | None:
+    """A pickle whose start names no library of models is data, and is not read on."""
+    start = pickled.start_of(file, beginning)
+    if not any(pattern.search(start) for pattern in (_ESTIMATOR, _TORCH, _KERAS)):
+        return None
+    saved = pickled.load(file, beginning)
+    found = dict(_Search().estimators(saved, ()))
+    if found := {path: one for path, one in found.items() if not COPY.search(" ".join(path))} or found:
+        shared = max(len(common_start(list(found))) - 1, 0)
+        return counted(scikit_learn.describe({".".join(path[shared:]): one for path, one in found.items()}))
+    contents = torch_state.contents_of(saved, lambda *_: b"", config)
+    if contents is None and _KERAS.search(start):
+        raise Unreadable("is a pickled Keras model, which is not read; save it as .keras")
+    return contents
+
+
+class _Search:
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._steps = 0
+
+    def estimators(self, value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+        if len(path) > _DEEPEST or id(value) in self._seen or not isinstance(value, dict | list | tuple | Thing):
+            return
+        self._seen.add(id(value))
+        if scikit_learn.is_model(value):
+            yield path, value
+            return
+        if isinstance(value, Thing) and value.kind.startswith(("sklearn.", "pandas.")):  # Such as a feature selector.
+            return
+        named = objects.entries_of(value) or objects.state_of(value)
+        is_numbers = (array := objects.array_of(value)) is not None and not array.dtype.hasobject
+        items = list(named.values()) or (() if is_numbers else objects.items_in(value))
+        self._steps += len(items) + 1
+        at_most(self._steps, 4 * MAX_REFERENCES, "references to follow")
+        names = list(named)
+        for number, item in enumerate(items):
+            has_name = names and not names[number].startswith("<")
+            yield from self.estimators(item, (*path, names[number] if has_name else str(number)))
