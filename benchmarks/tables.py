@@ -1,10 +1,11 @@
-"""A table of a million rows, beside pandas. Each figure is the median of several turns, in seconds."""
+"""A table of a million rows beside pandas, and what one more row costs. Medians of several turns, in CPU time."""
 
 from __future__ import annotations
 
 import statistics
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -25,17 +26,34 @@ def _frame() -> pd.DataFrame:
     return pd.DataFrame({"epoch": steps // _BATCHES, "step": steps, "train_loss": losses, "val_loss": validated})
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    turns = []
-    for _ in range(_TURNS):
-        began = time.perf_counter()
+def cpu_seconds(work: Callable[[], object], turns: int = _TURNS) -> float:
+    spent = []
+    for _ in range(turns):
+        began = time.process_time()
         work()
-        turns.append(time.perf_counter() - began)
-    return statistics.median(turns)
+        spent.append(time.process_time() - began)
+    return statistics.median(spent)
 
 
-def _rank(path: Path) -> None:
-    assert tbe.load(path).compare().to_dict()["rows"][0]["epochs"] == _ROWS // _BATCHES
+def _rank(path: Path) -> tbe.Logdir:
+    logdir = tbe.load(path)
+    assert logdir.compare().to_dict()["rows"][0]["epochs"] == _ROWS // _BATCHES
+    return logdir
+
+
+def _growing(path: Path, line: str) -> tuple[float, float]:
+    """The milliseconds of a refresh after one more row, and the most megabytes that the first read held."""
+    tracemalloc.start()
+    logdir, steps = _rank(path), iter(range(_ROWS, 2 * _ROWS))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    def add_a_row() -> None:
+        with path.open("a") as file:
+            file.write(line % next(steps))
+        logdir.refresh().compare()
+
+    return 1000 * cpu_seconds(add_a_row), peak / 1e6
 
 
 def measure() -> dict[str, float]:
@@ -43,9 +61,13 @@ def measure() -> dict[str, float]:
         csv, lines, frame = Path(folder, "log.csv"), Path(folder, "log.jsonl"), _frame()
         frame.to_csv(csv, index=False)
         frame.to_json(lines, orient="records", lines=True)
-        return {
-            "a million rows of CSV, read and ranked, s": _seconds(partial(_rank, csv)),
-            "the same, pandas.read_csv alone, s": _seconds(partial(pd.read_csv, csv)),
-            "a million rows of JSON Lines, read and ranked, s": _seconds(partial(_rank, lines)),
-            "the same, pandas.read_json alone, s": _seconds(partial(pd.read_json, lines, lines=True)),
-        }
+        figures = {}
+        for name, path, peer, line in (
+            ("CSV", csv, pd.read_csv, "1000,%d,0.5,\n"),
+            ("JSON Lines", lines, partial(pd.read_json, lines=True), '{"epoch":1000,"step":%d,"train_loss":0.5}\n'),
+        ):
+            figures[f"a million rows of {name}, read and ranked, CPU s"] = cpu_seconds(partial(_rank, path))
+            figures[f"{name}, parsed by pandas, CPU s"] = cpu_seconds(partial(peer, path))
+            refresh, peak = _growing(path, line)
+            figures |= {f"{name}, one more row, ranked again, CPU ms": refresh, f"{name}, peak memory, MB": peak}
+        return figures

@@ -72,7 +72,11 @@ def with_tables_as_runs(
         folders[name] = cache.get(("table's folder", name, folder, logs), partial(_with_logs, name, folder, logs))
     folders = _with_saved_files(folders, {one.identity: name for one, name in names.items() if one.identity}, cache)
     problems = list(dict.fromkeys([*snapshot.problems, *problems, *sorting.problems]))
-    return replace(snapshot, folders=dict(sorted(folders.items())), problems=tuple(problems), tables=())
+    # A file that is given as the path may be a model's printout too, but only if it is text.
+    named = None if any("\0" in source.table.beginning for source in sources) else snapshot.named_file
+    return replace(
+        snapshot, named_file=named, folders=dict(sorted(folders.items())), problems=tuple(problems), tables=()
+    )
 
 
 def _with_logs(name: str, folder: Folder | None, logs: tuple[EventLog, ...]) -> Folder:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from typing import Protocol
@@ -11,6 +12,8 @@ from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.table_file import Neighbours, TableFile, is_named_as_a_table, may_hold_a_table
 from tb_ensemble_plugin.logs.unread import Kind
 from tb_ensemble_plugin.logs.walking import IN_AN_MLFLOW_RUN
+
+_IN_ANY_LOG = re.compile("ep|iter|itr|round|generation|batch|update|loss|acc|err|reward|val|train|learn|损失")
 
 
 class Judge(Protocol):
@@ -35,7 +38,12 @@ class TableFinder:
         return self._judge is not None and may_hold_a_table(basename)
 
     def is_log(self, file: File) -> bool:
-        return self.wants(file.name.rpartition("/")[2]) and self._accepts(TableFile(file))
+        """For a sample of a crowd. There may be thousands, so a glance settles most."""
+        if not self.wants(file.name.rpartition("/")[2]):
+            return False
+        table = TableFile(file)
+        is_hopeless = file.size <= len(table.beginning) and not _IN_ANY_LOG.search(table.beginning.lower())
+        return not is_hopeless and self._accepts(table)
 
     def _accepts(self, table: TableFile) -> bool:
         return self._judge is not None and table.failure is None and self._judge.is_log(table)

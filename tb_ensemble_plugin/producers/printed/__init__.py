@@ -30,7 +30,7 @@ from tb_ensemble_plugin.settings import Settings
 
 _NOT_PRINTED = re.compile(r"^readme|^changelog|\.(csv|tsv|json|jsonl|ndjson|py|md|rst|sh|ya?ml|html|pkl|npy)$", re.I)
 _WORTH_READING = re.compile(
-    r"(loss|acc|cost|err|reward|return|score|ppl|perplexity|f1|auc|iou|dice|map|psnr|mse|mae|bleu|learn:|'s l[12])"
+    r"(loss|acc|cost|err|reward|return|score|ppl|perplexity|f1|auc|iou|dice|map|psnr|mse|mae|bleu|learn:|损失|'s l[12])"
     r"[^\n]{0,40}?(\d\.\d|\d%|[:=] ?-?\d)"
 )
 _OF_ANY_PROGRAM = re.compile(r"(.*_)?(errors?|err|score|match|success|map|ap|returns?)")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def laid_out(blocks: Sequence[Block]) -> Laid | None:
     series, messages = _named(series_in(blocks, count, by_epoch), by_epoch)
     if not series:
         return None
-    lines = np.unique(np.concatenate(list({id(one.lines): one.lines for one in series}.values())))
+    lines = _lines_of(series)
     counts, pieces = np.empty(len(lines)), defaultdict[str, list[Column]](list)
     for one in series:
         rows = lines.searchsorted(one.lines)
@@ -59,6 +60,13 @@ def laid_out(blocks: Sequence[Block]) -> Laid | None:
         numbers[TIME] = Column(every, times)
     table = Table(len(lines), tuple(numbers), numbers, messages=messages)
     return Laid(table, series, _planned_epochs(blocks, epochs), planned, not is_trainers or planned is not None)
+
+
+def _lines_of(series: Sequence[Printed]) -> Rows:
+    is_one = np.zeros(max(one.lines[-1] for one in series) + 1, bool)
+    for one in series:
+        is_one[one.lines] = True
+    return np.flatnonzero(is_one)
 
 
 def _epochs(blocks: Sequence[Block]) -> Count:
@@ -105,16 +113,13 @@ def _named(found: Sequence[Printed], by_epoch: bool) -> tuple[list[Printed], tup
         alike[one.key].append(one)
     kept, messages = [], []
     for (_, split), own in alike.items():
-        batches = [one for one in own if by_epoch and one.is_by_batch]
-        wordings = [{*one.block.wording.fields} & {BATCH, STEP} for one in batches]
-        # The same loop's line may lack a name now and then.
-        batches = [
-            one
-            for one in own
-            if any(one is batch for batch in batches)
-            or (len(one.values) == 1 and {*one.block.wording.fields} & {BATCH, STEP} in filter(None, wordings))
+        # A line for batches may be worded otherwise just once, such as the first.
+        has_batches = by_epoch and any(one.is_by_batch and one.is_counted for one in own)
+        are_batches = [
+            by_epoch and (one.is_by_batch or (has_batches and one.is_counted and len(one.values) == 1)) for one in own
         ]
-        figures = [one for one in own if not any(one is batch for batch in batches)]
+        batches = list(compress(own, are_batches))
+        figures = [one for one, is_batch in zip(own, are_batches, strict=True) if not is_batch]
         chosen: list[Printed] = []
         for one in sorted(figures, key=lambda one: -len(one.values)):
             if (
@@ -147,15 +152,15 @@ def _in_order(pieces: Sequence[Column]) -> Column:
 
 def _steps_within_epochs(series: Sequence[Printed], lines: Rows, epochs: Floats) -> Floats:
     """The epoch, unless there are lines for batches. Any other line then has the step of the batch before it."""
-    by_batch = [one for one in series if one.key[1] == "train" and one.is_by_batch] or [
-        one for one in series if one.is_by_batch and STEP in one.block.wording.fields
+    by_batch = [
+        one for one in series if one.is_by_batch and (one.key[1] == "train" or STEP in one.block.wording.fields)
     ]
     if not by_batch:
         return epochs if not (epochs % 1).any() else np.arange(len(lines), dtype=np.float64)
-    lead = max(by_batch, key=lambda one: len(one.values))
+    lead = max(by_batch, key=lambda one: (one.is_counted, one.key[1] == "train", len(one.values)))
     own = [one for one in by_batch if one.tag == lead.tag]
     field = next((name for name in (STEP, BATCH) if all(name in one.block.wording.fields for one in own)), None)
-    at = np.unique(np.concatenate([one.lines for one in own]))
+    at = _lines_of(own)
     steps = count_of(field, [one.block for one in own]).at(at) if field else np.arange(len(at), dtype=np.float64)
     own_epochs = epochs[lines.searchsorted(at)] // 1
     if ((np.diff(own_epochs) > 0) & (np.diff(steps) <= 0)).any():  # It begins again with each epoch.

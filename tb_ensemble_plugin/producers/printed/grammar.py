@@ -87,7 +87,8 @@ _NUMBER = re.compile(
 )
 _BEFORE_A_VALUE = re.compile(
     r"(?P<name>(?:@[\d.]*\d:0?\.95|[\w@/.'~-]| (?![ -]))*?[\w.])(?: ?\((?P<aside>[a-z]+|%)\))?['\"]?[\s~]*"
-    r"(?P<sign>[:=]+|->|\b(?:is|was|of)\b:?)?\s*['\"]?(?P<open>(?:tensor|tf\.Tensor|array|np\.float\d+)\(\[?|[\[(])?\Z"
+    r"(?P<sign>[:=]+|->|\b(?:is|was|of)\b:?)?\s*['\"]?"
+    r"(?P<open>(?:tensor|tf\.Tensor|array|np\.float\d+)\(\[?|[\[(])? *\Z"
 )
 _DELIMITER = re.compile(r".*(?:[,|;\[\]{}\t\"<>*=]|:(?!0?\.95)|  | -+ |\. |\((?![a-z%]+\))|(?<![a-z%])\))", re.DOTALL)
 _ANNOUNCES = re.compile(
@@ -97,13 +98,13 @@ _ANNOUNCES = re.compile(
 _FILLER = frozenset(
     {"the", "a", "an", "on", "of", "for", "in", "at", "with", "and", "is", "set", "data", "dataset", "over", "this"}
     | {"avg", "avg.", "average", "mean", "current", "running", "finished", "completed", "complete", "done", "end"}
-    | {"results", "result", "summary", "metrics", "stats", "epoch", "phase", "-"}
+    | {"results", "result", "summary", "metrics", "stats", "epoch", "phase", "so", "far", "-"}
 )
 _IN_A_HEADING = _FILLER - {"finished", "completed", "complete", "done", "end"} | {
-    *("start", "starting", "started", "begin", "beginning", "now", "time", "error", "m", "s", "model")
+    *("start", "starting", "started", "begin", "beginning", "now", "time", "error", "m", "s", "model", "mode")
 }
 _NO_METRIC = re.compile(
-    r"(?<![a-z])(time|eta|elapsed|took|secs?|mem(ory)?|speed|duration|remaining|runtime|second|size|v_num|patience"
+    r"(?<![a-z])(time|eta|elapsed|took|secs?|mins?$|hrs?$|hours?|mem(ory)?|speed|duration|remaining|runtime|second|size|v_num|patience"
     r"|epochs?|steps|iters?|batch(es)?$|fold|rank|pid|gpu|seed|total$|data$)(?![a-z])"
 )
 _KNOWN_WITHOUT_A_SIGN = frozenset({"learning_rate", "grad_norm"})
@@ -189,7 +190,8 @@ class _LineReader:
         counters, splits = self._found.keys() - {TIME}, set(self._splits)
         if not (self._style == "booster" or any(map(is_score, metrics))):
             words = re.findall(r"[a-z]+", self._text.lower())
-            splits = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+            said = [SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS]
+            splits = set(said if "train" in said else said[:1])  # `Testing in eval mode` is one heading.
             metrics = {name: span for name, span in metrics.items() if parse_tag(name).metric == "learning_rate"}
             is_heading = all(word in SPLIT_WORDS or word in _IN_A_HEADING for word in words) and (counters or splits)
             has_a_total = EPOCHS in counters or (self._style == "tqdm" and BATCH in counters)
@@ -221,7 +223,8 @@ class _LineReader:
                 self._splits.append(said[-1])
                 self._holds_for_the_line |= not metrics
             is_one_of_a_list = named and named["open"] in ("[", "(") and text[done : done + 1] not in ")]"
-            if not named or number["other"] or is_one_of_a_list or _ANNOUNCES.search(phrase):
+            is_in_a_table = named and not named["sign"] and re.match(r" +[\d.]+( |$)", text[done:])
+            if not named or number["other"] or is_one_of_a_list or is_in_a_table or _ANNOUNCES.search(phrase):
                 continue
             if (name := self._name(named, is_first=not metrics)) and name not in metrics:
                 metrics[name] = number.span("percent" if number["percent"] else "value")
@@ -246,6 +249,9 @@ class _LineReader:
             is_plain = named["sign"] in (":", "=") and len(words) <= 2 and name[0].isalpha()
             if not (is_known or is_plain) or _NO_METRIC.search(name.lower()) or is_secret_name(name):
                 return None
+            said = said or (
+                self._splits if self._holds_for_the_line and not (is_known or parse_tag(name).split) else []
+            )
             return f"{PREFIXES[said[-1]]}_{name}" if said else name
         if named["sign"] not in (":", "=") and not (is_score(words[-1]) or words[-1].isdigit()):
             return None

@@ -37,6 +37,22 @@ _CLEANING = (
 )
 
 
+# A large share of all training logs is printed in Chinese.
+_IN_ENGLISH = {
+    "训练集?": "train",
+    "验证集?": "val",
+    "测试集?": "test",
+    "平均": "mean",
+    "损失值?": "loss",
+    "准确率": "accuracy",
+    "学习率": "lr",
+    "最[佳优好]": "best",
+    "保存": "saving",
+    "轮次": "epoch",
+}
+_PUNCTUATION = {"\N{FULLWIDTH COLON}": ":", "\N{FULLWIDTH COMMA}": ","}
+
+
 class Block(NamedTuple):
     """The lines of one wording."""
 
@@ -106,6 +122,10 @@ class PrintedParser:
 def _cleaned(text: str) -> str:
     for mark, pattern, replacement in _CLEANING:
         text = pattern.sub(replacement, text) if mark in text else text
+    if not text.isascii() and re.search("损失|准确率", text):
+        for pattern, word in _IN_ENGLISH.items():
+            text = re.sub(f" ?{pattern} ?", f" {word} ", text)
+        text = text.translate(str.maketrans(_PUNCTUATION))
     return text
 
 

@@ -40,6 +40,11 @@ class Printed(NamedTuple):
         """Whether an epoch has several."""
         return bool((self.counts[1:] == self.counts[:-1]).any())
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether its own lines count batches or steps."""
+        return BATCH in self.block.wording.fields or STEP in self.block.wording.fields
+
     def where(self, chosen: NDArray[np.bool_]) -> Printed:
         return Printed(self.tag, self.block.where(chosen), self.values[chosen], self.counts[chosen])
 
@@ -58,8 +63,9 @@ def series_in(blocks: Sequence[Block], count: Count, by_epoch: bool) -> list[Pri
         _one_row_of_each_keras_bar(found) if by_epoch else [one for one in found if one.block.wording.style != "keras"]
     )
     found = [_without_afterwards(one, count) for one in found if len(one.values)]
+    found = [one for one in found if not _is_a_list(one, blocks)]
     # A lone score of no split is no curve. Most likely it was printed after the training, of the test set.
-    is_long = len(np.unique(count.values)) > 2
+    is_long = any(len(one.values) > 2 for one in found)
     return [one for one in found if len(one.values) > 1 or not is_long or one.key[1] != "train"]
 
 
@@ -79,8 +85,11 @@ def _with_splits_of_headings(blocks: Sequence[Block]) -> Iterator[tuple[Block, s
         if BATCH not in block.wording.fields
     }
     for block in (block for block in blocks if block.wording.metrics):
-        if not is_bare(block) or not any(one.wording.split not in (None, "train") for one in anchors):
+        if not any(one.wording.split not in (None, "train") for one in anchors):
             yield block, ""
+            continue
+        if not is_bare(block):
+            yield from _in_two_phases(block, anchors)
             continue
         above = np.array([Count(one.lines, one.lines.astype(float)).at(block.lines) for one in anchors])
         above = np.nan_to_num(above, nan=-np.inf)
@@ -92,6 +101,29 @@ def _with_splits_of_headings(blocks: Sequence[Block]) -> Iterator[tuple[Block, s
                 is_left &= ~is_under
                 yield block.where(is_under), f"{PREFIXES[split]}_"
         yield block.where(is_left), ""
+
+
+def _in_two_phases(block: Block, anchors: Sequence[Block]) -> list[tuple[Block, str]]:
+    """One function may print `epoch 3 loss 0.4` for training, and then again right below `Evaluating`."""
+    wording = block.wording
+    is_unmarked = not (wording.split or any(parse_tag(name).split for name in wording.metrics))
+    for heading in anchors if is_unmarked and wording.style == "plain" and BATCH not in wording.fields else ():
+        if (split := heading.wording.split) and split != "train" and not heading.wording.metrics:
+            is_under = np.isin(block.lines, heading.lines + 1)
+            if len(is_under) / 3 <= np.count_nonzero(is_under) <= len(is_under) * 2 / 3:
+                return [(block.where(is_under), f"{PREFIXES[split]}_"), (block.where(~is_under), "")]
+    return [(block, "")]
+
+
+def _is_a_list(one: Printed, blocks: Sequence[Block]) -> bool:
+    """Scores in line after line, with nothing counted between them, are of classes or examples and not of steps."""
+    wording = one.block.wording
+    has_a_loss = any("loss" in name.lower() for name in wording.metrics)
+    if not one.is_by_batch or one.is_counted or has_a_loss or wording.style != "plain":
+        return False
+    counted = [block.lines.searchsorted(one.lines) for block in blocks if {BATCH, STEP} & {*block.wording.fields}]
+    is_apart = np.any([np.diff(one.counts) != 0, *(np.diff(before) > 0 for before in counted)], axis=0)
+    return np.count_nonzero(is_apart) < len(is_apart) * 3 / 4
 
 
 def _counts_of(block: Block, count: Count, blocks: Sequence[Block]) -> Floats:
@@ -170,6 +202,5 @@ def _without_afterwards(one: Printed, count: Count) -> Printed:
     """What is printed once for each epoch, and again after the last, is then of something else."""
     is_repeat = np.append(False, one.counts[1:] == one.counts[:-1])
     first = int(is_repeat.argmax())
-    is_counted = BATCH in one.block.wording.fields or STEP in one.block.wording.fields
     is_after_the_last = first > 1 and is_repeat[first:].all() and one.counts[-1] == count.values[-1]
-    return one.where(~is_repeat) if is_after_the_last and not is_counted else one
+    return one.where(~is_repeat) if is_after_the_last and not one.is_counted else one

@@ -9,7 +9,7 @@ import numpy as np
 
 from tb_ensemble_plugin.logs.tables.model import Floats, Rows
 from tb_ensemble_plugin.logs.unreadable import at_most
-from tb_ensemble_plugin.producers.printed.grammar import BATCH, EPOCH, EPOCHS, FOLD, STEP
+from tb_ensemble_plugin.producers.printed.grammar import BATCH, BATCHES, EPOCH, FOLD, STEP
 from tb_ensemble_plugin.producers.printed.lines import Block
 
 _MOST_TRAININGS = 1000
@@ -47,7 +47,12 @@ def counting_steps(blocks: Sequence[Block]) -> tuple[str, list[Block]]:
             return field, own or having
         if own := [block for block in own if block.wording.metrics]:
             return field, own
-    return STEP, []
+    # With no count of their own, the lines may stand between the states of one bar.
+    bars = [block for block in blocks if block.wording.style == "tqdm" and BATCHES in block.wording.fields]
+    is_one_bar = (
+        bars and np.ptp(count_of(BATCHES, bars).values) == 0 and (np.diff(count_of(BATCH, bars).values) >= 0).all()
+    )
+    return (BATCH, bars) if is_one_bar else (STEP, [])
 
 
 def trainings_in(blocks: Sequence[Block], cells: Sequence[int] = ()) -> list[Training]:
@@ -103,8 +108,15 @@ def _beginnings(blocks: Sequence[Block]) -> list[int]:
     for block in counting:
         values = block.column(field)
         is_fall = (values[1:] < values[:-1]) & (values[1:] <= max(values[0], 1))
-        if block.wording.fields[-2:] == (EPOCH, EPOCHS) and not block.wording.metrics and not block.wording.split:
-            is_fall |= (values[1:] == 1) & (values[:-1] == 1) & (block.column(EPOCHS)[:-1] == 1)
+        # What is printed once for each epoch, and twice for the first, is of an attempt that got no further.
+        is_repeat, is_first = values[1:] == values[:-1], values[1:] <= 1
+        has_later = values.max() > 1 or not (block.wording.metrics or block.wording.split)
+        if (
+            field == EPOCH
+            and has_later
+            and not ({BATCH, STEP} & {*block.wording.fields} or (is_repeat & ~is_first).any())
+        ):
+            is_fall |= is_repeat
         falls += [(block.lines[at + 1], block.lines[at]) for at in np.flatnonzero(is_fall)]
     whole = count_of(field, counting)  # The next training may be worded otherwise.
     falls += [
