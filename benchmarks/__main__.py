@@ -13,6 +13,8 @@ PARTS = {
     "stages": ("stages", "measure"),
     "refreshing": ("refreshing", "measure"),
     "tables": ("tables", "measure"),
+    "other_logs": ("other_logs", "measure"),
+    "project_folder": ("project_folder", "measure"),
     "graph": ("graph_parsing", "measure"),
     "checkpoints": ("checkpoints", "measure"),
     "writing": ("writing", "measure"),

@@ -172,3 +172,10 @@ class Snapshot:
     """The files that seem to matter and were not read. Those that look like logs are in `problems` too."""
     live: frozenset[str] = frozenset()
     """The folders whose logs are still being written."""
+    moved: Mapping[str, Folder] = field(default_factory=dict)
+    """By their paths, the folders that go under a tracker's name for their run."""
+
+    def beside(self, file: File) -> Mapping[str, File]:
+        """The watched files of its folder."""
+        path = file.name.rpartition("/")[0] or "."
+        return (self.moved.get(path) or self.folders[path]).files

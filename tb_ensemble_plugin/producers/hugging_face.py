@@ -27,7 +27,6 @@ from tb_ensemble_plugin.runs.producer import Caveat, Clues, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
 _CHECKPOINT = re.compile(r"(^|/)((tmp-)?checkpoint-[^/]+|last-checkpoint)$")
-_COPIED_WITHIN_NANOSECONDS = 2 * 10**9
 _SINCE_THE_LAST = Reason(
     "trainer_mean", "It is the mean of the steps since the last log, which are not those of one epoch."
 )
@@ -52,14 +51,13 @@ class HuggingFace(Producer):
         return _CHECKPOINT.sub("", super().folder_of_table(file)) or "."
 
     def current_tables(self, files: Sequence[TableFile]) -> Sequence[TableFile]:
-        """Each checkpoint's trainer_state.json holds the whole history so far. The one that got furthest is the newest,
-        unless a shorter training has since used the folder: then a later file begins with other losses."""
-        newest: dict[str, TableFile] = {}
+        """Each checkpoint's trainer_state.json holds the whole history so far, so the one that got furthest is read.
+        One that begins with other losses is of another training, which used the same folder."""
+        furthest: list[TableFile] = []
         for file in sorted(files, key=lambda file: (_step_of(file), file.file.size), reverse=True):
-            known = newest.setdefault(file.basename, file)
-            if file.file.modified > known.file.modified + _COPIED_WITHIN_NANOSECONDS and not _begin_alike(file, known):
-                newest[file.basename] = file
-        return list(newest.values())
+            if not any(file.basename == known.basename and _begin_alike(file, known) for known in furthest):
+                furthest.append(file)
+        return furthest
 
     def runs_in_table(self, file: TableFile, settings: Settings) -> TableRuns:
         table = file.table()

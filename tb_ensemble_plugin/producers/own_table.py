@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from tb_ensemble_plugin.logs.model import About, EventLog
+from tb_ensemble_plugin.logs.model import About, EventLog, Folder
 from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.as_log import as_log
@@ -21,7 +21,7 @@ from tb_ensemble_plugin.logs.tables.model import Column, Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_table
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import goal_of
-from tb_ensemble_plugin.names.tags import parse_tag, turn_in_a_row
+from tb_ensemble_plugin.names.tags import SPLIT_WORDS, parse_tag, turn_in_a_row
 from tb_ensemble_plugin.reading.ends import open_epoch
 from tb_ensemble_plugin.reading.epochs import Epochs, by_point
 from tb_ensemble_plugin.reading.facts import Facts, whole_epochs
@@ -29,7 +29,7 @@ from tb_ensemble_plugin.reading.proposals.scalar import scalar_evidence
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.rows import EpochRows
 from tb_ensemble_plugin.reading.trace import Trace
-from tb_ensemble_plugin.runs.producer import Exactness, Producer, TableRuns
+from tb_ensemble_plugin.runs.producer import Exactness, Producer, Role, TableRuns
 from tb_ensemble_plugin.runs.table_columns import (
     DATES,
     EPOCH,
@@ -63,6 +63,20 @@ class OwnTable(Producer):
     is_guess = True
     exactness = Exactness.TABLE
     step_is = "what the table's `step` column says, or the epoch where it has none"
+
+    def role_of(self, folder: Folder, runs: Mapping[str, Folder]) -> Role | None:
+        """Anywhere below a folder `validation`, a table whose columns name no split is of that one."""
+        if "validation/" not in folder.name or any(log.written_by != OwnTable.name for log in folder.logs):
+            return None
+        has_a_twin = any(
+            folder.name.replace("validation/", f"{word}/") in runs for word in SPLIT_WORDS if word != "validation"
+        )
+        is_unmarked = not has_a_twin and not any(parse_tag(tag).split for tag in folder.tags)
+        return (
+            Role(folder, folder.name, split="validation")
+            if is_unmarked and "/validation/" in f"/{folder.name}"
+            else None
+        )
 
     def wrote_table(self, file: TableFile) -> bool:
         return self.lacking_in(file) is None

@@ -11,7 +11,7 @@ import numpy as np
 
 from tb_ensemble_plugin.logs.model import EventLog
 from tb_ensemble_plugin.names.metrics import goal_of
-from tb_ensemble_plugin.names.tags import parse_tag
+from tb_ensemble_plugin.names.tags import is_counter, parse_tag
 from tb_ensemble_plugin.reading.trace import Values
 
 _FEWEST_DIGITS = 8
@@ -57,7 +57,10 @@ class Scores:
         for mine in scores_in(log) if self._scores else ():
             for theirs in (found for scale in (1, 100, 0.01) for found in self._beginning_like(mine.values, scale)):
                 is_below = home == "." or f"{theirs.folder}/".startswith(f"{home}/")
-                if is_below or len(theirs.values) >= _SHARE_FLUSHED * len(mine.values):
+                is_long_enough = is_below or len(theirs.values) >= _SHARE_FLUSHED * len(mine.values)
+                if is_long_enough and (
+                    is_telling(mine.values[: len(theirs.values)]) or _agree_otherwise(log, theirs.log)
+                ):
                     yield Twin(mine.tag, theirs)
 
     def hold_all_of(self, log: EventLog) -> bool:
@@ -78,7 +81,7 @@ class Scores:
         begin = bisect_left(self._scores, first - reach, key=_first)
         for theirs in self._scores[begin : bisect_right(self._scores, first + reach, key=_first)]:
             mine, own = values[: len(theirs.values)], theirs.values[: len(values)] / scale
-            if _agree(mine[:_SAMPLE], own[:_SAMPLE]) and _agree(mine, own) and is_telling(mine):
+            if _agree(mine[:_SAMPLE], own[:_SAMPLE]) and _agree(mine, own):
                 yield theirs
 
 
@@ -91,6 +94,14 @@ def are_neighbours(one: str, other: str) -> bool:
 
 def is_telling(values: Values) -> bool:
     return len(np.unique(values[:_SAMPLE])) * _decimals(values) >= _FEWEST_DIGITS
+
+
+def _agree_otherwise(log: EventLog, other: EventLog) -> bool:
+    """Where a score has too few digits to tell, a measure such as the gradient's norm may have enough."""
+    names = (tag for tag in log.scalars if not is_counter(tag) and parse_tag(tag).metric != "learning_rate")
+    pairs = [(log.scalars[tag].values, other.scalars[tag].values) for tag in names if tag in other.scalars]
+    agree = all(len(mine) <= len(theirs) and _agree(mine, theirs[: len(mine)]) for mine, theirs in pairs)
+    return agree and any(is_telling(mine) for mine, _ in pairs)
 
 
 def _first(score: Score) -> float:

@@ -21,6 +21,8 @@ from tb_ensemble_plugin.runs.same_training import Sorting, has_curves, ids_in
 from tb_ensemble_plugin.runs.sources import Source, claims_on, reader_of, sources_in
 from tb_ensemble_plugin.settings import Settings
 
+_COPIED_WITHIN_NANOSECONDS = 10 * 10**9
+
 
 class AskingProducers:
     """Tells the reader which files are logs."""
@@ -70,12 +72,17 @@ def with_tables_as_runs(
         folder = folders.get(name)
         logs = tuple(map(complete, (*(folder.logs if folder else ()), *added.get(name, ()))))
         folders[name] = cache.get(("table's folder", name, folder, logs), partial(_with_logs, name, folder, logs))
-    folders = _with_saved_files(folders, {one.identity: name for one, name in names.items() if one.identity}, cache)
+    moved = _move_saved_files(folders, {one.identity: name for one, name in names.items() if one.identity}, cache)
     problems = list(dict.fromkeys([*snapshot.problems, *problems, *sorting.problems]))
     # A file that is given as the path may be a model's printout too, but only if it is text.
     named = None if any("\0" in source.table.beginning for source in sources) else snapshot.named_file
     return replace(
-        snapshot, named_file=named, folders=dict(sorted(folders.items())), problems=tuple(problems), tables=()
+        snapshot,
+        named_file=named,
+        moved=moved,
+        folders=dict(sorted(folders.items())),
+        problems=tuple(problems),
+        tables=(),
     )
 
 
@@ -85,15 +92,24 @@ def _with_logs(name: str, folder: Folder | None, logs: tuple[EventLog, ...]) -> 
 
 def _names_of(sources: Sequence[Source]) -> dict[Source, str]:
     """`sources` begin with the most exact."""
-    files: defaultdict[str, dict[TableFile, Exactness]] = defaultdict(dict)
+    files: defaultdict[str, dict[str, Exactness]] = defaultdict(dict)
     for source in sources:
         if not (source.producer.names_its_runs or source.producer.is_named_for_its_file(source.table)):
-            files[source.home][source.table] = source.producer.exactness
+            files[source.home][source.table.basename] = source.producer.exactness
     # Of a folder's logs, one that is more exact than all others is the folder's own.
-    owners = {next(iter(own)) for own in files.values() if list(own.values()).count(min(own.values())) == 1}
-    names = {}
+    owners = {
+        (home, next(iter(own))) for home, own in files.items() if list(own.values()).count(min(own.values())) == 1
+    }
+    names, latest = {}, {(one.home, one.table.basename): one.table for one in sorted(sources, key=_age)}
     for source in sources:
-        has_a_stem = not (source.producer.names_its_runs or source.table in owners)
+        if (
+            source.producer.saves_its_table_again
+            and latest[source.home, source.table.basename] is not source.table
+            and not source.identity
+        ):
+            names[source] = posixpath.dirname(source.table.file.name) or "."  # An earlier training used the folder.
+            continue
+        has_a_stem = not (source.producer.names_its_runs or (source.home, source.table.basename) in owners)
         stem = posixpath.splitext(source.table.basename)[0] * has_a_stem
         names[source] = "/".join(filter(None, (source.home * (source.home != "."), stem, source.part))) or "."
     uses = Counter(names.values())
@@ -105,13 +121,20 @@ def _names_of(sources: Sequence[Source]) -> dict[Source, str]:
     }
 
 
-def _with_saved_files(folders: dict[str, Folder], runs: Mapping[str, str], cache: Cache) -> dict[str, Folder]:
+def _age(source: Source) -> tuple[int, int]:
+    """Copies that were made together have times a moment apart, in any order."""
+    return source.table.file.modified // _COPIED_WITHIN_NANOSECONDS, source.points
+
+
+def _move_saved_files(folders: dict[str, Folder], runs: Mapping[str, str], cache: Cache) -> dict[str, Folder]:
     """Checkpoints in a folder that is named for a tracker's id of a run go under that run's name."""
+    moved = {}
     for name, folder in list(folders.items()) if runs else ():
         ids = ids_in(name)
         at = next((at for at, one in enumerate(ids) if one in runs), None)
         if at is not None and not folder.logs:
             inner = [part for part in name.split("/")[at + 1 :] if part not in ("files", "artifacts")]
             if (home := "/".join([runs[ids[at]], *(inner or ["checkpoints"])])) not in folders:
-                folders[home] = cache.get(("moved", folders.pop(name), home), partial(replace, folder, name=home))
-    return folders
+                moved[name] = folders.pop(name)
+                folders[home] = cache.get(("moved", folder, home), partial(replace, folder, name=home))
+    return moved

@@ -44,8 +44,6 @@ WORDINGS = [
     "Epoch {e}/4 loss: {t} val_loss: {v} val_acc: {a}\nval_loss improved from 9.9 to 0.001, saving model_loss_0.1.pt",
     "Epoch {e}/4 loss: {t} val_loss: {v} val_acc: {a} best_val_loss: 0.01\nNew best model at epoch 1, val_loss: 0.002",
     "Epoch {e}/4 loss: {t} val_loss: {v} val_acc: {a}\n" * 2,
-    "Epoch {e}:  50%|██   | 1/2 [00:01<00:01, 1.0it/s, loss={t}, val_loss=9.9]\r"
-    "Epoch {e}: 100%|█████| 2/2 [00:02<00:00, 1.0it/s, loss={t}, val_loss={v}, val_acc={a}]",
 ]
 
 
@@ -57,6 +55,17 @@ def test_however_a_loop_words_its_lines_the_curves_are_the_same(tmp_path, wordin
     [by_loss], [by_accuracy] = logdir.compare().rows, logdir.compare("accuracy").rows
     assert (by_loss.best, by_loss.best_epoch, by_loss.last, by_loss.epochs) == (0.534, 1, 0.701, 4)
     assert (by_loss.gap, by_accuracy.best, by_accuracy.last) == (pytest.approx(0.534 - 0.625), 0.842, 0.795)
+
+
+def test_a_bar_gives_each_batch_once_and_not_the_validation_that_it_still_shows(tmp_path):
+    bar = "\rEpoch {e}: 50%|██  | {n}/3 [00:01<00:01, 1.0it/s, loss=1.{n}{more}]".format
+    text = ""
+    for e in (1, 2, 3):
+        text += "".join(bar(e=e, n=n, more=f", val_loss=0.{e - 1}5" * (e > 1)) * 2 for n in range(4 if e < 3 else 2))
+        text += bar(e=e, n=3, more=f", val_loss=0.{e}5") * (e < 3) + "\n"
+    series, _ = points(log_in(tmp_path, text))
+    assert series["val_loss"] == [(3, 0.15), (6, 0.25)]
+    assert series["loss"] == list(enumerate([1.1, 1.2, 1.3, 1.1, 1.2, 1.3, 1.1], 1))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

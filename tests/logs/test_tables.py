@@ -246,7 +246,7 @@ def test_the_newest_trainer_state_is_the_run(tmp_path):
     for path in tmp_path.glob("out/*/*.json"):
         os.utime(path, (1e9, 1e9))
     write(tmp_path, {"out/checkpoint-20/trainer_state.json": trainer_state([7, 6])})
-    assert board(tmp_path, "best", "epochs") == {"out": (6, 2)}
+    assert board(tmp_path, "best", "epochs") == {"out": (6, 2), "out/checkpoint-100": (1, 10)}
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -265,3 +265,15 @@ def test_reinforcement_learning_goes_by_the_steps_of_its_environment(tmp_path):
     write(tmp_path, files)
     for name, seconds in (("sb3", None), ("ray", 9)):
         assert board(tmp_path / name, "best", "best_step", "epochs", "seconds") == {".": (30, 4096, None, seconds)}
+
+
+def test_a_state_with_one_short_loss_is_known_for_a_copy_by_its_other_values(tmp_path):
+    row = {"epoch": 1.0, "grad_norm": 0.14672078192, "loss": 0.657, "step": 500}
+    logged = records(*(scalar_event(f"train/{name}", row[name], 500) for name in ("loss", "grad_norm", "epoch")))
+    files = {"out/checkpoint-500/trainer_state.json": json.dumps({"log_history": [row]}, indent=2)}
+    assert list(board(write(tmp_path, files | {"out/runs/a/events.out.tfevents.1": logged}))) == ["out/runs/a"]
+
+
+def test_a_bare_loss_anywhere_below_a_folder_validation_is_of_that_split(tmp_path):
+    found = tbe.load(write(tmp_path, {"validation/wide/log.csv": "epoch,loss\n0,2\n1,1\n"})).compare()
+    assert (found.split, found.rows[0].experiment) == ("validation", "validation/wide")

@@ -67,14 +67,14 @@ def test_a_wandb_run_has_its_name_group_config_and_every_point(wandb):
     assert found.keys() == {"train/loss", "grad.norm", "val/loss", "val/score", "epoch", "odd"}
     assert found["train/loss"] == [(401 * epoch + n, 1 / (1 + n)) for epoch in range(3) for n in range(400)]
     assert found["val/loss"] == [(400, VAL[0]), (801, VAL[1]), (steps - 1, summary["val/loss"])]
-    [row] = tbe.load(root).compare("loss", "*wide").rows
+    [row] = tbe.load(root).compare("loss", run="*wide").rows
     assert (row.best, row.best_epoch, row.epochs) == (VAL[1], 1, 3)
     assert dict(row.hparams) == {"lr": 0.2, "net.depth": 2, "api_key": MASK, "epochs": 3}
 
 
 def test_wandb_runs_of_one_name_stay_apart_and_go_by_the_step_that_was_defined(wandb):
     root, said = wandb
-    rows = tbe.load(root).compare("loss", "*same").rows
+    rows = tbe.load(root).compare("loss", run="*same").rows
     assert [(row.experiment, row.best_step) for row in rows] == [(f"wandb/{said[n]}/same", 19) for n in (0, 1)]
 
 
@@ -154,7 +154,7 @@ def mlflow(request, tmp_path_factory):
         params = {"lr": "0.01", "net/depth": "2", "code": "007", "norm": "None", "db": "mysql://me:hunter2@host"}
         # All in one millisecond, as when a history is logged after the training.
         now, worse = int(time.time() * 1000), len(name) / 10
-        metrics = [Metric("train/loss", 1 / (step + 1), now, step) for step in range(30)]
+        metrics = [Metric("train/loss", 1 / (step + 1) + step * 7 % 5 / 4, now, step) for step in range(30)]
         metrics += [Metric("val.loss", loss + worse, now, 10 * epoch + 9) for epoch, loss in enumerate(VAL)]
         client.log_batch(run, [*metrics, Metric("odd", math.nan, now, 0)], [Param(*item) for item in params.items()])
         client.set_terminated(run, status) if status else client.delete_run(run) if name == "mistake" else None

@@ -119,7 +119,7 @@ def _last_parts(path: str) -> str:
 
 
 def _beside(file: File, context: Context) -> Mapping[str, File]:
-    return context.snapshot.folders[posixpath.dirname(file.name) or "."].files
+    return context.snapshot.beside(file)
 
 
 def _is_one_piece(file: File, context: Context) -> bool:

@@ -15,12 +15,14 @@ from typing import Literal, NamedTuple
 
 from tb_ensemble_plugin.logs.masking import is_secret_name
 from tb_ensemble_plugin.names.metrics import goal_of
-from tb_ensemble_plugin.names.tags import SPLIT_WORDS, Split, parse_tag
+from tb_ensemble_plugin.names.tags import SPLIT_WORDS as SPLITS_IN_TAGS
+from tb_ensemble_plugin.names.tags import Split, parse_tag
 
 # The fields that are no metrics. `BATCH` is also any count that has no word, as in a progress bar.
 TIME, FOLD, EPOCH, EPOCHS, STEP, STEPS, BATCH, BATCHES = (
     f"#{word}" for word in ("time", "fold", "epoch", "epochs", "step", "steps", "batch", "batches")
 )
+SPLIT_WORDS: dict[str, Split] = {**SPLITS_IN_TAGS, "evaluating": "validation"}
 PREFIXES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 
 Style = Literal["plain", "tqdm", "keras", "trainer", "booster"]
@@ -86,7 +88,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _BEFORE_A_VALUE = re.compile(
-    r"(?P<name>(?:@[\d.]*\d:0?\.95|[\w@/.'~-]| (?![ -]))*?[\w.])(?: ?\((?P<aside>[a-z]+|%)\))?['\"]?[\s~]*"
+    r"(?P<name>(?:[\w@/.'~-]|:(?=0?\.95)| (?![ -]))*?[\w.])(?: ?\((?P<aside>[a-z]+|%)\))?['\"]?[\s~]*"
     r"(?P<sign>[:=]+|->|\b(?:is|was|of)\b:?)?\s*['\"]?"
     r"(?P<open>(?:tensor|tf\.Tensor|array|np\.float\d+)\(\[?|[\[(])? *\Z"
 )

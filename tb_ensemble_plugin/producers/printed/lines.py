@@ -123,8 +123,8 @@ def _cleaned(text: str) -> str:
     for mark, pattern, replacement in _CLEANING:
         text = pattern.sub(replacement, text) if mark in text else text
     if not text.isascii() and re.search("损失|准确率", text):
-        for pattern, word in _IN_ENGLISH.items():
-            text = re.sub(f" ?{pattern} ?", f" {word} ", text)
+        for chinese, word in _IN_ENGLISH.items():
+            text = re.sub(f" ?{chinese} ?", f" {word} ", text)
         text = text.translate(str.maketrans(_PUNCTUATION))
     return text
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,14 +53,17 @@ class Printed(NamedTuple):
 
 def series_in(blocks: Sequence[Block], count: Count, by_epoch: bool) -> list[Printed]:
     """`count` says which epoch, or else which step, each line is of."""
-    found = []
+    found: list[Printed] = []
+    in_bars: defaultdict[str, list[Printed]] = defaultdict(list)
     for block, prefix in _with_splits_of_headings(blocks):
         counts = _counts_of(block, count, blocks)
         kept = ~np.isnan(counts) & ~_is_printed_again(block, counts)
         block, counts = (block, counts) if kept.all() else (block.where(kept), counts[kept])
         for name in block.wording.metrics if len(counts) else ():
             one = Printed(prefix * is_score(name) + name, block, block.column(name), counts)
-            found.append(_as_the_bar_leaves_it(one, by_epoch) if block.wording.style == "tqdm" else one)
+            is_in_a_bar = block.wording.style == "tqdm" and BATCHES in block.wording.fields
+            (in_bars[one.tag] if is_in_a_bar else found).append(one)
+    found += [_as_the_bar_leaves_it(_of_one_bar(own), by_epoch) for own in in_bars.values()]
     found = (
         _one_row_of_each_keras_bar(found) if by_epoch else [one for one in found if one.block.wording.style != "keras"]
     )
@@ -107,10 +112,11 @@ def _in_two_phases(block: Block, anchors: Sequence[Block]) -> list[tuple[Block, 
     """One function may print `epoch 3 loss 0.4` for training, and then again right below `Evaluating`."""
     wording = block.wording
     is_unmarked = not (wording.split or any(parse_tag(name).split for name in wording.metrics))
+    is_shared = any(other is not block and {*other.wording.metrics} & {*wording.metrics} for other in anchors)
     for heading in anchors if is_unmarked and wording.style == "plain" and BATCH not in wording.fields else ():
         if (split := heading.wording.split) and split != "train" and not heading.wording.metrics:
             is_under = np.isin(block.lines, heading.lines + 1)
-            if len(is_under) / 3 <= np.count_nonzero(is_under) <= len(is_under) * 2 / 3:
+            if len(is_under) / 3 <= np.count_nonzero(is_under) <= len(is_under) * (1 if is_shared else 2 / 3):
                 return [(block.where(is_under), f"{PREFIXES[split]}_"), (block.where(~is_under), "")]
     return [(block, "")]
 
@@ -123,7 +129,7 @@ def _is_a_list(one: Printed, blocks: Sequence[Block]) -> bool:
         return False
     counted = [block.lines.searchsorted(one.lines) for block in blocks if {BATCH, STEP} & {*block.wording.fields}]
     is_apart = np.any([np.diff(one.counts) != 0, *(np.diff(before) > 0 for before in counted)], axis=0)
-    return np.count_nonzero(is_apart) < len(is_apart) * 3 / 4
+    return bool(is_apart.mean() < 0.75)
 
 
 def _counts_of(block: Block, count: Count, blocks: Sequence[Block]) -> Floats:
@@ -149,10 +155,20 @@ def _is_last_of(*keys: Floats) -> NDArray[np.bool_]:
     return np.append(np.any([key[1:] != key[:-1] for key in keys], axis=0), True)[: len(keys[0])]
 
 
+def _of_one_bar(pieces: Sequence[Printed]) -> Printed:
+    """A bar's wording changes whenever a name is added to it."""
+    first = pieces[0].block
+    shared = tuple(name for name in first.wording.fields if all(name in one.block.wording.fields for one in pieces))
+    lines = np.concatenate([one.lines for one in pieces])
+    rows = np.hstack([[*map(one.block.column, shared), one.values, one.counts] for one in pieces])[:, lines.argsort()]
+    block = Block(replace(first.wording, fields=shared), np.sort(lines), rows[:-2], first.example)
+    return Printed(pieces[0].tag, block, rows[-2], rows[-1])
+
+
 def _as_the_bar_leaves_it(one: Printed, by_epoch: bool) -> Printed:
     """A bar is drawn several times for one batch, and goes on showing the last validation during the next epoch."""
     wording = one.block.wording
-    if BATCH not in wording.fields or not by_epoch:
+    if not by_epoch:
         return one.where(_is_last_of(one.counts))
     batches = one.block.column(BATCH)
     if parse_tag(one.tag).pace == "epoch":  # It is of the epoch before.
