@@ -104,7 +104,7 @@ def test_a_table_beyond_the_limit_is_refused_and_the_rest_loads(tmp_path, monkey
 NO_LOGS = {
     "houses.csv": ("id,price\n" + "1,250000\n" * 9000, "no `epoch` or `step` column"),
     "payments.csv": ("step,amount,cost\n1,5.5,2\n2,7.5,3\n", "no column that is named as a metric"),
-    "oof.csv": ("epoch,label,pred,loss\n0,1,0.9,0.1\n0,0,0.2,0.2\n", "its rows are examples"),
+    "examples.csv": ("epoch,label,pred,loss\n0,1,0.9,0.1\n0,0,0.2,0.2\n", "its rows are examples"),
     "sweep.csv": ("model,epoch,val_loss\na,7,0.5\nb,9,0.4\nc,12,0.6\n", "a row for each training"),
     "summary.json": ('{"epoch": 1, "loss": 0.5, "val_loss": 0.4}', "a summary"),
 }
