@@ -22,6 +22,7 @@ from tb_ensemble_plugin.logs.unread import Kind, Topic, kind_by_name, lines_for
 
 _FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
+_SLOW_TO_LOOK_AT = 10 << 20
 _IN_A_WANDB_RUN = re.compile(r"(^|/)(offline-)?run-\d{8}_\d{6}-[^/]+/files/")
 
 Location = str | os.PathLike[str]
@@ -83,9 +84,7 @@ class Reader:
         files, named_file, problems, unread = self._scan()
         events = {name: file for name, file in files.items() if self._holds_events(file, file is named_file)}
         others = [file for name, file in files.items() if name not in events]
-        problems += self._tables.look_at(others, named_file, 16 if self._is_remote else 1)
         files = {name: file for name, file in files.items() if file is named_file or self._is_kept(name)}
-        problems += self._note_the_unread([*unread, *self._tables.refused], others, files)
         self._event_files = {name: self._event_files.get(name) or EventFile(file) for name, file in events.items()}
         self._logs = {name: log for name, log in self._logs.items() if name in events}
         changed = []
@@ -106,6 +105,16 @@ class Reader:
                 # Each partial result is worked out and sent whole, so they come ever further apart.
                 next_partial = time.monotonic() + min(2 * (time.monotonic() - began), _MOST_SECONDS_BETWEEN_PARTIALS)
         self._reading = []
+        # Other logs come last, since many a file must be opened only to learn that it is none.
+        if (
+            on_partial
+            and changed
+            and not self._snapshot.folders
+            and sum(file.size + 8192 for file in others) > _SLOW_TO_LOOK_AT
+        ):
+            on_partial(self._assemble(files, named_file, problems))
+        problems += self._tables.look_at(others, named_file, 16 if self._is_remote else 1)
+        problems += self._note_the_unread([*unread, *self._tables.refused], others, files)
         return self._assemble(files, named_file, problems)
 
     def _note_the_unread(

@@ -68,7 +68,14 @@ def sources_in(claims: Claims, settings: Settings, cache: Cache) -> list[Source]
 
 
 def reader_of(table: TableFile, producers: Sequence[Producer]) -> Producer | None:
-    return next((producer for producer in producers if producer.wrote_table(table)), None)
+    for producer in producers:
+        try:
+            with np.errstate(all="ignore"):
+                if producer.wrote_table(table):
+                    return producer
+        except Exception:  # Reading the file fails in the same way, and that is reported for this file alone.
+            return producer
+    return None
 
 
 def _read(producer: Producer, home: str, tables: Sequence[TableFile], settings: Settings) -> list[Source]:

@@ -6,9 +6,12 @@ Random bytes seldom get past a checksum or a JSON parser, so most targets read t
 import io
 import json
 import math
+import pickle
 import shutil
+import struct
 import tarfile
 import zipfile
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -294,6 +297,45 @@ def table(folder, data):
     return folder
 
 
+LINES = (
+    "Epoch {}/{}",
+    "Epoch {} [{}/9] loss: {} acc {}%",
+    "2025-06-15 16:01:11 INFO step {} val_loss={} lr={}",
+    "Validation",
+    "Fold {}",
+    "loss: {} accuracy: {}",
+    "{}/{} ━━ 1s 2ms/step - loss: {} - val_loss: {}",
+    "Epoch {}: 50%|█ | {}/{} [00:01<00:01, 1.0it/s, loss={}, val_loss={}]",
+    " 50%|█ | {}/{} [00:01<00:01, 1.0it/s]",
+    "{{'loss': {2}, 'epoch': {0}.{1}}}",
+    "[{0}]\tvalid_1's l2: {2}",
+    "Early stopping",
+)
+
+
+def printed(folder, data):
+    """Lines as loops print them, whose first numbers mostly count up."""
+    lines = (
+        pick(LINES, kind).format(
+            index // (1 + count % 7) % (1 + count), count % 5, pick(NUMBERS, value), 0.5, value / 7
+        )
+        for index, (kind, count, value) in enumerate(groups(data[:600], 3))
+    )
+    return as_file("train.log")(folder, "\n".join(lines).encode())
+
+
+WANDB_RECORDS = (
+    b"\x8a\x01\x06\x0a\x01a\x42\x01b|||",
+    *(b"\x12\x12\x0a\x0c\x0a\x04loss\x82\x01\x030.5\x12\x02\x08%c|||" % step for step in range(3)),
+)
+
+
+def wandb_file(folder, data):
+    """With sound checksums, which would otherwise stop an edit from reaching the records' reader."""
+    framed = (struct.pack("<IHB", zlib.crc32(b"\1" + one), len(one), 1) + one for one in data[:9000].split(b"|||"))
+    return as_file("run-a.wandb")(folder, b":W&B\xe1\xbe\0" + b"".join(framed))
+
+
 PRINTOUT = (
     b"Variables: name (type shape) [size]\n"
     b"adanet/iteration_1/ensemble_t1_dnn/weighted_subnetwork_1/subnetwork/dense/kernel:0"
@@ -318,6 +360,10 @@ TARGETS = {
         as_file("log.jsonl"),
         [b'{"step": 1, "loss": NaN}\n{"step": 2, "epoch": 0.5, "val": {"loss": 1}}\n'],
     ),
+    "printed": (printed, [bytes(range(first, 250, step)) for first, step in ((0, 1), (3, 7), (1, 16))]),
+    "history": (as_file("history.json"), [b'{"a": {"epoch": [1, 2], "loss": [2, 1], "val": {"loss": [3, NaN]}}}']),
+    "history_pickle": (as_file("history.pkl"), [pickle.dumps({"loss": [2.0, 1.0], "val_loss": [3, 2]})]),
+    "wandb": (wandb_file, [b"".join(WANDB_RECORDS)]),
     "trainer_state": (as_file("trainer_state.json"), [TRAINER_STATE]),
     "printout": (as_file("printout.txt", named=True), [PRINTOUT]),
     "payload": (payload, [bytes([index, 1, 0, 1, 0]) for index in range(4)]),

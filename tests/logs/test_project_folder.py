@@ -104,7 +104,12 @@ def test_a_data_set_in_many_small_folders_is_only_sampled(tmp_path, monkeypatch)
 def test_what_looks_like_a_log_a_model_or_predictions_and_is_not_read_is_named_once_for_each_kind(tmp_path):
     wide = "epoch,loss," + ",".join(f"m{n}" for n in range(9999)) + "\n" + "0," * 10000 + "0\n"
     files = {"run/log.csv": CLEAN, "w.csv": wide, "a/history.xlsx": "", "b/history.xlsx": "", "old/train.log.gz": ""}
-    files |= {"run/net.gguf": "", "run/oof_a.npy": "", "run/oof_b.csv": "id,p\n1,0.5\n", "holiday.xlsx": ""}
+    files |= {
+        "run/net.gguf": "",
+        "run/preds_a.csv": "id,p\n1,0.5\n",
+        "run/preds_b.csv": "id,p\n1,0.5\n",
+        "holiday.xlsx": "",
+    }
     logdir = tbe.load(write(tmp_path, files | {f"nets/{n}.pt": "" for n in range(101)}))
     logs = sorted(said(logdir))
     assert logs == [
@@ -115,4 +120,4 @@ def test_what_looks_like_a_log_a_model_or_predictions_and_is_not_read_is_named_o
     ]
     assert sorted(line.partition(":")[0] for line in said(logdir.ensembles())[3:]) == ["nets/0.pt", "run/net.gguf"]
     [predictions] = said(logdir.members())[3:]
-    assert predictions.startswith("run/oof_a.npy: looks like predictions") and predictions.endswith("1 more")
+    assert predictions.startswith("run/preds_a.csv: looks like predictions") and predictions.endswith("1 more")

@@ -27,6 +27,8 @@ class TableFinder:
     def __init__(self, judge: Judge | None) -> None:
         self._judge = judge
         self._passed_over: dict[File, str | None] = {}
+        self._half_read: dict[str, TableFile] = {}
+        """Those that were read to their ends and are no logs yet. When one grows, its reader goes on."""
         self._neighbours = Neighbours()
         self.found: tuple[TableFile, ...] = ()
 
@@ -61,13 +63,15 @@ class TableFinder:
             or (self.wants(file.name.rpartition("/")[2]) and not IN_AN_MLFLOW_RUN.search(file.location))
         ]
         self._passed_over = {file: self._passed_over[file] for file in files if file in self._passed_over}
+        half_read = self._half_read
+        self._half_read = {file.name: half_read[file.name] for file in files if file.name in half_read}
         problems = []
 
         def look(file: File) -> TableFile | None:
             known = earlier.get(file.name)
             if known and known.is_current(file):
                 return known
-            table = TableFile(file, known, self._neighbours)
+            table = TableFile(file, known or self._half_read.pop(file.name, None), self._neighbours)
             is_log = file is named or self._accepts(table)
             if table.failure:
                 if known or is_named_as_a_table(file.name):
@@ -75,6 +79,8 @@ class TableFinder:
                 return known
             if not is_log:
                 self._passed_over[file] = judge.complaint(table)
+                if table.has_a_reader and table.is_growing:
+                    self._half_read[file.name] = table
             return table if is_log else None
 
         unsettled = [file for file in files if file not in self._passed_over]

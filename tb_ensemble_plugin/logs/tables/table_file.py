@@ -85,6 +85,10 @@ class TableFile:
             if file.size > size and "\n" in self.beginning.rstrip():
                 self.beginning = self.beginning[: self.beginning.rfind("\n") + 1]
 
+    @property
+    def has_a_reader(self) -> bool:
+        return bool(self._readers)
+
     def is_current(self, file: File) -> bool:
         is_same = file == self.file and self.failure is None and self.is_growing == _is_growing(file)
         return is_same and all(self._neighbours.at(path) == files for path, files in list(self._used.items()))

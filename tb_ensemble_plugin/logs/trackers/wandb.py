@@ -133,9 +133,7 @@ class WandbFile:
 
 
 def _typed(item: Any) -> Any:
-    if item.HasField("number"):
-        return item.number
-    return item.integer if item.HasField("integer") else item.json or "null"
+    return getattr(item, item.WhichOneof("value") or "value_json")
 
 
 def _change(config: dict[str, Any], change: Any) -> None:

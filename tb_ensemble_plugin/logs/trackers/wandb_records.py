@@ -27,18 +27,24 @@ _MESSAGES = {
     "Summary": "1 bool min, 2 bool max",
     "Exit": "1 int32 exit_code, 3 bool not_complete",
 }
+_ONE_OF = ("integer", "number", "json")
 
 
 @functools.cache
 def record_class() -> Any:
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-    schema, field = descriptor_pb2.FileDescriptorProto(name="wandb.proto"), descriptor_pb2.FieldDescriptorProto
+    schema, field = (
+        descriptor_pb2.FileDescriptorProto(name="wandb.proto", syntax="proto3"),
+        descriptor_pb2.FieldDescriptorProto,
+    )
     for message, fields in _MESSAGES.items():
-        described = schema.message_type.add(name=message)
+        described = schema.message_type.add(name=message, oneof_decl=[{"name": "value"}] * (message == "Item"))
         for number, kind, name in map(str.split, fields.split(",")):
             label, kind = field.LABEL_REPEATED if "*" in kind else field.LABEL_OPTIONAL, kind.lstrip("*")
             own = described.field.add(name=name, number=int(number), label=label)
+            if name in _ONE_OF:
+                own.oneof_index = 0
             if kind in _MESSAGES:
                 own.type, own.type_name = field.TYPE_MESSAGE, kind
             else:

@@ -13,7 +13,6 @@ from tb_ensemble_plugin.logs.model import About, EventLog
 from tb_ensemble_plugin.logs.notebooks import outputs_in
 from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
-from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import REWARD
 from tb_ensemble_plugin.names.tags import turn_in_a_row
 from tb_ensemble_plugin.producers.boosters import Booster
@@ -29,10 +28,11 @@ from tb_ensemble_plugin.runs.producer import Caveat, Clues, Exactness, Producer,
 from tb_ensemble_plugin.settings import Settings
 
 _NOT_PRINTED = re.compile(r"^readme|^changelog|\.(csv|tsv|json|jsonl|ndjson|py|md|rst|sh|ya?ml|html|pkl|npy)$", re.I)
-_WORTH_READING = re.compile(
+_A_SCORE = re.compile(
     r"(loss|acc|cost|err|reward|return|score|ppl|perplexity|f1|auc|iou|dice|map|psnr|mse|mae|bleu|learn:|损失|'s l[12])"
     r"[^\n]{0,40}?(\d\.\d|\d%|[:=] ?-?\d)"
 )
+_OF_A_LOOP = re.compile(r"epoch|step|iter|episode|round|batch|loss|\d[\]:]\t|%\||损失")
 _OF_ANY_PROGRAM = re.compile(r"(.*_)?(errors?|err|score|match|success|map|ap|returns?)")
 _LINES_EXPLAINED, _FEWEST_MISSED = 4, 10
 
@@ -53,11 +53,7 @@ class PrintedLines(_Rounded, OwnTable):
     def wrote_table(self, file: TableFile) -> bool:
         if _NOT_PRINTED.search(file.basename) or file.beginning.startswith("#!") or "\0" in file.beginning[:256]:
             return False
-        try:
-            is_notebook = self.is_named_for_its_file(file)
-            return (is_notebook or bool(_WORTH_READING.search(file.sample.lower()))) and bool(self._read(file)[0])
-        except Unreadable:
-            return True  # Reading it names the cause.
+        return (self.is_named_for_its_file(file) or _is_worth_reading(file.sample)) and bool(self._read(file)[0])
 
     def is_named_for_its_file(self, file: TableFile) -> bool:
         return file.basename.endswith(".ipynb")
@@ -107,10 +103,15 @@ class PrintedByABooster(_Rounded, Booster):
 PRODUCERS = (PrintedLines(), PrintedByTheTrainer(), PrintedByABooster())
 
 
+def _is_worth_reading(text: str) -> bool:
+    lower = text.lower()
+    return bool(_OF_A_LOOP.search(lower) and _A_SCORE.search(lower))
+
+
 def _in_notebook(file: TableFile) -> tuple[list[Block], list[int]]:
     parser, cells = PrintedParser(), []
     for text in outputs_in(file.content()):
-        if _WORTH_READING.search(text.lower()) or "fold" in text.lower():
+        if _is_worth_reading(text) or "fold" in text.lower():
             cells.append(parser.count)
             parser.add(text + "\n")
     return parser.result("", False), cells
