@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -11,21 +13,25 @@ from typing import TYPE_CHECKING
 from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles, likeness_of, model_of
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
+from tb_ensemble_plugin.compare.selection import Selected, selected_by, series_spelled, way_of_the_curves
+from tb_ensemble_plugin.compare.status import Done, Status, done_of, status_of
 from tb_ensemble_plugin.curves.curves import Curve
-from tb_ensemble_plugin.curves.experiment import Experiment
+from tb_ensemble_plugin.curves.experiment import Experiment, curves_of
 from tb_ensemble_plugin.curves.findings.spikes import Spike, spikes_of
 from tb_ensemble_plugin.curves.pipeline import find_experiments
 from tb_ensemble_plugin.curves.series import Series
-from tb_ensemble_plugin.curves.windows import widths_for
+from tb_ensemble_plugin.curves.windows import own_width, widths_for
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.logs.unread import kind_by_name, lines_for
 from tb_ensemble_plugin.names.hparams import set_aside
-from tb_ensemble_plugin.names.metrics import Goal, goal_of
+from tb_ensemble_plugin.names.metrics import Goal, goal_of, is_of_a_player, is_vague, may_be_a_score
 from tb_ensemble_plugin.names.tags import Split, parse_tag
 from tb_ensemble_plugin.payload.documents import from_newer_writers
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles, speaks_of_predictions
 from tb_ensemble_plugin.producers import all_producers
+from tb_ensemble_plugin.reading.statements import Statements
+from tb_ensemble_plugin.runs.liveness import live_until
 from tb_ensemble_plugin.runs.tables import with_tables_as_runs
 from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.settings_file import FILE_NAME, read_settings
@@ -39,7 +45,11 @@ if TYPE_CHECKING:
 
 
 class Analysis:
-    def __init__(self, snapshot: Snapshot, flags: Settings, cache: Cache, finder: FileFinder) -> None:
+    def __init__(
+        self, snapshot: Snapshot, flags: Settings, cache: Cache, finder: FileFinder, stale_at: Callable[[float], None]
+    ) -> None:
+        """`stale_at` is told when a run that is live will have been silent for too long."""
+        self._stale_at = stale_at
         self._as_read, self.cache, self.finder = snapshot, cache, finder
         root = snapshot.folders.get(".")
         file = root.files.get(FILE_NAME) if root else None
@@ -51,6 +61,7 @@ class Analysis:
             stored = replace(stored, steps_per_epoch=())
         self.settings = flags.over(stored)
         self._lock = threading.RLock()
+        self._goals: dict[str, tuple[Goal | None, bool]] = {}
         self._widths: dict[str, dict[str, int]] = {}
 
     @property
@@ -61,6 +72,9 @@ class Analysis:
     def _with_every_run(self) -> tuple[Snapshot, list[Problem]]:
         with self._lock:
             snapshot = with_tables_as_runs(self._as_read, self.settings, all_producers(), self.cache)
+            if live := live_until(snapshot.folders, time.time()):
+                snapshot = replace(snapshot, live=frozenset(live))
+                self._stale_at(min(live.values()))
             if not (saved := [one.saved for one in self._saved[0] if one.saved]):
                 return snapshot, []
             from tb_ensemble_plugin.predictions.jobs import with_jobs_as_runs
@@ -96,11 +110,68 @@ class Analysis:
             return self.cache.get((*key, width()), partial(experiment.curves, metric, width, finest))
         return curves
 
+    def ranking_curves(self, experiment: Experiment, metric: str) -> Mapping[Split, Curve]:
+        """The same, but windows are the run's own, so that its best does not depend on the runs beside it."""
+        series = experiment.by_metric.get(metric, ())
+        return self.cache.get(
+            ("ranking curves", experiment, metric), partial(curves_of, series, partial(own_width, series))
+        )
+
     def spikes(self, batches: Series) -> list[Spike]:
         return self.cache.get(("spikes", batches), partial(spikes_of, batches))
 
+    def statements(self, experiment: Experiment) -> Statements:
+        if not (saved := self.checkpoints_of(experiment)):
+            return experiment.statements
+        from tb_ensemble_plugin.analysis.saved import stated_in_checkpoints
+
+        return experiment.statements.over(stated_in_checkpoints(saved, experiment.producer, self.cache))
+
+    def selected(self, experiment: Experiment) -> Selected | None:
+        stated = self.statements(experiment)
+        if not (stated.selection or stated.best_scores or experiment.finals):
+            return None
+        return self.cache.get(("selected", experiment, stated), partial(selected_by, experiment, stated))
+
+    def status(self, experiment: Experiment) -> tuple[Status | None, Done | None]:
+        stated = self.statements(experiment)
+
+        def work_out() -> tuple[Status | None, Done | None]:
+            done = done_of(experiment, stated)
+            return status_of(experiment, stated, done), done
+
+        return self.cache.get(("status", experiment, stated), work_out)
+
     def goal_of(self, metric: str) -> Goal | None:
-        return self.goal_set_for(metric) or goal_of(metric)
+        return self.goal_and_certainty(metric)[0]
+
+    def goal_and_certainty(self, metric: str) -> tuple[Goal | None, bool]:
+        """By the user's setting, the runs' statements, the name, or else the curves. The last is only a guess."""
+        if metric not in self._goals:
+            known, named = self.goal_set_for(metric) or self.stated_goals.get(metric), goal_of(metric)
+            asks_the_curves = not known and (is_vague(metric) or (named is None and self._is_held_out(metric)))
+            moved = way_of_the_curves(metric, self.experiments.values()) if asks_the_curves else None
+            is_sure = bool(known or (named and moved in (None, named) and not is_of_a_player(metric)))
+            self._goals[metric] = known or moved or named, is_sure
+        return self._goals[metric]
+
+    def _is_held_out(self, metric: str) -> bool:
+        """A learning rate moves too, but is no score."""
+        return may_be_a_score(metric) and any(
+            one.split != "train" for e in self.experiments.values() for one in e.by_metric.get(metric, ())
+        )
+
+    @lazy
+    def stated_goals(self) -> Mapping[str, Goal]:
+        """By metric, where the runs agree."""
+        found: defaultdict[str, set[Goal]] = defaultdict(set)
+        for experiment in self.experiments.values():
+            if (selected := self.selected(experiment)) and selected.goal:
+                found[selected.metric].add(selected.goal)
+            for tag, goal in self.statements(experiment).goals:
+                if series := series_spelled(tag, experiment):
+                    found[series.metric].add(goal)
+        return {metric: goals.pop() for metric, goals in found.items() if len(goals) == 1}
 
     def goal_set_for(self, metric: str) -> Goal | None:
         """A goal may be set for the metric, or for a tag that spells it."""

@@ -36,6 +36,9 @@ class Analyst:
         self._snapshot: Snapshot | None = None
         self._analyses: dict[Settings, Analysis] = {}
 
+    def _stale_at(self, when: float) -> None:
+        self.reader.stale_at = min(self.reader.stale_at, when)
+
     def analyse(self, snapshot: Snapshot, settings: Settings) -> Analysis:
         with self._lock:
             is_full = settings not in self._analyses and len(self._analyses) == _SETTINGS_REMEMBERED
@@ -43,5 +46,5 @@ class Analyst:
                 self._snapshot, self._analyses = snapshot, {}
                 self._cache.sweep()
             if settings not in self._analyses:
-                self._analyses[settings] = Analysis(snapshot, settings, self._cache, self._finder)
+                self._analyses[settings] = Analysis(snapshot, settings, self._cache, self._finder, self._stale_at)
             return self._analyses[settings]

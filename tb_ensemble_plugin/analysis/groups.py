@@ -8,7 +8,7 @@ from typing import Literal
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
-from tb_ensemble_plugin.analysis.sweeps import Rows, varying_hparams
+from tb_ensemble_plugin.analysis.sweeps import Rows, varying_hparams, without_reruns
 from tb_ensemble_plugin.compare.groups import by_epoch, by_step, mean_and_std
 from tb_ensemble_plugin.compare.noise import difference_of
 from tb_ensemble_plugin.compare.repeats import fold_of, groups_by
@@ -94,7 +94,9 @@ def _members(board: Leaderboard, group_of: Mapping[str, str]) -> dict[str, Rows]
 
 
 def _group(analysis: Analysis, board: Leaderboard, name: str, rows: Rows) -> Group:
-    curves = [standing.curve for _, standing in rows if standing.curve]
+    ranked = [(one, standing.curve) for one, standing in rows if standing.curve]
+    # Windows are averaged at the width that the runs share.
+    curves = [analysis.curves(one, board.metric or "")[own.split] if own.width else own for one, own in ranked]
     steps = by_step(curves, lambda: max(analysis.window_width(one, board.metric or "") for one, _ in rows))
     return Group(
         name=name,
@@ -124,7 +126,7 @@ def _folded_row(analysis: Analysis, name: str, rows: Rows, varying: Sequence[str
         gap_std=gap[1],
         params=sizes.pop() if len(sizes) == 1 else None,
         failed=sum(standing.failed for _, standing in rows),
-        diverged=sum(standing.diverged for _, standing in rows),
+        diverged=sum(standing.diverged or analysis.status(one)[0] == "diverged" for one, standing in rows),
         hparams=Named({key: first[key] for key in shared}),
     )
 
@@ -133,7 +135,10 @@ def _noise(folded: Sequence[FoldedRow], members: Mapping[str, Rows]) -> Noise | 
     names = [row.group for row in sorted(folded, key=lambda row: row.n < 2) if row.n][:2]
     if len(names) < 2:
         return None
-    scores = [[(own.best, fold_of(one)) for one, own in members[name] if own.best is not None] for name in names]
+    scores = [
+        [(own.best, fold_of(one)) for one, own in without_reruns(members[name]) if own.best is not None]
+        for name in names
+    ]
     found = difference_of(*scores)
     difference, low, high = (None if x is None else finite(x) for x in (found.difference, found.low, found.high))
     return Noise(

@@ -26,7 +26,7 @@ from tb_ensemble_plugin.export.files import write_whole
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.names.metrics import Goal
-from tb_ensemble_plugin.settings import Globs, Settings, Splits, StepsPerEpoch
+from tb_ensemble_plugin.settings import Globs, Parts, Settings, Splits, StepsPerEpoch
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api.blend import BlendResult
@@ -189,17 +189,20 @@ def load(
     restarts: str | None = None,
     split: Splits = None,
     apart: Globs = None,
+    part_at: Parts = None,
+    hparam: Splits = None,
 ) -> Logdir:
     """Reads a folder, a single file or an fsspec URL.
 
     `steps_per_epoch` is a number for all runs, or a mapping from globs of run names to numbers. `loss_components` is
     for a DeepXDE loss.dat whose columns are ambiguous. `restarts="append"` puts a later attempt after the earlier one
     and not in its place. `split` maps globs of tags to their splits, and `apart` names folders that continue no other.
+    `part_at` gives the steps at which a new training begins, and `hparam` maps names to "setting" or "ignored".
     All of these beat the logdir's `tb-ensemble.toml`.
 
     Raises OSError if the path cannot be read at all; damaged files are in `problems`.
     """
-    logdir = Logdir(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart))
+    logdir = Logdir(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart, part_at, hparam))
     for problem in logdir.problems:
         if problem.path == os.fspath(path) and not logdir._analysis.snapshot.folders:
             missing = "://" not in problem.path and not os.path.exists(os.path.expanduser(path))

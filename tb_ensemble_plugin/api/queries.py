@@ -79,7 +79,8 @@ def compare(
     board = replace(board, rows=tuple(row for row in board.rows if not where or satisfies(row[0].hparams, where)))
     problems = [*_curve_problems(analysis, runs), *board.problems]
     if board.goal_is_guess:
-        guess = "the name does not say whether lower or higher is better; lower is assumed (see --goal)"
+        way = "lower" if board.goal == "min" else "higher"
+        guess = f"nothing states whether lower or higher is better; {way} is assumed (see --goal)"
         problems.append(Problem(board.metric or "", guess))
     for experiment, standing in board.rows:
         problems += experiment.hparams_problems

@@ -46,8 +46,15 @@ def subcommand(
         choices=("replace", "append"),
         help="what a later attempt does to the earlier one (default: replace)",
     )
-    add("--split", metavar="GLOB=SPLIT", action="append", help="train, validation or test, for such tags; repeatable")
+    add(
+        "--split",
+        metavar="[RUN::]GLOB=SPLIT",
+        action="append",
+        help="train, validation or test, for such tags; repeatable",
+    )
     add("--apart", metavar="GLOB", action="append", help="do not join such a folder to one that it seems to continue")
+    add("--part-at", metavar="[GLOB=]STEP[,STEP]", action="append", help="begin a new training there; repeatable")
+    add("--hparam", metavar="NAME=setting|ignored", action="append", help="whether it tells runs apart; repeatable")
     return parser
 
 
@@ -67,7 +74,8 @@ def open_logdir(options: argparse.Namespace) -> Logdir:
     from tb_ensemble_plugin.settings import Settings
 
     given = {
-        name: getattr(options, name) for name in ("steps_per_epoch", "loss_components", "restarts", "split", "apart")
+        name: getattr(options, name)
+        for name in ("steps_per_epoch", "loss_components", "restarts", "split", "apart", "part_at", "hparam")
     }
     try:
         Settings.of(**given)

@@ -60,6 +60,8 @@ class _Factor(NamedTuple):
     """For each run, the number of its value. Numbers are coded in their order."""
     numbers: int
     """How many of the values are numbers. They have the first codes."""
+    places: Floats
+    """Each of those numbers; its logarithm where they span orders of magnitude, as learning rates do."""
 
 
 def effects_of(trials: Sequence[Trial]) -> Effects:
@@ -113,7 +115,9 @@ def _factors(tables: Sequence[Hparams]) -> list[_Factor]:
     for name in varying(tables):
         values = [table.get(name, ...) for table in tables]
         numbers = sorted({value for value in values if isinstance(value, int | float)})
-        own = _Factor((name,), _coded([*numbers, *values])[len(numbers) :], len(numbers))
+        places = np.array(numbers, np.float64)
+        places = np.log(places) if numbers and 0 < 10 * places[0] < places[-1] else places
+        own = _Factor((name,), _coded([*numbers, *values])[len(numbers) :], len(numbers), places)
         twin = next((place for place, other in enumerate(factors) if _change_together(own, other)), None)
         if twin is None:
             factors.append(own)
@@ -142,10 +146,13 @@ def _noise(scores: Floats, groups: Ints) -> float | None:
 
 
 def _levels(factor: _Factor, codes: Ints, most: int) -> Floats:
-    """A column for each value, or for each range of a number that has many. Their mean is taken out."""
-    if factor.numbers > most:
-        codes = np.where(codes < factor.numbers, codes * most // factor.numbers, codes)
-    columns = (codes[:, None] == np.unique(codes)).astype(float)
+    """A column for each value. A number with many gets a curve of `most` straight pieces. Their mean is taken out."""
+    is_number = (codes < factor.numbers) & (factor.numbers > most + 1)
+    columns = (codes[:, None] == np.unique(codes[~is_number])).astype(float)
+    if is_number.any():
+        knots = np.quantile(factor.places, np.linspace(0, 1, most + 1))
+        at = factor.places.take(codes, mode="clip")
+        columns = np.column_stack([columns, *(is_number * np.interp(at, knots, hat) for hat in np.eye(len(knots)))])
     centred: Floats = columns - columns.mean(axis=0)
     return centred
 
@@ -166,9 +173,9 @@ def _fitted(factors: Sequence[_Factor], scores: Floats) -> tuple[list[Effect], i
     rows = np.arange(len(scores)) if is_grid else np.unique(configurations, return_index=True)[1]
     left = scores if is_grid else _means(scores, configurations)
     left = left - left.mean()
-    most = min(max(round(math.sqrt(len(rows))), 2), _MOST_RANGES)
+    most = min(max(round(math.sqrt(len(rows))) - 1, 2), _MOST_RANGES - 1)
     has_repeats = is_grid and len(rows) >= 2 * count
-    levels = [_levels(one, one.codes[rows], max(most, _MOST_RANGES * has_repeats)) for one in factors]
+    levels = [_levels(one, one.codes[rows], max(most, (_MOST_RANGES - 1) * has_repeats)) for one in factors]
     explainable = 1.0 if is_grid else 1 - (_noise(scores, configurations) or 0) * (1 - count / len(scores))
     scale = explainable / max(float(left @ left), 1e-300)
 
@@ -186,7 +193,8 @@ def _fitted(factors: Sequence[_Factor], scores: Floats) -> tuple[list[Effect], i
     while True:
         tests = {place: test for place, own in waiting.items() if (test := tested(own, residual, freedom))}
         best = min(tests, key=lambda place: tests[place][0], default=None)
-        if best is None or not (is_grid or tests[best][0] < _LEVEL):
+        # Taking out what is only chance would make the rest look calmer than it is, and so the next setting clearer.
+        if best is None or not (is_grid or tests[best][0] * len(factors) < _LEVEL):
             break
         _, explained, basis = tests[best]
         taken[best] = explained, basis.shape[1]

@@ -45,9 +45,25 @@ def by_step(curves: Sequence[Curve], width: Callable[[], int]) -> list[Spread]:
     if all(curve.epochs is not None and (curve.epochs[1:] > curve.epochs[:-1]).all() for curve in curves):
         return []
     steps, size = [curve.steps[curve.sound] for curve in curves], width()
-    return _spreads(
-        [(window_numbers(at, size), at, c.table.mean[c.sound]) for c, at in zip(curves, steps, strict=True)]
-    )
+    runs = [
+        (window_numbers(at, size), at, c.table.mean[c.sound]) for c, at in zip(curves, steps, strict=True) if len(at)
+    ]
+    if not runs:
+        return []
+    numbers, row = np.unique(np.concatenate([own for own, _, _ in runs]), return_inverse=True)
+    places = np.full(len(numbers), -np.inf)
+    np.maximum.at(places, row, np.concatenate([at for _, at, _ in runs]))
+    return _spreads([_filled(*run, numbers, places) for run in runs])
+
+
+def _filled(own: Ints, at: Floats, values: Floats, numbers: Ints, places: Floats) -> tuple[Ints, Floats, Floats]:
+    """Seeds may share no step, as where episodes end. Between its own rows, a run lies on a straight line."""
+    lacking = ~np.isin(numbers, own) & (places > at[0]) & (places < at[-1])
+    if not lacking.any() or (at[1:] < at[:-1]).any():
+        return own, at, values
+    more = (numbers[lacking], places[lacking], np.interp(places[lacking], at, values))
+    order = np.argsort(np.append(own, more[0]), kind="stable")
+    return np.append(own, more[0])[order], np.append(at, more[1])[order], np.append(values, more[2])[order]
 
 
 def _spreads(runs: Sequence[tuple[Ints, Ints | Floats, Floats]]) -> list[Spread]:

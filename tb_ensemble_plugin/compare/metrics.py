@@ -7,10 +7,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from tb_ensemble_plugin.compare.selection import way_of_the_curves
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.best import judged_split
 from tb_ensemble_plugin.errors import NotFound
-from tb_ensemble_plugin.names.metrics import REWARD, goal_of, is_about_the_job, is_total_loss, metric_rank
+from tb_ensemble_plugin.names.metrics import (
+    REWARD,
+    goal_of,
+    is_about_the_job,
+    is_total_loss,
+    may_be_a_score,
+    metric_rank,
+)
 from tb_ensemble_plugin.names.tags import SPLITS, Split, parse_tag
 
 _CUSTOMARY = ("^accuracy$", r"(^|[/_])map(_?50|$|_)", REWARD.pattern, r"(^|[/_])fid($|[/_\d])", "accuracy")
@@ -32,6 +40,10 @@ def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split
         for pair in {(curve.series[0].metric, curve.split) for curve in one.final_results.values()}
     )
     held_out = {pair: n for pair, n in scores.items() if pair[1] != "train"}
+    if not held_out and all(goal_of(metric) == "min" for metric, _ in scores):
+        # A held-out curve that clearly moves is a score, even if we do not know its name.
+        unnamed = (pair for pair in curves if pair[1] != "train" and may_be_a_score(pair[0]))
+        held_out = {pair: curves[pair] for pair in unnamed if way_of_the_curves(pair[0], experiments)}
     final_scores = {pair: n for pair, n in finals.items() if goal_of(pair[0])}
     candidates = held_out or scores or final_scores or curves or finals
     own = tuple(
@@ -84,6 +96,8 @@ def named_metric(wanted: str, experiments: Sequence[Experiment]) -> tuple[str, S
         or next((one for one in series if one.metric == name.metric), None)
         or next((one for one in series if parse_tag(one.tag).metric == name.metric), None)
     )
+    if found is None and is_total_loss(name.metric):  # `loss` will do for `average_loss` or `cost`.
+        found = min((one for one in series if is_total_loss(one.metric)), key=lambda one: one.metric, default=None)
     if found is None:
         metrics = {metric for experiment in experiments for metric in experiment.by_metric}
         listed = ", ".join(sorted(metrics, key=metric_rank)[:30]) or "none"

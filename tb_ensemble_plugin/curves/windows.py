@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tb_ensemble_plugin.curves.batches import plotted_values
 from tb_ensemble_plugin.curves.rank_series import RankSeries
+from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.table import Table, tabulate, with_last_partial
+from tb_ensemble_plugin.reading.losses import median_of, noise_of
 from tb_ensemble_plugin.reading.trace import Floats, Ints, changes_in, middle
 
 MOST_WINDOWS = 100
 _ROUND_WIDTHS = (1, 2, 4, 5)
 """Times a power of ten. None is over twice the one before, so the longest run gets 50 to 100 windows."""
-_FAR_SHORTER = 10
+_FAR_SHORTER = _FEWEST_WINDOWS = 10
+_LUCK = 0.01
+"""How much of its level a window's mean may owe to noise."""
+_POINTS_FOR_NOISE = 1000
 _EXACT_STEPS = 2**53
 
 
@@ -23,10 +28,26 @@ def widths_for(spans: Mapping[str, float]) -> dict[str, int]:
     widths, longest, width = {}, np.inf, 1
     for name, span in sorted(spans.items(), key=lambda item: -item[1]):
         if span * _FAR_SHORTER < longest:
-            candidates = (digit * 10**power for power in range(19) for digit in _ROUND_WIDTHS)
-            longest, width = span, next((each for each in candidates if span <= each * MOST_WINDOWS), 10**18)
+            longest, width = span, _round_width(span / MOST_WINDOWS)
         widths[name] = width
     return widths
+
+
+def _round_width(least: float) -> int:
+    candidates = (digit * 10**power for power in range(19) for digit in _ROUND_WIDTHS)
+    return next((each for each in candidates if least <= each), 10**18)
+
+
+def own_width(series: Sequence[Series]) -> int:
+    """The best of narrow windows is partly luck, so noisy points are ranked by wider ones, up to a tenth of all."""
+    lead = max(series, key=lambda one: (one.split == "train", len(one.lead.trace)))
+    values, least = plotted_values(lead.lead)[0], lead.span / MOST_WINDOWS
+    if len(values) > MOST_WINDOWS:
+        recent = values[-min(len(values) // 2, _POINTS_FOR_NOISE) :]
+        with np.errstate(all="ignore"):
+            points = np.square(noise_of(recent) / (_LUCK * abs(np.float64(median_of(recent)))))
+        least = max(least, min(points * lead.span / len(values), lead.span / _FEWEST_WINDOWS)) if points > 1 else least
+    return _round_width(least)
 
 
 def window_numbers(steps: Ints | Floats, width: int) -> Ints:

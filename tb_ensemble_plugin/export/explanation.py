@@ -14,6 +14,7 @@ _DRAWN = {
     "window": "by windows of steps",
     "final": "final result",
 }
+_OUTCOMES = {"agrees": "Agrees", "ruled_out": "Ruled out", "undecided": "Undecided"}
 _RESTARTS_LISTED = 5
 
 
@@ -24,6 +25,12 @@ def explanation_text(explained: Explanation) -> str:
         ("Written by", explained.producer),
         ("A step is", explained.step),
         ("Epochs", f"{epochs}{explained.evidence} [{explained.boundaries}]"),
+        *(
+            (_OUTCOMES[one.outcome], f"That {one.reads}. {one.why}")
+            for one in explained.readings
+            if one.outcome != "chosen"
+        ),
+        *(("It states", line) for line in explained.stated),
         *(("Read so", f"{reason.says} [{reason.rule}]") for reason in explained.reasons),
         *(("Restart", line) for line in _restarts(explained)),
     ]

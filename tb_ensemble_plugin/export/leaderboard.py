@@ -28,7 +28,7 @@ _FIRST_FIELDS = (
     "params",
     "at_least",
 )
-ROW_FIELDS = (*_FIRST_FIELDS, "group", "best_step", "basis", "checkpoint")
+ROW_FIELDS = (*_FIRST_FIELDS, "group", "best_step", "basis", "checkpoint", "status", "planned_epochs", "planned_steps")
 _FOLDED_FIELDS = tuple(name for name in FoldedRow.__annotations__ if name != "hparams")
 _MOST_HPARAMS_SHOWN, _LONGEST_VALUE = 8, 40
 _MOST_FINALS_SHOWN = 3
@@ -90,6 +90,9 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
     "last": lambda row: row.last,
     "gap": lambda row: row.gap,
     "epochs": lambda row: row.epochs,
+    "status": lambda row: (
+        row.status and row.status + f", {row.progress}" * bool(row.progress and row.status != "finished")
+    ),
     "time": lambda row: _duration(row.seconds),
     "members": lambda row: row.members,
     "parameters": lambda row: row.params and "at least " * row.at_least + number(row.params),
@@ -108,6 +111,9 @@ def row_columns(board: Comparison) -> dict[str, list[Any]]:
     rows = board.rows
     columns = {name: list(map(cell, rows)) for name, cell in _COLUMNS.items()}
     tags = sorted(_final_tags(rows), key=lambda tag: metric_rank(parse_tag(tag).metric))[:_MOST_FINALS_SHOWN]
+    tested = dict.fromkeys(tag for row in rows for tag in row.at_best if board.split != parse_tag(tag).split == "test")
+    tested_first = sorted(tested, key=lambda tag: metric_rank(parse_tag(tag).metric))[:_MOST_FINALS_SHOWN]
+    columns |= {f"{tag} at best": [row.at_best.get(tag) for row in rows] for tag in tested_first}
     columns |= {f"final {tag}": [row.final.get(tag) for row in rows] for tag in tags}
     columns |= _hparam_columns(board, rows, [*columns, "checkpoint"])
     columns["checkpoint"] = [row.checkpoint for row in rows]
@@ -117,9 +123,12 @@ def row_columns(board: Comparison) -> dict[str, list[Any]]:
 def leaderboard_table(board: Comparison) -> str:
     shown = row_columns(board)
     left = (0, len(shown) - 1) if "checkpoint" in shown else (0,)
-    parts = [f"{printable(heading_of(board))}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
+    heading = printable(heading_of(board)) + printable(f". It ranks because {board.why}.") * bool(board.why)
+    parts = [f"{heading}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
     hidden = len(board.varying) - _MOST_HPARAMS_SHOWN
     notes = board.notes + [f"{hidden:,} more hyperparameters vary; CSV and JSON have them all."] * (hidden > 0)
+    if names := list(board.set_aside)[:_MOST_HPARAMS_SHOWN]:
+        notes.append(f"Set aside as no settings: {', '.join(names)}. `--hparam {names[0]}=setting` counts one.")
     parts += ["\n".join(map(printable, notes))] * bool(notes)
     return "\n\n".join(parts + [folded_table(board)] * bool(board.groups) + findings(board))
 

@@ -101,6 +101,10 @@ class About:
     """The tag by which the best model is chosen, and the setting that says so."""
     planned_epochs: float | None = None
     planned_steps: int | None = None
+    progress: tuple[tuple[int, float], ...] = ()
+    """Steps that were reached, each with the epochs that were done by then."""
+    best: float | None = None
+    """The best model's score, where the log does not say by which tag."""
     ended: Literal["finished", "stopped"] | None = None
     is_rounded: bool = False
     notes: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import time
@@ -72,6 +73,8 @@ class Reader:
         self._logs: dict[str, EventLog] = {}
         self._reading: list[tuple[EventFile, int]] = []
         self._snapshot = Snapshot({})
+        self.stale_at = math.inf
+        """A time from which the same files mean something else, as when a run has been silent for too long."""
 
     def progress(self) -> tuple[int, int]:
         """Bytes read and bytes to read, in the refresh under way."""
@@ -222,7 +225,9 @@ class Reader:
             folders[name] = old if old is not None and same else Folder(name, tuple(logs), others)
         # Until all event files are read, a table that only repeats one would show as a run of its own.
         tables = () if unfinished else self._tables.found
-        if (folders, tuple(problems), tables, self._unread) != (
+        if is_stale := time.time() >= self.stale_at:
+            self.stale_at = math.inf
+        if is_stale or (folders, tuple(problems), tables, self._unread) != (
             before.folders,
             before.problems,
             before.tables,

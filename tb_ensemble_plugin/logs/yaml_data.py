@@ -10,6 +10,7 @@ import base64
 import contextlib
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,6 +30,7 @@ _PYTHON = "tag:yaml.org,2002:python/"
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,30})(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
 _NUMPY_FORMATS = {"f4": "<f", "f8": "<d", "i4": "<i", "i8": "<q", "b1": "?"}
+_STORAGE_ADDRESS = re.compile(rb"X.\x00\x00\x00\d{6,20}", re.DOTALL)
 _JUST_A_MAPPING = re.compile(r"Namespace|Dict|dict|Munch|Box$|CfgNode")
 
 
@@ -106,6 +108,9 @@ def _sequence(items: list[Any], kind: str) -> Any:
     if kind == "scalar":  # A NumPy number, as `np.logspace` gives them, is its type and its bytes.
         with contextlib.suppress(LookupError, TypeError, ValueError, struct.error):
             return struct.unpack(_NUMPY_FORMATS[items[0]["args"][0]], base64.b64decode(items[1]))[0]
+    if kind == "_load_from_bytes":  # A tensor's numbers. Before them stands the address that they had in memory.
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            return f"{zlib.crc32(_STORAGE_ADDRESS.sub(b'', base64.b64decode(items[0]))):08x}"
     if kind.endswith("Path"):
         return "/".join(map(str, items)).replace("//", "/")
     return f"{kind}({', '.join(map(str, items))})" if kind else items

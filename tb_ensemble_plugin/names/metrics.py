@@ -29,6 +29,9 @@ _FOR_A_TASK = re.compile(r"^(binary|multiclass|multilabel|retrieval)(?=.)")
 _A_PLAYERS_LOSS = re.compile(r"[a-z]loss|(loss|err)[dg]")
 _NEGATED_WHEN_HIGH = frozenset({"likelihood", "loglikelihood", "loglik", "elbo", "reward"})
 _ABOUT_THE_JOB = re.compile(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
+_NO_SCORE = re.compile(
+    r"(^|[/_])(time|runtime|seconds?|steps?|epochs?|learning_rate|norm|std|scale|length|len|size|count|num)($|[/_])"
+)
 _LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
 _WHOLE_WORDS = frozenset(
     {"total", "all", "sum", "overall", "combined", "mean", "avg", "average", "metrics", "data", "on", "set"}
@@ -69,6 +72,11 @@ def _known_in(metric: str) -> list[str]:
         found += [entry] if entry else []
         del words[:count]
     return found
+
+
+def may_be_a_score(metric: str) -> bool:
+    """For a name that the table lacks."""
+    return not _NO_SCORE.search(metric)
 
 
 def is_vague(metric: str) -> bool:

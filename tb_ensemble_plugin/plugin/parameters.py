@@ -79,4 +79,4 @@ class Parameters:
         """The request's settings on top of those that TensorBoard was started with."""
         given = (self.each("steps_per_epoch"), self.text("loss_components"), self.text("restarts"))
         with as_bad_request():
-            return Settings.of(*given, self.each("split"), self.each("apart")).over(flags)
+            return Settings.of(*given, *map(self.each, ("split", "apart", "part_at", "hparam"))).over(flags)

@@ -14,25 +14,29 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tb_ensemble_plugin.logs.model import Points
+from tb_ensemble_plugin.logs.pickles import items_of
 from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.model import Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
+from tb_ensemble_plugin.names.statements import WAYS
 from tb_ensemble_plugin.names.tags import SPLITS, Split, TagName, parse_tag
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.proposals.scalar import scalar_evidence
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.rows import EpochRows
+from tb_ensemble_plugin.reading.statements import Selection, Statements
 from tb_ensemble_plugin.reading.timeline import Habits, Timeline
 from tb_ensemble_plugin.reading.trace import Tag
 from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.producer import Caveat, Clues, Producer, TableRuns
+from tb_ensemble_plugin.runs.producer import Caveat, Clues, Position, Producer, TableRuns
 from tb_ensemble_plugin.runs.tags import BY_DEFAULT
 from tb_ensemble_plugin.settings import Settings
 
 _IN_ITS_ROW = Reason("lightning_row", "Lightning logged it in the rows of this split.")
 _SINGLE_BATCHES = Reason("lightning_samples", "Lightning logged it every few batches, and not at the epochs' ends.")
 _LOADER = re.compile(r"(.+)/dataloader_idx_\d+")
+_WATCHES = re.compile(r"(?P<callback>\w+)\{'monitor': '(?P<tag>[^']+)', 'mode': '(?P<mode>min|max)'")
 _PAST_THE_ROWS = ("lr-", "DeviceStats")
 _DEFAULT_INTERVAL = 50
 _ROWS_CHECKED = 64
@@ -67,6 +71,20 @@ class Lightning(Producer):
             tags = {name: part.numbers[name] for name in names}
             logs.append(as_log(file.file, part, steps_in(part, "step"), tags, written_by=self.name))
         return {"": tuple(logs)}
+
+    def stated_in_checkpoint(self, saved: Mapping[str, Any]) -> Statements:
+        """Each callback's state is kept under its name and arguments: `ModelCheckpoint{'monitor': 'val_acc', ...}`."""
+        callbacks = items_of(saved.get("callbacks"))
+        watching = [found for key in callbacks if (found := _WATCHES.match(key))]
+        goals = tuple((found["tag"], WAYS[found["mode"]]) for found in watching)
+        choosing = [found for found in watching if found["callback"].endswith("Checkpoint")]
+        selection = Selection(choosing[0]["tag"], WAYS[choosing[0]["mode"]], "ModelCheckpoint") if choosing else None
+        stopped_early = any(items_of(state).get("stopped_epoch") for state in callbacks.values())
+        return Statements(selection, goals=goals, ended="finished" if stopped_early else None)
+
+    def position_in_checkpoint(self, saved: Mapping[str, Any]) -> Position:
+        step = saved.get("global_step")
+        return Position(step=step if isinstance(step, int) else None)
 
     def is_placeholder(self, tag: str, points: Points) -> bool:
         return tag == "hp_metric" and bool((points.values == -1).all())

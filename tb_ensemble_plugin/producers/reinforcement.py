@@ -14,6 +14,7 @@ from tb_ensemble_plugin.runs.producer import Clues, Producer
 class Reinforcement(Producer):
     name: ClassVar[str] = "a loop for reinforcement learning"
     is_guess: ClassVar[bool] = True
+    losses_may_rise = True
     own_metrics: ClassVar[tuple[str, ...]] = (REWARD.pattern,)
 
     def wrote(self, clues: Clues) -> bool:

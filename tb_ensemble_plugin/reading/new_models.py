@@ -25,9 +25,9 @@ INDEX_BEGINS_AGAIN = Rule(
 LOSS_BEGINS_AGAIN = Rule(
     "loss_begins_again",
     "The step runs on, but more than once, or halfway, an epoch begins with the loss of an untrained model.",
-    """loss 0-9 =3..2  val_loss 9  loss 10-19 =2..1  val_loss 19
-       loss 20-29 =3..2  val_loss 29  loss 30-39 =2..1  val_loss 39
-       loss 40-49 =3..2  val_loss 49  loss 50-59 =2..1  val_loss 59""",
+    """loss 0-9 =3..1.5  val_loss 9  loss 10-19 =1.5..1  val_loss 19
+       loss 20-29 =3..1.5  val_loss 29  loss 30-39 =1.5..1  val_loss 39
+       loss 40-49 =3..1.5  val_loss 49  loss 50-59 =1.5..1  val_loss 59""",
 )
 
 _JUMP = 0.5

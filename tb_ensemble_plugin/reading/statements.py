@@ -10,16 +10,15 @@ from tb_ensemble_plugin.names.metrics import Goal
 
 @dataclass(frozen=True)
 class Selection:
-    """The metric by which the trainer chooses its best model."""
+    """The metric by which the run chooses its best model."""
 
     tag: str
     """As the statement spells it."""
     goal: Goal | None
     stated_by: str
     """Where a user would look it up, such as `metric_for_best_model`."""
-    best: float | None = None
-    checkpoint: str | None = None
-    """The name of the file or folder that holds the weights with that best score."""
+    terms: tuple[tuple[str, float], ...] = ()
+    """Tags with their weights, where the best model is that of their sum, and `tag` only stands for it."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,8 @@ class Statements:
     """None, or empty, where nothing says."""
 
     selection: Selection | None = None
+    best_scores: tuple[tuple[str, float], ...] = ()
+    """What the run calls its best, each with where it says so. The curve with that peak is the one it selects by."""
     goals: tuple[tuple[str, Goal], ...] = ()
     """Which way is better, by tag."""
     planned_epochs: float | None = None
@@ -39,7 +40,7 @@ class Statements:
     progress: tuple[tuple[int, float], ...] = ()
     """Steps that the training reached, each with the epochs that were done by then."""
     ended: Literal["finished", "stopped"] | None = None
-    """`stopped` is for a crash or a kill. An early stop that the trainer chose is `finished`."""
+    """`stopped` is for a crash or a kill. An early stop that the run chose is `finished`."""
 
     def over(self, weaker: Statements) -> Statements:
         """These statements, and the weaker ones where these are silent."""

@@ -16,7 +16,7 @@ from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.resumes import Restart
 from tb_ensemble_plugin.reading.timeline import FileSpan, Habits, Timeline
-from tb_ensemble_plugin.reading.trace import Floats, Tag, Trace, concatenated
+from tb_ensemble_plugin.reading.trace import Floats, Tag, Trace, Values, concatenated
 from tb_ensemble_plugin.reasons import Reason
 
 Kind = Literal["per_batch", "running_mean", "per_epoch"]
@@ -138,6 +138,13 @@ class Training:
         stage = self.stage(tag)
         epoch = stage.reading.open_epoch
         return None if epoch is None or stage.until is not None else epoch + stage.shift
+
+    def logged_beside(self, tag: Tag, other: Trace) -> Values | None:
+        """The tag's values, if it has just the other trace's steps."""
+        if len(self.stages) > 1 or self.stages[0].timeline.counts[tag] != len(other):
+            return None
+        trace = self.stages[0].timeline.trace(tag)
+        return None if np.count_nonzero(trace.steps != other.steps) else trace.values
 
     def left_out(self, tag: Tag) -> int:
         return sum(stage.count(tag) for stage in self.stages) - len(self.trace(tag))

@@ -155,6 +155,9 @@ def _is_validation_by_itself(folder: Folder) -> bool:
         return True
     found = _ENDS_IN_VALIDATION.search(folder.name)
     is_plain = found is not None and (found["alone"] is not None or _TIME_OF_DAY.search(folder.name) is not None)
+    is_plain |= [word.lower() for word in _SPLIT_IN_NAME.findall(folder.name)] == [
+        "validation"
+    ] and "/validation/" in f"/{folder.name}".lower()
     return is_plain and not any(map(_SPLIT_IN_NAME.search, folder.tags))
 
 

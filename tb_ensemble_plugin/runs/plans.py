@@ -42,7 +42,7 @@ class Plan:
     joined: tuple[str, ...] = ()
     joined_by: Reason | None = None
     launches: tuple[tuple[str, tuple[str, bool]], ...] = ()
-    """Where a folder has several files: those of them in `processes.launches`."""
+    """What `processes.launches` says of its files, if any folder of the logdir has several."""
     checkpoints: tuple[str, ...] = ()
     """The names of the files beside its logs and in `checkpoints/`."""
     is_live: bool = False
@@ -75,14 +75,15 @@ def plans_for(snapshot: Snapshot, settings: Settings, producers: Sequence[Produc
     }
     settings_files = partial(_settings_files, snapshot, [producer for producer in producers if producer.settings_names])
     groups, joins = with_resumes_joined(apart, parents, settings, producer_of, settings_files)
-    launched = functools.cache(lambda: launches(snapshot.folders.values()))
+    has_reruns = any(len(folder.logs) > 1 for folder in snapshot.folders.values())
+    launched = launches(snapshot.folders.values()) if has_reruns else {}
     plans = []
     for name, roles in groups.items():
         parent, folders = parents.get(name), [role.folder for role in roles]
         # After a resume in a new folder, the latest settings are in force.
         homes = [*folders[:: -1 if name in joins else 1], *filter(None, [snapshot.folders.get(name)])]
         stores = [*homes, *filter(None, [snapshot.folders.get(f"{name}/checkpoints".removeprefix("./"))])]
-        several = [log.file.name for folder in folders if len(folder.logs) > 1 for log in folder.logs]
+        logs = [log.file.name for folder in folders for log in folder.logs] if launched else ()
         joined, joined_by = joins.get(name, ((), None))
         plan = Plan(
             name,
@@ -94,7 +95,7 @@ def plans_for(snapshot: Snapshot, settings: Settings, producers: Sequence[Produc
             settings_files(homes),
             joined,
             joined_by,
-            tuple([(file, launched()[file]) for file in several if file in launched()]),
+            tuple([(file, launched[file]) for file in logs if file in launched]),
             tuple([file for store in stores for file in store.files]),
             bool(snapshot.live) and not snapshot.live.isdisjoint(folder.name for folder in folders),
         )

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Points
+from tb_ensemble_plugin.logs.pickles import Thing, items_of
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.hparams import Hparams
 from tb_ensemble_plugin.names.tags import Split, TagName, parse_tag
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading
+from tb_ensemble_plugin.reading.stated_in_hparams import stated_in
 from tb_ensemble_plugin.reading.statements import Statements
 from tb_ensemble_plugin.reading.timeline import Habits, Timeline
 from tb_ensemble_plugin.reading.trace import Tag
 from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.settings import Settings
+
+_ARGUMENTS = ("args", "config", "cfg", "opt", "hparams", "hyper_parameters", "train_args")
 
 TableRuns = Mapping[str, tuple[EventLog, ...]]
 """Each run's logs, oldest first, by what its name adds to the table's. That is nothing if the table holds one run."""
@@ -83,6 +87,19 @@ class Caveat(NamedTuple):
     """Whether the points are a few single batches out of many."""
 
 
+class Position(NamedTuple):
+    """Where in its training a checkpoint was saved, as far as its contents say."""
+
+    step: int | None = None
+    epoch: int | None = None
+    scores: Mapping[str, float] = {}
+
+
+def attributes_of(value: Any) -> Mapping[str, Any]:
+    """The entries of a pickled dict, or the attributes of a pickled object such as argparse's."""
+    return items_of(value) or (items_of(value.state) if isinstance(value, Thing) else {})
+
+
 class Producer:
     """A framework overrides what it does in its own way. This class itself stands for a hand-written loop."""
 
@@ -111,6 +128,21 @@ class Producer:
     def statements(self, folders: Sequence[Folder], hparams: Hparams) -> Statements:
         """What it wrote down of a training in these folders. It beats what the hyperparameters' names suggest."""
         return Statements()
+
+    def stated_in_checkpoint(self, saved: Mapping[str, Any]) -> Statements:
+        """The same, from the dict that was given to `torch.save`. A loop may put its arguments and best score there."""
+        arguments = next((own for key in _ARGUMENTS if (own := attributes_of(saved.get(key)))), {})
+        plain = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
+        bests = ((name, value) for name, value in saved.items() if "best" in name.lower() and isinstance(value, float))
+        return replace(stated_in(plain), best_scores=tuple(bests))
+
+    def position_in_checkpoint(self, saved: Mapping[str, Any]) -> Position:
+        """Which evaluation its weights are of."""
+        scores = {
+            name: value for name, value in saved.items() if isinstance(value, float) and "best" not in name.lower()
+        }
+        epoch = saved.get("epoch")
+        return Position(epoch=epoch if isinstance(epoch, int) and epoch >= 0 else None, scores=scores)
 
     # Tables. Every producer is asked whether it wrote one, and the first that did is asked the rest.
 
@@ -182,6 +214,9 @@ class Producer:
         return None
 
     # Values.
+
+    losses_may_rise: ClassVar[bool] = False
+    """Whether they do in a good training, as an agent's do when its rewards grow."""
 
     def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason] | None:
         return None

@@ -19,6 +19,8 @@ def stated_in_logs(folders: Sequence[Folder]) -> Statements:
     tag, stated_by = about.selects_by or ("", "")
     return Statements(
         selection=Selection(tag, about.goals.get(tag), stated_by) if tag else None,
+        best_scores=() if about.best is None else (("best_metric", about.best),),
+        progress=about.progress,
         goals=tuple(about.goals.items()),
         planned_epochs=about.planned_epochs,
         planned_steps=about.planned_steps,

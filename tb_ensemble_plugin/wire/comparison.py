@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.groups import grouped
-from tb_ensemble_plugin.analysis.ranking import Leaderboard
-from tb_ensemble_plugin.analysis.sweeps import Rows, sweeps_in, varying_hparams
+from tb_ensemble_plugin.analysis.ranking import Leaderboard, best_checkpoint, scores_at_best
+from tb_ensemble_plugin.analysis.sweeps import Rows, note_on_reruns, sweeps_in, varying_hparams, varying_set_aside
 from tb_ensemble_plugin.compare.standings import Standing, finite
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
@@ -16,15 +16,12 @@ from tb_ensemble_plugin.wire.types import comparison as wire
 
 
 def ranking_json(board: Leaderboard) -> wire.Ranking:
-    return wire.Ranking(metric=board.metric, split=board.split, goal=board.goal, goal_is_guess=board.goal_is_guess)
+    return wire.Ranking(
+        metric=board.metric, split=board.split, goal=board.goal, goal_is_guess=board.goal_is_guess, why=board.why
+    )
 
 
 def standing_json(analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing) -> wire.Standing:
-    checkpoint = None
-    if standing.curve and standing.row is not None and (saved := analysis.checkpoints_of(experiment)):
-        from tb_ensemble_plugin.compare.checkpoints import checkpoint_at
-
-        checkpoint = checkpoint_at(standing.row, standing.curve, experiment, saved, board.is_default)
     return wire.Standing(
         experiment=experiment.name,
         best=standing.best,
@@ -34,7 +31,7 @@ def standing_json(analysis: Analysis, board: Leaderboard, experiment: Experiment
         basis=standing.curve.basis if standing.curve else None,
         last=standing.last,
         gap=standing.gap,
-        checkpoint=checkpoint,
+        checkpoint=best_checkpoint(analysis, board, experiment, standing),
     )
 
 
@@ -49,13 +46,14 @@ def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] =
     notes = [f"{one.name}: {'; '.join(own)}" for one, _ in board.rows if (own := notes_on(one))]
     curves = (standing.curve for _, standing in board.rows if standing.curve)
     notes += dict.fromkeys(caveat.says for curve in curves if (caveat := curve.series[0].caveat))
-    notes += filter(None, [board.caution])
+    notes += filter(None, [board.caution, note_on_reruns(board.rows) if noise else None])
     return wire.Comparison(
         **ranking_json(board),
         rows=rows,
         groups=groups,
         folded=folded,
         varying=varying_hparams(analysis, board.rows),
+        set_aside=Named(varying_set_aside(analysis, board.rows)),
         noise=noise,
         sweeps=sweeps_json(analysis, board.rows),
         notes=notes,
@@ -66,6 +64,7 @@ def _row(
     analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing, group: str | None
 ) -> wire.Row:
     model = analysis.model_of_experiment.get(experiment.name)
+    stated, (status, done) = analysis.statements(experiment), analysis.status(experiment)
     return wire.Row(
         **standing_json(analysis, board, experiment, standing),
         epochs=experiment.epochs,
@@ -76,6 +75,11 @@ def _row(
         leaves=model.leaves if model else None,
         at_least=bool(model and model.at_least),
         group=group,
+        status=status,
+        progress=None if done is None else str(done),
+        planned_epochs=stated.planned_epochs,
+        planned_steps=stated.planned_steps,
+        at_best=Named(scores_at_best(analysis, experiment, standing)),
         hparams=Named(experiment.hparams),
         final=Named(finals_json(experiment)),
     )

@@ -95,7 +95,7 @@ def _draw(analysis: Analysis, experiment: Experiment, metric: str, view: View, w
             for tag, curve in experiment.final_results.items()
             if curve.series[0].metric == metric
         ],
-        findings={"min": _findings(ranked, "min"), "max": _findings(ranked, "max")},
+        findings={goal: _findings(analysis.ranking_curves(experiment, metric), goal) for goal in ("min", "max")},
         first_nonfinite=(
             None
             if broken is None

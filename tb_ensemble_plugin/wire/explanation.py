@@ -10,6 +10,9 @@ from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.best import OVERFITS, overfit_row
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.names.metrics import metric_rank
+from tb_ensemble_plugin.reading.checks import DOUBT, SUPPORT, VETO
+from tb_ensemble_plugin.reading.choice import are_alike
+from tb_ensemble_plugin.reading.reading import SOURCES
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.wire.types import explanation as wire
 
@@ -27,6 +30,8 @@ def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
         epochs=experiment.epochs,
         boundaries=lead.boundaries,
         evidence=lead.evidence,
+        readings=list(_readings(lead)),
+        stated=list(_stated(analysis, experiment)),
         reasons=[_json(reason) for reason in (*_sources_of(experiment), *experiment.reasons)],
         restarts=[
             wire.ExplainedRestart(**_json(one.reason), step=one.step, replaced=one.replaced, lost_after=one.lost_after)
@@ -40,6 +45,41 @@ def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
 def _sources_of(experiment: Experiment) -> list[Reason]:
     notes = (note for folder in experiment.folders for log in folder.logs for note in log.about.notes)
     return [Reason("source", note) for note in dict.fromkeys(notes)]
+
+
+def _readings(series: Series) -> Iterator[wire.ExplainedReading]:
+    """Each that was proposed, with what became of it. That any step might be an epoch is not worth a line."""
+    stage = series.lead.training.stage(series.lead.tag)
+    taken = stage.reading
+    for one in stage.candidates if len(stage.candidates) > 1 else ():
+        reading, against = one.reading, one.said(DOUBT, VETO)
+        if reading.clock is None or (
+            reading.source == "plain_step" and taken.source != reading.source and taken.clock and not against
+        ):
+            continue
+        outcome: wire.Outcome
+        if taken.clock and are_alike(stage.facts, taken, reading):
+            outcome, why = "chosen" if taken.source == reading.source else "agrees", one.said(SUPPORT)
+        elif one.said(VETO) or one.cost > stage.candidates[0].cost or taken.clock:
+            outcome, why = (
+                "ruled_out",
+                against or ["Your setting beats it." if taken.source == "setting" else "Other evidence is stronger."],
+            )
+        else:
+            outcome, why = "undecided", against or ["Nothing shows it."]
+        yield wire.ExplainedReading(reads=SOURCES[reading.source].reads, outcome=outcome, why=" ".join(why))
+
+
+def _stated(analysis: Analysis, experiment: Experiment) -> Iterator[str]:
+    stated, selected = analysis.statements(experiment), analysis.selected(experiment)
+    if selected:
+        way = {"min": "lowest ", "max": "highest ", None: ""}[selected.goal]
+        yield f"The best model is that of the {way}{selected.split} {selected.metric} ({selected.stated_by})."
+    lengths = ((stated.planned_epochs, "epochs"), (stated.planned_steps, "steps"))
+    if planned := [f"{length:,.10g} {unit}" for length, unit in lengths if length]:
+        yield f"It was to run for {', or '.join(planned)}."
+    if stated.ended:
+        yield "It ran to its end." if stated.ended == "finished" else "It did not end by itself."
 
 
 def _json(reason: Reason) -> wire.Reason:

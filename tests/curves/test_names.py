@@ -1,8 +1,11 @@
 import pytest
+from sklearn.metrics import get_scorer_names
 
+import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import parse_tag
 from tests.curves.answers import analysis_of
+from tests.curves.notation import write
 from tests.events import Clock, Log, train
 
 
@@ -40,6 +43,11 @@ from tests.events import Clock, Log, train
         ("epoch_val_loss", "loss", "validation"),
         ("train/val_loss", "loss", "validation"),
         ("train/valid_tokens", "valid_tokens", "train"),
+        ("Vaild_score", "score", "validation"),
+        ("validaton/loss", "loss", "validation"),
+        ("trailing_loss", "trailing_loss", None),
+        ("Loss&Acc/valid_accuracy", "accuracy", "validation"),
+        ("Average Loss of the epoch", "average_loss", None),
         ("interval", "interval", None),
         ("value_loss", "value_loss", None),
         ("device/memory", "device/memory", None),
@@ -79,6 +87,9 @@ def test_a_tag_gives_its_metric_and_split(tag, metric, split):
         ("bleu4", "max"),
         ("top_1", "max"),
         ("top_1_error", "min"),
+        *((name, "max") for name in ("neg_mean_squared_error", "neg_log_loss", "neg_brier_score", "c_index", "elbo")),
+        *((name, "max") for name in ("mean_io_u", "multiclassf1score", "negative_predictive_value", "neg_recall")),
+        *((name, "min") for name in ("brier_score", "false_positives", "davies_bouldin_score", "neg_loss")),
     ],
 )
 def test_the_name_says_which_way_is_better(metric, goal):
@@ -111,6 +122,26 @@ def test_folders_that_belong_together_are_one_experiment(tmp_path, runs, experim
     for run in runs:
         Log(tmp_path / run, clock).scalar("loss", 1, 0)
     assert list(analysis_of(tmp_path).experiments) == experiments
+
+
+@pytest.mark.parametrize(
+    ("tags", "meanings"),
+    [
+        ("loss+v_loss", {("loss", "train"), ("loss", "validation")}),
+        ("tr_loss+te_loss", {("loss", "train"), ("loss", "test")}),
+        ("loss+v_loss+pi_loss", {("loss", "train"), ("v_loss", "train"), ("pi_loss", "train")}),
+        ("loss+v_loss+u_loss", {("loss", "train"), ("v_loss", "train"), ("u_loss", "train")}),
+        ("train/:loss+test/:loss_1+test/:accuracy_1", {("loss", "train"), ("loss", "test"), ("accuracy", "test")}),
+        ("loss_1+loss_2+acc_5", {("loss_1", "train"), ("loss_2", "train"), ("accuracy_5", "train")}),
+        ("train_loss+val_loss+f1", {("loss", "train"), ("loss", "validation"), ("f1", "validation")}),
+    ],
+)
+def test_the_other_tags_show_what_one_means(tmp_path, tags, meanings):
+    assert {(one.metric, one.split) for one in tbe.load(write(tmp_path, f"{tags} 0-3")).epochs()} == meanings
+
+
+def test_every_scorer_of_scikit_learn_is_higher_when_better():
+    assert [name for name in get_scorer_names() if goal_of(parse_tag(name).metric) != "max"] == []
 
 
 def test_a_whole_training_in_a_folder_called_test_keeps_its_own_splits(tmp_path):

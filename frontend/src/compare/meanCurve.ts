@@ -21,18 +21,29 @@ export const goByEpoch = (curves: Rows[]) =>
 export function meanCurve(curves: Rows[], byEpoch: boolean): MeanPoint[] {
   const width = Math.max(...curves.map((curve) => curve.width));
   const bins = new Map<number, { at: number; values: number[] }>();
-  for (const curve of curves) {
-    const own = new Map<number, [at: number, value: number]>();
-    (byEpoch ? (curve.epoch ?? []) : curve.step).forEach((at, row) => {
+  const runs = curves.map((curve) =>
+    (byEpoch ? (curve.epoch ?? []) : curve.step).flatMap((at, row) => {
       const value = curve.partial.includes(row) || curve.nonfinite?.[row] ? null : curve.value[row];
-      if (value != null) own.set(byEpoch ? at : Math.ceil(at / width), [at, value]);
-    });
-    for (const [number, [at, value]] of own) {
-      const bin = bins.get(number) ?? { at, values: [] };
-      bin.values.push(value);
-      bins.set(number, { ...bin, at: Math.max(bin.at, at) });
-    }
+      return value == null ? [] : [{ number: byEpoch ? at : Math.ceil(at / width), at, value }];
+    }),
+  );
+  const lasts = runs.map((rows) => new Map(rows.map((row) => [row.number, row])));
+  for (const [number, { at, value }] of lasts.flatMap((own) => [...own])) {
+    const bin = bins.get(number) ?? { at, values: [] };
+    bin.values.push(value);
+    bins.set(number, { ...bin, at: Math.max(bin.at, at) });
   }
+  // Seeds may share no step, as where episodes end. Between two of its own rows, a run lies on the line through them.
+  const inOrder = byEpoch ? [] : [...bins].sort((a, b) => a[1].at - b[1].at);
+  runs.forEach((rows, run) => {
+    let next = 0;
+    for (const [number, bin] of inOrder) {
+      while ((rows[next]?.at ?? Infinity) < bin.at) next++;
+      const [before, after] = [rows[next - 1], rows[next]];
+      if (!before || !after || lasts[run]?.has(number)) continue;
+      bin.values.push(before.value + ((after.value - before.value) * (bin.at - before.at)) / (after.at - before.at));
+    }
+  });
   return [...bins.values()]
     .map(({ at, values }) => ({ at, ...(summarize(values) as Summary) }))
     .sort((a, b) => a.at - b.at);

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from tb_ensemble_plugin.analysis.groups import FoldedRow, Group, Noise
 from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.types.common import Basis, Goal, Setting, Split
@@ -34,6 +36,13 @@ class Row(Standing):
     leaves: int | None
     at_least: bool
     group: str | None
+    status: Literal["running", "finished", "stopped", "diverged"] | None
+    progress: str | None
+    """Against the plan, such as `41 of 64 steps`."""
+    planned_epochs: float | None
+    planned_steps: int | None
+    at_best: Named[float]
+    """By tag, each held-out score that was logged at the best evaluation."""
     hparams: Named[Setting]
     final: Named[float | None]
     """By tag, what was logged after training."""
@@ -65,6 +74,8 @@ class Ranking(Record):
     split: Split
     goal: Goal
     goal_is_guess: bool
+    why: str | None
+    """Why this metric ranks, unless it was asked for. It follows the word "because"."""
 
 
 class Comparison(Ranking):
@@ -73,6 +84,8 @@ class Comparison(Ranking):
     folded: list[FoldedRow]
     varying: list[str]
     """The hyperparameters that tell the rows apart."""
+    set_aside: Named[str]
+    """Those that differ too, but neither part repeats nor explain a score, each with why."""
     noise: Noise | None
     """Of the best two groups; those with repeats come first."""
     sweeps: list[Sweep]

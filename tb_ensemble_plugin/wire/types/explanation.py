@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal, TypeAlias
+
 from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.common import Basis, Boundaries, Goal, Kind, Split
 
@@ -30,6 +32,16 @@ class ExplainedRestart(Reason):
     """The last step that was written before it, if others are missing between."""
 
 
+Outcome: TypeAlias = Literal["chosen", "agrees", "ruled_out", "undecided"]
+
+
+class ExplainedReading(Record):
+    reads: str
+    """How the logs would be read, such as `each validation ends an epoch`."""
+    outcome: Outcome
+    why: str
+
+
 class Explanation(Record):
     experiment: str
     runs: list[str]
@@ -39,6 +51,10 @@ class Explanation(Record):
     epochs: int | None
     boundaries: Boundaries
     evidence: str
+    readings: list[ExplainedReading]
+    """The readings of its epochs that were proposed, the likeliest first."""
+    stated: list[str]
+    """What its folder states."""
     reasons: list[Reason]
     """Why it is one training, and the rules that apply to all of it."""
     restarts: list[ExplainedRestart]

@@ -81,6 +81,13 @@ export interface Row extends Standing {
   leaves: number | null;
   at_least: boolean;
   group: string | null;
+  status: "running" | "finished" | "stopped" | "diverged" | null;
+  /** Against the plan, such as `41 of 64 steps`. */
+  progress: string | null;
+  planned_epochs: number | null;
+  planned_steps: number | null;
+  /** By tag, each held-out score that was logged at the best evaluation. */
+  at_best: Record<string, number>;
   hparams: Record<string, Setting>;
   /** By tag, what was logged after training. */
   final: Record<string, number | null>;
@@ -111,6 +118,8 @@ export interface Ranking {
   split: Split;
   goal: Goal;
   goal_is_guess: boolean;
+  /** Why this metric ranks, unless it was asked for. It follows the word "because". */
+  why: string | null;
 }
 
 export interface Comparison extends Ranking {
@@ -119,6 +128,8 @@ export interface Comparison extends Ranking {
   folded: FoldedRow[];
   /** The hyperparameters that tell the rows apart. */
   varying: string[];
+  /** Those that differ too, but neither part repeats nor explain a score, each with why. */
+  set_aside: Record<string, string>;
   /** Of the best two groups; those with repeats come first. */
   noise: Noise | null;
   sweeps: Sweep[];

@@ -25,6 +25,15 @@ export interface ExplainedRestart extends Reason {
   lost_after: number | null;
 }
 
+export type Outcome = "chosen" | "agrees" | "ruled_out" | "undecided";
+
+export interface ExplainedReading {
+  /** How the logs would be read, such as `each validation ends an epoch`. */
+  reads: string;
+  outcome: Outcome;
+  why: string;
+}
+
 export interface Explanation {
   experiment: string;
   runs: string[];
@@ -34,6 +43,10 @@ export interface Explanation {
   epochs: number | null;
   boundaries: Boundaries;
   evidence: string;
+  /** The readings of its epochs that were proposed, the likeliest first. */
+  readings: ExplainedReading[];
+  /** What its folder states. */
+  stated: string[];
   /** Why it is one training, and the rules that apply to all of it. */
   reasons: Reason[];
   restarts: ExplainedRestart[];
