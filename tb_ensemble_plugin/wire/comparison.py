@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.groups import grouped
@@ -35,6 +36,11 @@ def standing_json(analysis: Analysis, board: Leaderboard, experiment: Experiment
     )
 
 
+def status_json(analysis: Analysis, experiment: Experiment) -> dict[str, Any]:
+    status, done = analysis.status(experiment)
+    return {"status": status, "progress": None if done is None else str(done)}
+
+
 def finals_json(experiment: Experiment) -> dict[str, float | None]:
     return {tag: finite(curve.table.mean[0]) for tag, curve in experiment.final_results.items()}
 
@@ -64,7 +70,7 @@ def _row(
     analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing, group: str | None
 ) -> wire.Row:
     model = analysis.model_of_experiment.get(experiment.name)
-    stated, (status, done) = analysis.statements(experiment), analysis.status(experiment)
+    stated = analysis.statements(experiment)
     return wire.Row(
         **standing_json(analysis, board, experiment, standing),
         epochs=experiment.epochs,
@@ -75,8 +81,7 @@ def _row(
         leaves=model.leaves if model else None,
         at_least=bool(model and model.at_least),
         group=group,
-        status=status,
-        progress=None if done is None else str(done),
+        **status_json(analysis, experiment),
         planned_epochs=stated.planned_epochs,
         planned_steps=stated.planned_steps,
         at_best=Named(scores_at_best(analysis, experiment, standing)),

@@ -16,7 +16,7 @@ from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
 from tb_ensemble_plugin.names.metrics import metric_rank
 from tb_ensemble_plugin.wire import members
-from tb_ensemble_plugin.wire.comparison import finals_json
+from tb_ensemble_plugin.wire.comparison import finals_json, status_json
 from tb_ensemble_plugin.wire.curves import moment_json
 from tb_ensemble_plugin.wire.models import iteration_json
 from tb_ensemble_plugin.wire.phases import phases_by_experiment
@@ -40,6 +40,7 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
             group=one.name if status.loading else analysis.groups[one.name],
             model=models[one.name].run if one.name in models else None,
             phases=phases.pop(one.name, []),
+            **({} if status.loading else status_json(analysis, one)),
         )
         for one in experiments
     ]
@@ -105,6 +106,8 @@ def _describe(experiment: Experiment) -> wire.Experiment:
         epochs=experiment.epochs,
         axis=_suitable_axis(experiment),
         seconds=experiment.seconds,
+        status=None,
+        progress=None,
         hparams=dict(experiment.hparams),
         fold=fold_of(experiment),
         finals=finals_json(experiment),

@@ -67,6 +67,10 @@ SHAPES = {
         ),
         ("combined/loss", "validation", 1, 4),
     ),
+    "MMEngine": (
+        each("lr+data_time+loss+time+iter {n}10-{n}90/20  accuracy/top1 {n} ={reward}", range(1, 5)),
+        ("accuracy/top1", "validation", 9, 4),
+    ),
     "XGBoost": (
         each("validation_0-rmse {n} =0.1  validation_1-rmse {n} =0.2  validation_2-rmse {n} ={score}", range(4)),
         ("rmse", "validation", 1, None),

@@ -22,7 +22,7 @@ function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
     metric: "loss",
     split: "validation",
     goal: "min",
-    goal_is_guess: false,
+    goal_is_guess: false, why: null,
     caution: null,
     also: {},
   } as const;

@@ -53,6 +53,9 @@ class Experiment(PhasedRun):
     axis: Literal["epoch", "step"]
     """The one that suits it."""
     seconds: float | None
+    status: Literal["running", "finished", "stopped", "diverged"] | None
+    progress: str | None
+    """Against its plan, such as `41 of 64 steps`."""
     hparams: dict[str, Setting]
     fold: str | None
     finals: dict[str, float | None]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tb_ensemble_plugin.analysis.highlights import Highlights
 from tb_ensemble_plugin.record import Record
 from tb_ensemble_plugin.wire.types.curves import Batches, RunCurves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
+from tb_ensemble_plugin.wire.types.highlights import Highlights
 from tb_ensemble_plugin.wire.types.members import ReportedMembers
 from tb_ensemble_plugin.wire.types.models import EnsembleDetail
 from tb_ensemble_plugin.wire.types.overview import Overview

@@ -46,6 +46,9 @@ export interface Experiment extends PhasedRun {
   /** The one that suits it. */
   axis: "epoch" | "step";
   seconds: number | null;
+  status: "running" | "finished" | "stopped" | "diverged" | null;
+  /** Against its plan, such as `41 of 64 steps`. */
+  progress: string | null;
   hparams: Record<string, Setting>;
   fold: string | null;
   /** By tag. */
