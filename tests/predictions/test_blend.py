@@ -264,3 +264,17 @@ def test_examples_with_no_ids_go_by_their_rows_also_where_some_were_left_out(log
     assert list(blended.id) == list(range(100, 900))
     errors = np.abs(blended.prediction - LABELS[100:])
     assert logs.members(**given)[0].hardest[0].id == str(100 + errors.argmax())
+
+
+@pytest.mark.parametrize("has_a_sample", [False, True])
+def test_rows_that_two_columns_tell_apart_keep_both_and_are_joined_by_both(logs, has_a_sample):
+    labels, members = regressors([0.3, 0.5])
+    keys = pd.DataFrame({"item": list("xxyy"), "shop": list("abab")})
+    test = {name: keys.assign(sales=own) for name, own in named(members, slice(4)).items()}
+    test["m1"] = test["m1"][::-1].reset_index(drop=True)
+    blend = logs.blend(
+        predictions=named(members), labels=labels, apply=test, like=keys.assign(sales=0) if has_a_sample else None
+    )
+    table = blend.to_pandas()
+    assert table[["item", "shop"]].equals(keys)
+    assert table.sales.values == pytest.approx(np.dot(blend.coefficients, members)[:4] + blend.intercepts)

@@ -17,9 +17,11 @@ from tb_ensemble_plugin.predictions.files.columns import (
     Columns,
     InMemory,
     Unusable,
+    is_text,
     listed,
     pick,
     read_columns,
+    stray_text,
 )
 from tb_ensemble_plugin.predictions.files.finding import Chosen
 from tb_ensemble_plugin.predictions.files.labels import FOLD, id_columns, is_key
@@ -37,8 +39,8 @@ class _Part:
 
     chosen: Chosen
     identity: str
-    key: str | None
-    ids: NDArray[Any] | None
+    keys: Columns
+    """The columns that say which example a row is."""
     outputs: Columns
     is_whole_file: bool
 
@@ -62,20 +64,20 @@ def to_apply(fitted: Assembled, names: Sequence[str], files: SavedFiles) -> tupl
         for name, its in own.items()
         if its and not are_repeats([part.identity for part in its])
     ]
-    if faults:
+    # A file that cannot be read may be one fold of a member whose other folds can.
+    if faults or paired(fitted.identities, [one.path for one in problems]).keys() & own.keys():
         raise Damaged(*faults, *problems)
     used = [part for its in own.values() for part in its]
     values: list[NDArray[Any]] = []
     with reporting(files.like.file.name if files.like else used[0].chosen.file.name, faults):
-        form, ids = _sample_form(fitted, files.like, used) if files.like else _own_form(fitted, own)
-        count = len(used[0]) if ids is None and not files.like else form.count
-        is_in_one_order = all(part.ids is None or ids is None or np.array_equal(part.ids, ids) for part in used)
+        form, keys = _sample_form(fitted, files.like, used) if files.like else _own_form(fitted, own)
+        with_keys = [part.keys for part in used if part.keys]
+        is_in_one_order = all(np.array_equal(*_comparable(one, keys or with_keys[0])) for one in with_keys)
+        if not keys and not is_in_one_order:
+            raise Unusable("has no ids, and the members' test files have theirs in different orders")
         for name, its in own.items():
             with reporting(its[0].chosen.file.name, faults):
-                values.append(_mean_of(fitted, name, its, ids, count, is_in_one_order))
-        with_ids = [part.ids for part in used if part.ids is not None]
-        if ids is None and not all(np.array_equal(one, with_ids[0]) for one in with_ids):
-            raise Unusable("has no ids, and the members' test files have theirs in different orders")
+                values.append(_mean_of(fitted, name, its, keys, form.count, is_in_one_order))
     if faults:
         raise Damaged(*faults)
     return values, form
@@ -91,87 +93,110 @@ def _parts(fitted: Assembled, chosen: Chosen) -> list[_Part]:
     named = pick(table, chosen.column) if chosen.column else of_test or {name: table[name] for name in as_fitted}
     count = len(next(iter((named or table).values())))
     table = {name: one for name, one in table.items() if len(one) == count}
-    key = _key_of({name: one for name, one in table.items() if name not in named}, fitted) if len(table) > 1 else None
-    rest = {name: one for name, one in table.items() if name != key and name not in id_columns(table)}
-    columns = named if chosen.column or of_test else None
-    if columns is None:
-        columns = output_columns(
-            {name: one for name, one in rest.items() if not FOLD.fullmatch(name)}, fitted.labels, None
-        )
-        columns = named if named and len(set(fitted.columns.values())) == 1 else columns
+    keys = _keys_in({name: one for name, one in table.items() if name not in named}, fitted) if len(table) > 1 else {}
+    columns = named
+    if not (chosen.column or of_test or (named and len(set(fitted.columns.values())) == 1)):
+        rest = {
+            name: one for name, one in table.items() if name not in (*keys, ROW_NUMBERS) and not FOLD.fullmatch(name)
+        }
+        columns = output_columns(rest, fitted.labels, None)
     members = fitted.layout.split(fitted.turned(columns))
     if len(columns) > 1 and len(set(fitted.files.values())) == 1 < len(fitted.files) and "" in members:
         members = {name: {name: one} for name, one in columns.items()}  # Its members were named as FILE:COLUMN.
-    ids = None if key is None else table[key]
     return [
-        _Part(chosen, f"{chosen.file.name}/{name}".rstrip("/"), key, ids, own, not name)
-        for name, own in members.items()
+        _Part(chosen, f"{chosen.file.name}/{name}".rstrip("/"), keys, own, not name) for name, own in members.items()
     ]
 
 
-def _key_of(table: Columns, fitted: Assembled) -> str | None:
-    """pandas's row numbers are ids only if they were not reset."""
-    named = [name for name in (fitted.key, *id_columns(table)) if name in table and name != ROW_NUMBERS]
+def _keys_in(table: Columns, fitted: Assembled) -> Columns:
+    """Ids, and text that is no class, such as a shop and a date. pandas's row numbers count unless they were reset."""
+    ids, classes = (fitted.key, *id_columns(table)), set(fitted.labels.class_names)
+
+    def is_a_key(name: str, column: NDArray[Any]) -> bool:
+        is_words = (
+            is_text(column) and column.ndim == 1 and stray_text(column) is None and not classes.issuperset(column)
+        )
+        return name != ROW_NUMBERS and (name in ids or (is_words and name not in fitted.labels.columns))
+
+    keys = {name: column for name, column in table.items() if is_a_key(name, column)}
     numbers = table.get(ROW_NUMBERS)
     is_kept = numbers is not None and not np.array_equal(numbers, np.arange(len(numbers)))
-    return named[0] if named else ROW_NUMBERS if is_kept else None
+    return keys or (pick(table, ROW_NUMBERS) if is_kept else {})
 
 
-def _sample_form(fitted: Assembled, like: Chosen, parts: Sequence[_Part]) -> tuple[Form, NDArray[Any] | None]:
+def _comparable(ours: Columns, theirs: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
+    """One id for each row of both: of the columns that they share, or else of each one's first."""
+    shared = [name for name in ours if name in theirs]
+    if len(shared) < 2:
+        first, second = (side[shared[0]] if shared else next(iter(side.values())) for side in (ours, theirs))
+        return first, second
+    first, second = (
+        np.array([repr(row) for row in zip(*(side[name].tolist() for name in shared), strict=True)], object)
+        for side in (ours, theirs)
+    )
+    return first, second
+
+
+def _sample_form(fitted: Assembled, like: Chosen, parts: Sequence[_Part]) -> tuple[Form, Columns]:
     table = read_columns(like.file)
     if not table:
         raise Unusable("holds no columns")
-    if isinstance(like.file, InMemory) and _key_of(table, fitted) != ROW_NUMBERS:
-        table = {name: one for name, one in table.items() if name != ROW_NUMBERS}
-    first, theirs = next(iter(table)), (part.key for part in parts if part.key in table)
+    first, *others = [name for name in table if name != ROW_NUMBERS] or [ROW_NUMBERS]
+    keys = {name: one for name, one in table.items() if any(name in part.keys for part in parts)}
+    keys |= _keys_in({name: table[name] for name in list(table)[:-1]} | id_columns(table), fitted)
     is_target = first in (*fitted.labels.columns, *fitted.labels.class_names)
-    key = next(theirs, None) or _key_of(table, fitted)
-    key = key or (first if len(table) > 1 and not is_target and is_key(table[first]) else None)
-    kept = [name for name in table if name == key or name in id_columns(table)]
-    return _form(like, table, kept, tuple(name for name in table if name not in kept)), table[key] if key else None
+    if not keys and others and not is_target and is_key(table[first]):
+        keys = pick(table, first)
+    has_index = not isinstance(like.file, InMemory)
+    kept = [name for name in table if name in keys or (name == ROW_NUMBERS and has_index)]
+    targets = tuple(name for name in table if name not in (*kept, ROW_NUMBERS))
+    spelled, width = read_columns(like.file, as_text=True), outputs.width_of({name: table[name] for name in targets})
+    form = Form(
+        {name: spelled[name] for name in kept}, targets, width, len(table[first]), like.file.name, is_given=True
+    )
+    return form, keys
 
 
-def _own_form(fitted: Assembled, own: dict[str, list[_Part]]) -> tuple[Form, NDArray[Any] | None]:
-    """That of the first file with ids, or else of the first."""
-    its = next((its for its in own.values() if its[0].key), next(iter(own.values())))
+def _own_form(fitted: Assembled, own: dict[str, list[_Part]]) -> tuple[Form, Columns]:
+    """That of the first file with ids, or else of the first. Files that each hold some of the rows are put together."""
+    its = next((its for its in own.values() if its[0].keys), next(iter(own.values())))
     first, width = its[0], outputs.width_of(its[0].outputs)
     names = tuple(first.outputs) if first.is_whole_file and len(first.outputs) == width else ()
-    shards = [part for part in its if part.key and (part is first or not np.isin(part.ids, first.ids).all())]  # type: ignore[arg-type]
-    if first.key is None:
-        return Form.of(fitted, {}, names, width, len(first), first.chosen.file.name), None
-    ids = np.concatenate([part.ids for part in shards])
-    spelled = np.concatenate([read_columns(part.chosen.file, as_text=True)[part.key or ""] for part in shards])
-    rows = (
-        np.sort(np.unique(ids, return_index=True)[1]) if len(np.unique(ids)) > 0.9 * len(ids) else np.arange(len(ids))
-    )
-    return Form.of(fitted, {first.key: spelled[rows]}, names, width, len(rows), first.chosen.file.name), ids[rows]
-
-
-def _form(like: Chosen, table: Columns, kept: Sequence[str], targets: tuple[str, ...]) -> Form:
-    spelled = read_columns(like.file, as_text=True)
-    width = outputs.width_of({name: table[name] for name in targets})
-    count = len(next(iter(table.values())))
-    return Form({name: spelled[name] for name in kept}, targets, width, count, like.file.name, is_given=True)
+    if not first.keys:
+        return Form.of(fitted, {}, names, width, len(first), first.chosen.file.name), {}
+    alike = (part for part in its[1:] if part.keys.keys() == first.keys.keys())
+    shards = [first, *(part for part in alike if places_of(*_comparable(part.keys, first.keys)).min() < 0)]
+    texts = [read_columns(part.chosen.file, as_text=True) for part in shards]
+    keys = {name: np.concatenate([part.keys[name] for part in shards]) for name in first.keys}
+    ids = _comparable(keys, keys)[0]
+    rows = np.sort(np.unique(ids, return_index=True)[1])
+    # A few repeats are a sampler's padding. Many are several rows of one patient.
+    rows = rows if len(rows) > 0.9 * len(ids) else np.arange(len(ids))
+    spelled = {name: np.concatenate([text[name] for text in texts])[rows] for name in keys}
+    form = Form.of(fitted, spelled, names, width, len(rows), first.chosen.file.name)
+    return form, {name: column[rows] for name, column in keys.items()}
 
 
 def _mean_of(
-    fitted: Assembled, name: str, parts: Sequence[_Part], ids: NDArray[Any] | None, count: int, is_in_one_order: bool
+    fitted: Assembled, name: str, parts: Sequence[_Part], keys: Columns, count: int, is_in_one_order: bool
 ) -> NDArray[Any]:
     """Of a member's files, such as one from each fold's model."""
     total, times = np.zeros((count, fitted.predictions.truth.width)), np.zeros(count)
     for part in parts:
-        if part.ids is None or ids is None or np.array_equal(part.ids, ids):
-            if len(part) != count:
-                raise Unusable(f"has {len(part):,} rows, where {count:,} are to be written")
-            if part.ids is None and not is_in_one_order:
-                raise Unusable("has no ids, and the other files have theirs in different orders")
-            places = np.arange(count)
-        else:
-            places = places_of(part.ids, ids)
+        places = np.arange(count)
+        if keys and part.keys and not np.array_equal(*(ids := _comparable(part.keys, keys))):
+            if not is_key(ids[1]):
+                raise Unusable(f"has its rows in another order, and {listed(keys)} does not tell them apart")
+            places = places_of(*ids)
+        elif len(part) != count:
+            raise Unusable(f"has {len(part):,} rows, where {count:,} are to be written")
+        elif not part.keys and not is_in_one_order:
+            raise Unusable("has no ids, and the other files have theirs in different orders")
         np.add.at(total, places[places >= 0], _converted(fitted, name, part)[places >= 0])
         np.add.at(times, places[places >= 0], 1)
-    if ids is not None and not times.all():
-        raise Unusable(f"lacks {np.count_nonzero(times == 0):,} of the {count:,} ids: {listed(ids[times == 0][:4], 3)}")
+    if not times.all():
+        lacking = next(iter(keys.values()))[times == 0]
+        raise Unusable(f"lacks {len(lacking):,} of the {count:,} ids: {listed(lacking[:4], 3)}")
     return np.asarray(total / times[:, None])
 
 
