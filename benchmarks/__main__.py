@@ -19,6 +19,7 @@ PARTS = {
     "checkpoints": ("checkpoints", "measure"),
     "writing": ("writing", "measure"),
     "blending": ("blending", "measure"),
+    "blend_quality": ("blend_quality", "measure"),
     "browser": ("browser", "measure"),
     "heavy_tab": ("heavy_tab", "measure"),
     "following": ("following", "measure"),

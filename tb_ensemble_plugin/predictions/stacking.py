@@ -18,7 +18,7 @@ from tb_ensemble_plugin.predictions.truth import Floats
 Loss = Literal["softmax", "sigmoid", "squared", "absolute"]
 Bounds = Literal["free", "not_negative", "simplex"]
 
-PENALTY = 1.5
+PENALTY = 0.75
 """For each member, against a loss that is summed over the examples, so that it fades as they grow in number."""
 INTERCEPT_PENALTY = 10.0
 ROUNDED_WITHIN = 0.3

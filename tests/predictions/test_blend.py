@@ -130,7 +130,7 @@ def test_the_stack_is_the_least_of_its_penalised_loss_as_scipy_finds_it(logs):
 
     def cost(point):
         scores = special.log_softmax(np.tensordot(point[:3], logs_of, 1) + point[3:], axis=1)
-        penalty = 4.5 * np.square(point[:3] - 1 / 3).sum() + 10 * np.square(point[3:]).sum()
+        penalty = 2.25 * np.square(point[:3] - 1 / 3).sum() + 10 * np.square(point[3:]).sum()
         return penalty / 2 - scores[np.arange(len(labels)), labels].sum()
 
     best = optimize.minimize(cost, np.zeros(6), bounds=[(0, None)] * 3 + [(None, None)] * 3)
