@@ -52,5 +52,5 @@ def measure() -> dict[str, float]:
     return {
         f"{name}, {unit}": figure
         for name, cost in costs.items()
-        for unit, figure in (("s", cost.seconds), ("MB", cost.megabytes))
+        for unit, figure in (("CPU s", cost.cpu_seconds), ("MB", cost.megabytes))
     }

@@ -270,7 +270,7 @@ class Analysis:
     def saved_predictions(
         self, named: PredictionFiles, with_the_rest: bool = False
     ) -> tuple[list[EnsemblePredictions], list[Problem]]:
-        from tb_ensemble_plugin.predictions.files.saved import find_saved
+        from tb_ensemble_plugin.predictions.saved import find_saved
 
         return find_saved(self.finder, named, with_the_rest)
 
@@ -280,7 +280,7 @@ class Analysis:
         paths = {name: file.name for name, file in files if speaks_of_predictions(name)}
         if not paths:
             return [], []
-        from tb_ensemble_plugin.predictions.files.saved import find_unnamed
+        from tb_ensemble_plugin.predictions.saved import find_unnamed
 
         found = find_unnamed(self.finder)
         unread = [(path, kind) for name, path in paths.items() if not found and (kind := kind_by_name(name))]

@@ -14,12 +14,12 @@ from tb_ensemble_plugin.api.runs import RunChoice
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.predictions.files.finding import PredictionFiles
-from tb_ensemble_plugin.predictions.files.saved import overridden
 from tb_ensemble_plugin.predictions.loaded import Damaged
 from tb_ensemble_plugin.predictions.methods import check_method
 from tb_ensemble_plugin.predictions.metrics import OwnMetric, check_name
 from tb_ensemble_plugin.predictions.moments import matching_candidates, moments_of
 from tb_ensemble_plugin.predictions.progress import Progress, silent
+from tb_ensemble_plugin.predictions.saved import overridden
 from tb_ensemble_plugin.predictions.sources import EnsemblePredictions
 from tb_ensemble_plugin.settings import Globs, matches
 
