@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_ensemble_plugin.architecture.adanet.graph import Graph
 from tb_ensemble_plugin.architecture.graphs import read_graph
+from tb_ensemble_plugin.architecture.tensorflow.adanet_graph import Graph
 from tb_ensemble_plugin.logs.reader import Reader
 
 DEMO = Path(__file__).resolve().parent.parent / "demo_logs" / "adanet_search"

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from tb_ensemble_plugin.architecture.adanet import graph as adanet
 from tb_ensemble_plugin.architecture.context import Context
 from tb_ensemble_plugin.architecture.file_names import CHECKPOINT, GRAPH, SAVED_MODELS, TEXT_GRAPH
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.pytorch import modules
 from tb_ensemble_plugin.architecture.pytorch.trace import is_trace
+from tb_ensemble_plugin.architecture.tensorflow import adanet_graph as adanet
 from tb_ensemble_plugin.architecture.tensorflow import nodes as forms
 from tb_ensemble_plugin.architecture.tensorflow import plain
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node

@@ -6,9 +6,9 @@ from typing import Any
 from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand, width_of_terminal
 
 _NO_MODEL = (
-    "no model was found. Save a checkpoint in the logdir (.safetensors, .pt, .pth, .ckpt, .bin, .keras or .h5); one "
-    "that is still being written is awaited. Or log a graph: Keras's TensorBoard callback and AdaNet do so by "
-    "themselves, and in PyTorch it is writer.add_graph(model, example)"
+    "no model was found. Save a checkpoint, a booster, a fitted estimator or an ONNX file in the logdir; one that is "
+    "still being written is awaited. Or log a graph: Keras's TensorBoard callback and AdaNet do so by themselves, and "
+    "in PyTorch it is writer.add_graph(model, example)"
 )
 
 

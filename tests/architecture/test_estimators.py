@@ -25,6 +25,7 @@ from sklearn import (
     neighbors,
     neural_network,
     preprocessing,
+    svm,
     tree,
 )
 from sklearn.pipeline import make_pipeline
@@ -32,7 +33,7 @@ from sklearn.pipeline import make_pipeline
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.architecture.estimators import pickled
 from tb_ensemble_plugin.architecture.model import walk
-from tests.architecture.support import DEMO_LOGS, find, names, only, unpack
+from tests.architecture.support import DEMO_LOGS, FIXTURES, find, names, only, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -85,6 +86,11 @@ def test_xgboosts_linear_booster_has_parameters_and_its_config_is_no_model(tmp_p
     model.save_model(tmp_path / "model.json")
     (tmp_path / "xgb_config.json").write_text(model.get_booster().save_config())
     assert (only(tmp_path).params, only(tmp_path).other_files) == (model.coef_.size + 3, ())
+
+
+def test_xgboosts_old_binary_format_reads_as_its_new_one_does():
+    old, new = (FIXTURES / f"xgboost_2.{kind}" for kind in ("deprecated", "ubj"))
+    assert grown(only(old))[0] == grown(only(new))[0]
 
 
 def test_catboost_reads_alike_in_each_of_its_formats(tmp_path):
@@ -170,6 +176,7 @@ ESTIMATORS = {
     "histograms": (ensemble.HistGradientBoostingRegressor(max_iter=4), 1, None, 4),
     "bagged lines": (ensemble.BaggingRegressor(linear_model.Ridge(), 3), 3, 15, None),
     "no intercept": (linear_model.LinearRegression(fit_intercept=False), 1, 4, None),
+    "linear svm": (svm.SVC(kernel="linear"), 1, 15, None),
     "search": (model_selection.GridSearchCV(forest(), {"max_depth": [1, 2]}, cv=2), 1, None, 3),
     "calibrated": (calibration.CalibratedClassifierCV(linear(), cv=2), 2, 30, None),
     "stack": (ensemble.StackingClassifier([("a", forest()), ("b", linear())], cv=2), 2, 15 + 21, 3),

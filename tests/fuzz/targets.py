@@ -265,6 +265,44 @@ def safetensors_header(folder, data):
     return as_file(f"{prefix}model.safetensors")(folder, len(header).to_bytes(8, "little") + header + content[end:])
 
 
+@cache
+def saved_models():
+    """By name: boosters, pickles, ONNX and the rest, as their libraries wrote them."""
+    fixtures, competition = ROOT / "tests/fixtures/architecture", ROOT / "demo_logs/tabular_competition"
+    files = {path.name: path.read_bytes() for path in fixtures.glob("xgboost_2.*")}
+    files["lightgbm.txt"] = (competition / "lightgbm/fold0.txt").read_bytes()
+    files |= {f"{name}.joblib": (competition / name / "fold0.joblib").read_bytes() for name in ("forest", "mlp")}
+    files |= {f"{name}.pkl": zlib.decompress(files[f"{name}.joblib"]) for name in ("forest", "mlp")}
+    files["model.index"] = (SEARCH / "model.ckpt-960.index").read_bytes()
+    for archive in ("exports", "agents", "adapters"):
+        with tarfile.open(fixtures / f"{archive}.tar.xz") as tar:
+            files |= {one.name.removeprefix("./"): tar.extractfile(one).read() for one in tar if one.isfile()}
+    return files
+
+
+def damaged_model(*names):
+    def build(folder, data):
+        name = pick(names, *data[:1])
+        edit = edited_json if name.endswith(".json") else edited_bytes
+        content = edit(saved_models()[name], data[1:])
+        return as_file(f"model{Path(name).suffix}")(folder, content.encode() if isinstance(content, str) else content)
+
+    return build, [bytes([index, 99, 9, 0, 0]) for index in range(len(names))]
+
+
+def adapter(folder, data):
+    folders = (pick(("classifier/", "embeddings/"), *data[:1]), "bases/llama/")
+    names = [name for name in saved_models() if name.startswith(folders) and "generation" not in name]
+    for name in names:
+        content = saved_models()[name]
+        if name == pick(names, *data[1:2]):
+            is_json = name.endswith(".json")
+            content = edited_json(content, data[2:]).encode() if is_json else edited_bytes(content, data[2:])
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
 HEADERS = (
     ("log.csv", "epoch,step,loss,val_loss"),
     ("log.csv", "fold,epoch,phase,loss,timestamp"),
@@ -373,5 +411,12 @@ TARGETS = {
     "torch": (damaged_checkpoint("state.pt", "first_format.pth"), [bytes([index] * 9) for index in range(2)]),
     "safetensors": (safetensors_header, [bytes([index] * 12) for index in range(2)]),
     "hdf5": (damaged_checkpoint("model.h5", "model.weights.h5", "model.keras"), [bytes([n] * 9) for n in range(3)]),
+    "lightgbm": damaged_model("lightgbm.txt"),
+    "xgboost": damaged_model("xgboost_2.ubj", "xgboost_2.deprecated"),
+    "catboost": damaged_model("Lossguide.cbm", "SymmetricTree.cbm", "Lossguide.json", "SymmetricTree.json"),
+    "joblib": damaged_model("mlp.pkl", "forest.pkl", "mlp.joblib", "Depthwise.pkl"),
+    "onnx": damaged_model("mean.onnx", "tied.onnx", "forest.onnx", "linear.onnx"),
+    "archive": damaged_model("ppo/agent.zip", "model.index"),
+    "adapter": (adapter, [bytes([index] * 10) for index in range(4)]),
     "model_dir": (model_dir, [bytes([index] * 40) for index in range(5)]),
 }

@@ -13,8 +13,9 @@ interface Props {
   active: boolean;
   /** How much of its bar is filled. */
   share: number;
-  /** Whether the model has the columns for types, and for output shapes. A checkpoint often has neither. */
+  /** Whether the model has each of these columns. A checkpoint often has none. */
   isTyped: boolean;
+  hasUnits: boolean;
   hasShapes: boolean;
   hasCosts: boolean;
   onClick(): void;
@@ -23,7 +24,8 @@ interface Props {
 }
 
 export function LayerRow(props: Props) {
-  const { node, open, hit, active, share, isTyped, hasShapes, hasCosts, onClick, onFocus, onToggleRepeats } = props;
+  const { node, open, hit, active, share, isTyped, hasUnits, hasShapes, hasCosts, onClick, onFocus, onToggleRepeats } =
+    props;
   const { layer, depth, member, children, repeats } = node;
   const color = member === null ? INK.muted : memberColor(member);
   const isMember = depth === 0 && member !== null;
@@ -68,10 +70,12 @@ export function LayerRow(props: Props) {
         </span>
       </td>
       {isTyped && (
+        <td class={isMember ? "layer-type muted" : "layer-type"} title={layer.type ?? undefined}>
+          {layer.type}
+        </td>
+      )}
+      {hasUnits && (
         <>
-          <td class={isMember ? "layer-type muted" : "layer-type"} title={layer.type ?? undefined}>
-            {layer.type}
-          </td>
           <td class="number">
             {layer.units != null && formatCount(layer.units)}
             {layer.filters != null && `${formatCount(layer.filters)} filters`}

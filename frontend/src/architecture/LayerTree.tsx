@@ -55,6 +55,10 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
     [ensemble],
   );
   const isTyped = useMemo(() => flatten(whole).some(({ depth, layer }) => depth > 0 && layer.type), [whole]);
+  const hasUnits = useMemo(
+    () => flatten(whole).some(({ layer }) => layer.units ?? layer.filters ?? layer.activation),
+    [whole],
+  );
   const hasShapes = useMemo(() => flatten(whole).some(({ layer }) => layer.output_shape), [whole]);
   const hasCosts = useMemo(() => flatten(whole).some(({ layer }) => layer.multiply_adds), [whole]);
   const toggleRepeats = (id: string) => setUnfolded({ ...unfolded, [id]: !unfolded[id] });
@@ -130,9 +134,9 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
           <thead>
             <tr>
               <th>Layer</th>
-              {isTyped && (
+              {isTyped && <th>Type</th>}
+              {hasUnits && (
                 <>
-                  <th>Type</th>
                   <th class="number">Units</th>
                   <th>Activation</th>
                 </>
@@ -157,6 +161,7 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
                 share={sizeOf(node.layer) / scale}
                 hasCosts={hasCosts}
                 isTyped={isTyped}
+                hasUnits={hasUnits}
                 hasShapes={hasShapes}
                 onFocus={() => setActiveId(node.id)}
                 onToggleRepeats={() => toggleRepeats(node.id)}

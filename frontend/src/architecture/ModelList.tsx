@@ -16,7 +16,9 @@ export function modelNames({ ensembles }: Overview): Map<string, string> {
 
 function describe({ source_title: source, members, params, at_least: atLeast, trees }: EnsembleBrief): string {
   const size = params !== null && `${atLeast ? "≥ " : ""}${formatCompact(params)}`;
-  return [source, plural(members, "member"), size, trees && plural(trees, "tree")].filter(Boolean).join(" · ");
+  return [source, plural(members, "member"), size, trees && plural(trees, "tree").replace(" ", "\u00a0")]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export function ModelList({ overview, current }: { overview: Overview; current: string }) {

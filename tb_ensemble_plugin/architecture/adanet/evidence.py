@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.architecture import graphs
-from tb_ensemble_plugin.architecture.adanet.graph import Graph, Subnetwork
 from tb_ensemble_plugin.architecture.context import Context
 from tb_ensemble_plugin.architecture.file_names import ADANET_ARCHITECTURE, ADANET_TRAINED, SAVED_MODELS
 from tb_ensemble_plugin.architecture.limits import MAX_ITERATIONS, MAX_TEXT_BYTES
 from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.architecture.tensorflow import checkpoint
+from tb_ensemble_plugin.architecture.tensorflow.adanet_graph import Graph, Subnetwork
 from tb_ensemble_plugin.architecture.tensorflow.checkpoint import Checkpoint
 from tb_ensemble_plugin.logs.local import LocalStore
 from tb_ensemble_plugin.logs.model import Blob, Folder

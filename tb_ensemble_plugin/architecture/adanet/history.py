@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.adanet.evidence import Evidence, scalars
-from tb_ensemble_plugin.architecture.adanet.graph import Graph, Subnetwork, born
+from tb_ensemble_plugin.architecture.tensorflow.adanet_graph import Graph, Subnetwork, born
 
 _LOSS_TAG = "adanet_loss/adanet/adanet_weighted_ensemble"
 _DEFAULT_ENSEMBLER = "complexity_regularized"

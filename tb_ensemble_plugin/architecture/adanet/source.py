@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import count, takewhile
 
 from tb_ensemble_plugin.architecture.adanet.evidence import Evidence, gather
-from tb_ensemble_plugin.architecture.adanet.graph import Subnetwork, born
 from tb_ensemble_plugin.architecture.adanet.history import History
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted, total
 from tb_ensemble_plugin.architecture.model import Ensemble, Iteration, Layer, Member, Numbers, flat
+from tb_ensemble_plugin.architecture.tensorflow.adanet_graph import Subnetwork, born
 from tb_ensemble_plugin.logs.model import Folder
 
 _NO_GRAPH = (

@@ -18,10 +18,10 @@ from tb_ensemble_plugin.architecture.checkpoints import (
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.checkpoints.names import speaks_of_a_model
-from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP
 from tb_ensemble_plugin.architecture.context import refuse_stand_ins
 from tb_ensemble_plugin.architecture.estimators import catboost, lightgbm, pickled, xgboost
 from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.architecture.ranges import ZIP
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable
 

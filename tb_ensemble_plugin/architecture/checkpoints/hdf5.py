@@ -14,8 +14,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES
+from tb_ensemble_plugin.architecture.ranges import Ranges
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 _HEAP = b"GCOL"

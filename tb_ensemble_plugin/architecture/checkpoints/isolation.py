@@ -18,7 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, cast
 
-from tb_ensemble_plugin.architecture.checkpoints.ranges import served
+from tb_ensemble_plugin.architecture.ranges import served
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 

@@ -9,10 +9,10 @@ from typing import Any
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.checkpoints.isolation import isolated
-from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP, entry_as_file, first_entry, opened_zip, unpacked
 from tb_ensemble_plugin.architecture.keras.source import from_json
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_HDF5_MEMORY
 from tb_ensemble_plugin.architecture.model import Ensemble
+from tb_ensemble_plugin.architecture.ranges import ZIP, entry_as_file, first_entry, opened_zip, unpacked
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 

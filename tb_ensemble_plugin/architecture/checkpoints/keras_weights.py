@@ -10,9 +10,9 @@ from typing import Any
 from tb_ensemble_plugin.architecture.checkpoints import hdf5
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path
 from tb_ensemble_plugin.architecture.checkpoints.names import snake_case, words
-from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, weight_shape
 from tb_ensemble_plugin.architecture.model import Layer, Weight
+from tb_ensemble_plugin.architecture.ranges import Ranges
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tb_ensemble_plugin.architecture.checkpoints import torch_state
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
-from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP, entry_as_file, first_entry, opened_zip
+from tb_ensemble_plugin.architecture.ranges import ZIP, entry_as_file, first_entry, opened_zip
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 

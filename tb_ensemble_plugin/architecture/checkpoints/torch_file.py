@@ -10,9 +10,9 @@ from functools import cache
 from typing import Any
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Sample
-from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP, first_entry, opened_zip, stored_entry, unpacked
 from tb_ensemble_plugin.architecture.limits import MAX_HEADER_BYTES, MAX_RANK, weight_shape
 from tb_ensemble_plugin.architecture.model import Weight
+from tb_ensemble_plugin.architecture.ranges import ZIP, first_entry, opened_zip, stored_entry, unpacked
 from tb_ensemble_plugin.logs.pickles import Thing, items_of, unpickle
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unfinished, at_most

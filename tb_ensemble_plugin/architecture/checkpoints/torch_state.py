@@ -12,10 +12,10 @@ from tb_ensemble_plugin.architecture.checkpoints import state_dicts, torch_file
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, Sample, joined, listed
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.checkpoints.names import words
-from tb_ensemble_plugin.architecture.checkpoints.ranges import ZIP
 from tb_ensemble_plugin.architecture.checkpoints.torch_file import as_weight, tensors_in
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_REFERENCES, MAX_TENSORS
 from tb_ensemble_plugin.architecture.model import Layer, Weight
+from tb_ensemble_plugin.architecture.ranges import ZIP
 from tb_ensemble_plugin.logs.pickles import Thing, items_of
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most

@@ -17,7 +17,15 @@ from typing import Any
 import numpy as np
 
 from tb_ensemble_plugin.architecture.estimators.flatbuffers import Table
-from tb_ensemble_plugin.architecture.estimators.trees import Tally, as_ensemble, booster, changed, from_json, whole
+from tb_ensemble_plugin.architecture.estimators.trees import (
+    Tally,
+    as_ensemble,
+    booster,
+    changed,
+    from_json,
+    pairs_in,
+    whole,
+)
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_DEPTH, MAX_VALUES
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer
 from tb_ensemble_plugin.logs.storage import File
@@ -30,36 +38,12 @@ _UNWANTED = frozenset({"ctr_data", "leaf_values", "leaf_weights", "training"})
 _LONGEST_NAME = 100
 _MOST_COMBINED = 8
 # CatBoost chooses those with no default here from the data, so they show whenever the user set them.
-_DEFAULTS = dict(
-    item.split("=")
-    for item in [
-        "iterations=1000",
-        "learning_rate=",
-        "depth=6",
-        "l2_leaf_reg=3",
-        "grow_policy=SymmetricTree",
-        "max_leaves=31",
-        "min_data_in_leaf=1",
-        "border_count=254",
-        "rsm=1",
-        "subsample=",
-        "bootstrap_type=",
-        "bagging_temperature=1",
-        "random_strength=1",
-        "boosting_type=",
-        "one_hot_max_size=",
-        "max_ctr_complexity=4",
-        "leaf_estimation_method=",
-        "leaf_estimation_iterations=",
-        "score_function=Cosine",
-        "auto_class_weights=None",
-        "scale_pos_weight=1",
-        "od_wait=",
-        "od_type=",
-        "nan_mode=Min",
-        "langevin=False",
-    ]
-)
+_DEFAULTS = pairs_in("""
+    iterations=1000 learning_rate= depth=6 l2_leaf_reg=3 grow_policy=SymmetricTree max_leaves=31 min_data_in_leaf=1
+    border_count=254 rsm=1 subsample= bootstrap_type= bagging_temperature=1 random_strength=1 boosting_type=
+    one_hot_max_size= max_ctr_complexity=4 leaf_estimation_method= leaf_estimation_iterations= score_function=Cosine
+    auto_class_weights=None scale_pos_weight=1 od_wait= od_type= nan_mode=Min langevin=False
+""")
 # The places of fields in CatBoost's model.fbs.
 _TREES, _INFO = 1, 2
 _SPLITS, _SIZES, _CATEGORIES, _FLOATS, _ONE_HOT, _STATISTICS, _STEPS, _ESTIMATED = 1, 2, 4, 5, 6, 7, 10, 13

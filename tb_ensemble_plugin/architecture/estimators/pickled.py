@@ -14,15 +14,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from tb_ensemble_plugin.architecture.checkpoints.ranges import Ranges
 from tb_ensemble_plugin.architecture.estimators import objects
 from tb_ensemble_plugin.architecture.limits import MAX_BOOSTER_BYTES, MAX_DEPTH, MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO
+from tb_ensemble_plugin.architecture.ranges import Ranges
 from tb_ensemble_plugin.logs.pickles import Thing, Unpickler
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
-_BOOSTER = re.compile(rb'tree\r?\n|\{L\0|\{"|CBM1|binf|CONFIG-offset')
+_BOOSTER = re.compile(rb'tree\r?\n|\{L\0|\{"|CBM1|binf|CONFIG-offset|.{130,}(gbtree|dart)', re.DOTALL)
 _ARRAY_BYTES_KEPT = 64 * 2**20
 _CHUNK = 2**16
 

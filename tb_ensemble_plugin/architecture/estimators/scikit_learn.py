@@ -201,7 +201,7 @@ class _Reading:
 
     def layers(self, estimator: Any) -> tuple[Layer, ...]:
         layer = self._layer(_name(estimator), estimator, 0)
-        return layer.layers or (layer,)
+        return layer.layers or (replace(layer, name="trees" if layer.grown else "estimator"),)
 
     def _key(self, value: Any) -> str:
         """Equal for each appearance of one object, which is kept so that its address is not given to another."""
@@ -259,6 +259,10 @@ class _Reading:
                 for number, (kernel, bias, activation) in enumerate(zip(kernels, biases, activations, strict=True))
             )
             return replace(layer, layers=tuple(dense), costs=())
+        if state.get("kernel") == "linear" and (vectors := array_of(state.get("support_vectors_"))):
+            # A linear SVM works its coefficients out when it is asked for them.
+            intercepts = np.zeros(len(items_in(state["intercept_"])))
+            return self._dense(layer, np.broadcast_to(0.0, (len(intercepts), vectors.shape[-1])), intercepts, 0)
         has_bias = plain(state.get("fit_intercept", True))
         return self._dense(layer, state.get("coef_"), state.get("intercept_") if has_bias else None, 0)
 

@@ -59,6 +59,11 @@ class Tally:
         return Trees(self.count, self.leaves, self.depth, tuple(splits[:_FEATURES_KEPT]))
 
 
+def pairs_in(text: str) -> dict[str, str]:
+    """Those of `max_depth=6 subsample=1`."""
+    return dict(pair.split("=") for pair in text.split())
+
+
 def changed(objective: object, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> Settings:
     """The objective, and those of the settings in `defaults` that have another value."""
     texts = {name: _text(given[name]) for name in defaults if name in given}

@@ -1,4 +1,4 @@
-"""XGBoost's JSON and UBJSON. `save_model` keeps the trees and the objective; a pickle also keeps the settings."""
+"""XGBoost's models. `save_model` keeps the trees and the objective; a pickle also keeps the settings."""
 
 from __future__ import annotations
 
@@ -7,49 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from tb_ensemble_plugin.architecture.estimators import ubjson
-from tb_ensemble_plugin.architecture.estimators.trees import Tally, as_ensemble, booster, changed, from_json, whole
+from tb_ensemble_plugin.architecture.estimators import ubjson, xgboost_binary
+from tb_ensemble_plugin.architecture.estimators.trees import (
+    Tally,
+    as_ensemble,
+    booster,
+    changed,
+    from_json,
+    pairs_in,
+    whole,
+)
 from tb_ensemble_plugin.architecture.model import Cost, Ensemble, Layer, Weight
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import decoded
-from tb_ensemble_plugin.logs.unreadable import Unreadable
 
 _JSON = re.compile(r'\s*\{\s*("version"\s*:\s*\[[\d,\s]*\],\s*)?"(learner|Config|Model)"\s*:\s*\{')
 _BINARY = re.compile(rb"\{(L\0{7}|[iU]).(learner|Config|Model)\{", re.DOTALL)
-_OLD = (b"binf", b"CONFIG-offset:")
 _UNWANTED = frozenset({"base_weights", "default_left", "loss_changes", "parents", "split_conditions", "sum_hessian"})
-_DEFAULTS = dict(
-    item.split("=")
-    for item in [
-        "booster=gbtree",
-        "learning_rate=0.3",
-        "max_depth=6",
-        "max_leaves=0",
-        "min_child_weight=1",
-        "gamma=0",
-        "max_delta_step=0",
-        "subsample=1",
-        "sampling_method=uniform",
-        "colsample_bytree=1",
-        "colsample_bylevel=1",
-        "colsample_bynode=1",
-        "reg_alpha=0",
-        "reg_lambda=1",
-        "grow_policy=depthwise",
-        "max_bin=256",
-        "max_cat_to_onehot=4",
-        "max_cat_threshold=64",
-        "monotone_constraints=()",
-        "interaction_constraints=",
-        "tree_method=auto",
-        "num_parallel_tree=1",
-        "scale_pos_weight=1",
-    ]
-)
+_DEFAULTS = pairs_in("""
+    booster=gbtree learning_rate=0.3 max_depth=6 max_leaves=0 min_child_weight=1 gamma=0 max_delta_step=0 subsample=1
+    sampling_method=uniform colsample_bytree=1 colsample_bylevel=1 colsample_bynode=1 reg_alpha=0 reg_lambda=1
+    grow_policy=depthwise max_bin=256 max_cat_to_onehot=4 max_cat_threshold=64 monotone_constraints=()
+    interaction_constraints= tree_method=auto num_parallel_tree=1 scale_pos_weight=1
+""")
 
 
 def is_model(file: File | None, beginning: bytes) -> bool:
-    return beginning.startswith(_OLD) or bool(_BINARY.match(beginning) or _JSON.match(decoded(beginning[:256])))
+    is_binary = _BINARY.match(beginning) or xgboost_binary.BEGINNING.match(beginning)
+    return bool(is_binary or _JSON.match(decoded(beginning[:256])))
 
 
 def read(file: File, *_: object) -> Ensemble | None:
@@ -59,9 +44,10 @@ def read(file: File, *_: object) -> Ensemble | None:
 
 def layer_of(data: bytes) -> Layer | None:
     """None for what `save_config` writes."""
-    if data.startswith(_OLD):
-        raise Unreadable("holds XGBoost's old binary format, which is not read; save the model as .json or .ubj")
-    document = ubjson.parse(data) if _BINARY.match(data) else from_json(data, _UNWANTED)
+    if _JSON.match(decoded(data[:256])):
+        document = from_json(data, _UNWANTED)
+    else:
+        document = ubjson.parse(data) if _BINARY.match(data) else xgboost_binary.parse(data)
     learner = document.get("Model", document)["learner"]
     kind = learner["gradient_booster"]["name"]
     model = _inside_dart(learner).get("model")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,27 +24,9 @@ _CHUNK = 2**24
 _SMALL = 256
 _FOLDING_ROUNDS = 40
 # What exporters use to work out a shape from other shapes. None of them can make a large tensor from small ones.
-_ON_SHAPES = frozenset(
-    [
-        "Add",
-        "Sub",
-        "Mul",
-        "Div",
-        "Mod",
-        "Neg",
-        "Cast",
-        "Floor",
-        "Sqrt",
-        "Concat",
-        "Gather",
-        "Slice",
-        "Squeeze",
-        "Unsqueeze",
-        "Reshape",
-        "Equal",
-        "Where",
-        "Identity",
-    ]
+_ON_SHAPES = re.compile(
+    "Add|Sub|Mul|Div|Mod|Neg|Cast|Floor|Sqrt|ReduceProd|Concat|Gather|Slice|Squeeze|Unsqueeze|Reshape"
+    "|Equal|Where|Identity"
 )
 
 
@@ -170,7 +153,7 @@ def _value_of(node: Any, values: dict[str, Any], shapes: dict[str, Shape], opset
     if not all(name in values for name in node.input):
         return None
     is_small = node.op_type == "ConstantOfShape" and np.prod(values[node.input[0]].astype(float)) <= MAX_RANK
-    if node.op_type not in _ON_SHAPES and not is_small:
+    if not _ON_SHAPES.fullmatch(node.op_type) and not is_small:
         return None
     given = {name: values[name] for name in node.input if name}
     return np.asarray(next(iter(ReferenceEvaluator(node, opsets=opsets).run(None, given))))

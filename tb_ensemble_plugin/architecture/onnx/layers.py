@@ -106,7 +106,7 @@ def _calls(graph: Graph, stored: dict[str, Weight]) -> tuple[list[_Call], dict[s
 
 
 def _as_used(weights: dict[str, Weight], node: Any, is_direct: bool) -> dict[str, Weight]:
-    """Integers are weights only where an op takes them for quantized ones."""
+    """Integers are weights where an op takes them for quantized ones, and in a table of bytes, as an embedding is."""
     if not is_direct:
         return weights
     if node.op_type == "MatMulNBits":
@@ -114,7 +114,11 @@ def _as_used(weights: dict[str, Weight], node: Any, is_direct: bool) -> dict[str
         shape = weight_shape([given["N"], given["K"]])
         return {key: replace(one, shape=shape, dtype=f"qint{given.get('bits', 4)}") for key, one in weights.items()}
     takes_integers = ops.HOLDS_INTEGER_WEIGHTS.fullmatch(node.op_type)
-    return {key: one for key, one in weights.items() if takes_integers or "float" in (one.dtype or "")}
+    return {
+        key: one
+        for key, one in weights.items()
+        if takes_integers or "float" in (one.dtype or "") or (len(one.shape) > 1 and (one.bits or 0) <= 8)
+    }
 
 
 def _layers(graph: Graph, stored: dict[str, Weight]) -> tuple[list[Layer], list[Path]]:

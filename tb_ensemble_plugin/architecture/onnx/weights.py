@@ -50,6 +50,8 @@ def stored_in(graph: Graph) -> Stored:
         for entry in info.metadata_props
         if entry.key.endswith("folded_from")
     }
+    quantized = (name.removesuffix("_quantized") for name, _ in tensors if name.endswith("_quantized"))
+    scales = {f"{name}_scale" for name in quantized}
     weights, made_from = {}, {}
     for name, tensor in tensors:
         kind = TensorProto.DataType.Name(tensor.data_type)
@@ -57,6 +59,7 @@ def stored_in(graph: Graph) -> Stored:
         # Rows that were looked up in a parameter, or a parameter repeated for a batch, are not of its size.
         is_resized = _LOOKED_UP.match(name) or (name.startswith("expand") and graph.batch > 1)
         is_constant = (not folded[name] or is_resized) if name in folded else is_a_number or name in roles
+        is_constant = is_constant or name in scales
         if (name in parameters or not is_constant) and kind not in ("INT64", "BOOL", "STRING", "UNDEFINED"):
             weights[name] = Weight(name, weight_shape(tensor.dims), _DTYPES.get(kind, kind.lower()))
             made_from[name] = folded.get(name, frozenset([name]))

@@ -43,7 +43,7 @@ class Panel:
         canvas.rectangle((0, 0), (self.width, self.height), SURFACE, self._colour, 10, stroke_width=1.25)
         canvas.rectangle((_PADDING, 12), (4, 26), self._colour, None, 2)
         room = self.width - 2 * _PADDING - 12
-        canvas.text((_PADDING + 12, 23), self._label, room, 13, font_weight=600)
+        canvas.text((_PADDING + 12, 23), self._label, room * _BOLD_FITS, 13, font_weight=600)
         canvas.text((_PADDING + 12, 37), self._detail, room, 10.5, MUTED)
         for source, target in self._edges:
             if source >= 0 or self._forks:
