@@ -9,7 +9,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.rank_series import RankSeries, is_under_way
 from tb_ensemble_plugin.curves.table import Table, tabulate, with_last_partial
-from tb_ensemble_plugin.reading.trace import Floats, Ints, changes_in
+from tb_ensemble_plugin.reading.trace import Floats, Ints, changes_in, gains_in
 from tb_ensemble_plugin.reasons import Rule
 
 BATCHES_OF_A_PASS = Rule(
@@ -38,9 +38,9 @@ def pass_bounds(rank: RankSeries) -> tuple[Ints, Rule | None]:
     if rank.epochs:
         cuts = np.union1d(cuts, rank.epochs.bounds[1:-1])
     turns = np.concatenate([[0], cuts, [len(trace)]])
-    if _are_batches(rank, np.diff(turns)):
+    if _are_batches(rank, gains_in(turns)):
         # A pass that counts its batches from 0 shows its beginning even where no training point lies between.
-        return np.union1d(turns, np.flatnonzero(np.diff(trace.steps) < 0) + 1), BATCHES_OF_A_PASS
+        return np.union1d(turns, np.flatnonzero(gains_in(trace.steps) < 0) + 1), BATCHES_OF_A_PASS
     return np.union1d(turns, changes_in(trace.steps)), None
 
 

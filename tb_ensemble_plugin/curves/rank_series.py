@@ -10,7 +10,7 @@ from tb_ensemble_plugin.curves.running_means import SETTLES, settles, single_bat
 from tb_ensemble_plugin.curves.table import EMPTY, Table, tabulate, with_last_partial
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.reading.epochs import Epochs
-from tb_ensemble_plugin.reading.reading import Boundaries, Reading, Unknown
+from tb_ensemble_plugin.reading.reading import Boundaries, Unknown
 from tb_ensemble_plugin.reading.trace import Floats, Ints, Tag, Trace, middle, on_training_counter
 from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason, Rule
@@ -30,11 +30,8 @@ SELDOM_BATCHES = Rule(
 class RankSeries:
     def __init__(self, tag: Tag, training: Training, producer: Producer) -> None:
         self.tag, self.training, self.producer = tag, training, producer
-        self.trace, self.epochs = training.trace(tag), training.epochs(tag)
-
-    @property
-    def reading(self) -> Reading:
-        return self.training.stage(self.tag).reading
+        self.trace, self.epochs, stage = training.place(tag)
+        self.reading = stage.reading
 
     @lazy
     def train(self) -> Trace | None:

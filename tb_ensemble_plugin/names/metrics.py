@@ -21,11 +21,12 @@ def _entries() -> Iterator[tuple[str, str]]:
 
 _ENTRIES = dict(_entries())
 _DIRECTIONS = {name.replace("_", ""): section for name, section in _ENTRIES.items()}
-_LONGEST_ENTRY = max(name.count("_") for name in _ENTRIES) + 1
+_TASKS = ("binary", "multiclass", "multilabel", "retrieval")
+_BEGINNINGS = frozenset({name[:end] for name in _DIRECTIONS for end in range(1, len(name))} | {*_TASKS})
 SCORE_WORDS = frozenset(
     {name for name, way in _ENTRIES.items() if way != "neither" and "_" not in name} | {"acc", "losses"}
 )
-_FOR_A_TASK = re.compile(r"^(binary|multiclass|multilabel|retrieval)(?=.)")
+_FOR_A_TASK = re.compile(rf"^({'|'.join(_TASKS)})(?=.)")
 _A_PLAYERS_LOSS = re.compile(r"[a-z]loss|(loss|err)[dg]")
 _NEGATED_WHEN_HIGH = frozenset({"likelihood", "loglikelihood", "loglik", "elbo", "reward"})
 _ABOUT_THE_JOB = re.compile(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
@@ -59,19 +60,24 @@ def _known_in(metric: str) -> list[str]:
     """The entries of the table that the name holds, from left to right, and `neg` where it has that word."""
     words, found = re.findall(r"[a-z0-9]+", metric.lower()), []
     while words:
-        for count in range(min(_LONGEST_ENTRY, len(words)), 0, -1):
-            phrase = _FOR_A_TASK.sub("", "".join(words[:count]))
-            # A number may follow, as in `loss2` and `bleu4`.
-            forms = (SYNONYMS.get(form, form) for form in (phrase, phrase.rstrip("0123456789") * (count == 1)))
-            if entry := next((form for form in forms if form in _DIRECTIONS), None):
+        entry, count, phrase = _entry_for(words[0]), 1, _FOR_A_TASK.sub("", words[0])
+        for length, word in enumerate(words[1:], 2):
+            if phrase not in _BEGINNINGS:
                 break
-        else:
-            entry = (
-                "loss" if _A_PLAYERS_LOSS.fullmatch(words[0]) else "neg" if words[0] in ("neg", "negative") else None
-            )
+            if (phrase := _FOR_A_TASK.sub("", phrase + word)) in _DIRECTIONS:
+                entry, count = phrase, length
         found += [entry] if entry else []
         del words[:count]
     return found
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _entry_for(word: str) -> str | None:
+    """A number may follow it, as in `loss2` and `bleu4`."""
+    bare = _FOR_A_TASK.sub("", word)
+    forms = (SYNONYMS.get(form, form) for form in (bare, bare.rstrip("0123456789"), bare.removesuffix("score")))
+    other = "loss" if _A_PLAYERS_LOSS.fullmatch(word) else "neg" if word in ("neg", "negative") else None
+    return next((form for form in forms if form in _DIRECTIONS), other)
 
 
 def may_be_a_score(metric: str) -> bool:

@@ -22,6 +22,10 @@ SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("dev", "eval", "evaluate", "evaluation"), "validation"),
     **dict.fromkeys(("test", "testing", "tst", "testset"), "test"),
 }
+_BY_LETTERS = {(word[0], *sorted(word)): word for word in SPLIT_WORDS}
+_LACKING_A_LETTER = {
+    word[:i] + word[i + 1 :]: word for word in SPLIT_WORDS if len(word) > 7 for i in range(1, len(word) - 1)
+}
 _PACE_WORDS: dict[str, Pace] = {
     **dict.fromkeys(("batch", "step", "iter", "iteration", "minibatch"), "batch"),
     "epoch": "epoch",
@@ -93,11 +97,9 @@ def _parted(chunk: str) -> tuple[str, ...]:
 
 def _as_meant(word: str) -> str:
     """`vaild` has the letters of `valid`, and `validaton` all but one of `validation`."""
-    for known in SPLIT_WORDS if len(word) > 4 and word not in SPLIT_WORDS else ():
-        lacks_one = len(known) > 7 and any(known[:i] + known[i + 1 :] == word for i in range(1, len(known) - 1))
-        if known[0] == word[0] and (lacks_one or sorted(known) == sorted(word)):
-            return known
-    return word
+    if len(word) < 5 or word in SPLIT_WORDS:
+        return word
+    return _LACKING_A_LETTER.get(word) or _BY_LETTERS.get((word[0], *sorted(word)), word)
 
 
 @functools.lru_cache(maxsize=1 << 16)

@@ -13,7 +13,7 @@ import numpy as np
 
 from tb_ensemble_plugin.reading.facts import Facts, Turns
 from tb_ensemble_plugin.reading.reading import SOURCES, Cost, Reading
-from tb_ensemble_plugin.reading.trace import Ints, Trace, middle, run_starts
+from tb_ensemble_plugin.reading.trace import Ints, Trace, gains_in, middle, run_starts
 
 VETO, DOUBT, SUPPORT = 100, 1, -1
 
@@ -96,7 +96,7 @@ def uneven_repeats(facts: Facts, reading: Reading) -> Finding | None:
     if reading.source != "repeated_step" or facts.validation or not (lead := reading.place(facts.train)):
         return None
     whole = lead.counts if lead.counts[-1] > lead.counts[-2] else lead.counts[:-1]
-    differ = np.abs(np.diff(whole)) > np.maximum(_SLACK_IN_LENGTH * whole[1:], 1)
+    differ = np.abs(gains_in(whole)) > np.maximum(_SLACK_IN_LENGTH * whole[1:], 1)
     if 3 * np.count_nonzero(differ) > len(differ):
         return Finding(
             VETO, "The step repeats, but not equally often each time, so it may count episodes and not epochs."
@@ -130,7 +130,11 @@ def evaluated_once(facts: Facts, turns: Turns, train: Trace, validation: Trace) 
 @_on_turns
 def validation_stops(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
     rest = len(train) - turns.first_after.item(-1)
-    if len(turns.firsts) > 1 and rest > 2 and rest > 2 * np.diff(turns.first_after, prepend=0).max():
+    if (
+        len(turns.firsts) > 1
+        and rest > 2 * turns.first_after.item(0)
+        and rest > 2 * np.diff(turns.first_after, prepend=0).max()
+    ):
         return Finding(VETO, "Validation stops while training goes on, so the later epochs are not marked.")
     return None
 
@@ -212,7 +216,7 @@ def own_counter_skips(facts: Facts, turns: Turns, train: Trace, validation: Trac
     if period <= 1:
         return None
     trained = train.steps[turns.first_after - 1]
-    lengths = np.diff(trained)
+    lengths = gains_in(trained)
     is_uneven = (lengths != lengths[0]).any()
     if (
         is_uneven

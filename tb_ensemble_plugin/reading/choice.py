@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ def candidates(facts: Facts, framework: Proposer) -> list[Judged]:
     if own and SOURCES[own.source].cost is Cost.STATED:
         return [judged(facts, own)]
     proposed = filter(None, (own, *(propose(facts) for propose in _GENERAL), _UNMARKED))
-    return sorted([judged(facts, reading) for reading in proposed], key=lambda one: one.cost)
+    return sorted([judged(facts, reading) for reading in proposed], key=attrgetter("cost"))
 
 
 def chosen(facts: Facts, ranked: Sequence[Judged]) -> Reading:

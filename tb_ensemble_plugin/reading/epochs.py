@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
-from tb_ensemble_plugin.reading.trace import Ints, Orders, Trace, concatenated, middle, run_starts
+from tb_ensemble_plugin.reading.trace import Ints, Orders, Trace, concatenated, gains_in, middle, run_starts
 from tb_ensemble_plugin.reasons import Reason
 
 NO_EPOCH = -1
@@ -38,16 +38,20 @@ class Epochs:
     @property
     def is_sound(self) -> bool:
         """Steps near the limits of their type may overflow, and what follows from that is refused."""
-        numbers, bounds = self.numbers, self.bounds
-        if not len(numbers) or bounds.item(-1) != len(self.trace) or not 0 <= numbers.item(0) <= self.last < MAX_EPOCH:
+        numbers = self.numbers
+        if (
+            not len(numbers)
+            or self.bounds.item(-1) != len(self.trace)
+            or not 0 <= numbers.item(0) <= self.last < MAX_EPOCH
+        ):
             return False
-        return not np.count_nonzero(numbers[1:] <= numbers[:-1]) and np.count_nonzero(self.counts) == len(numbers)
+        return not np.count_nonzero(numbers[1:] <= numbers[:-1])
 
     @lazy
     def usual_steps(self) -> int | None:
         """How far the step moves in an epoch: 0 or less where it begins again with each."""
         firsts = self.trace.steps[self.bounds[:-1]]
-        return middle((firsts[1:] - firsts[:-1]) // np.diff(self.numbers)) if len(firsts) > 1 else None
+        return middle((firsts[1:] - firsts[:-1]) // gains_in(self.numbers)) if len(firsts) > 1 else None
 
     def at(self, indices: Ints) -> Ints:
         """The epochs of the points at `indices`."""
@@ -72,7 +76,8 @@ def end_to_end(parts: Sequence[Epochs]) -> Epochs:
 
 def by_bounds(trace: Trace, numbers: Ints, bounds: Ints, rule: Reason | None = None) -> Epochs:
     """Like `Epochs`, but epochs may be empty or leave out the first points, and the first may have NO_EPOCH."""
-    kept = ((bounds[1:] > bounds[:-1]) & (numbers >= 0)).nonzero()[0]
+    is_filled = bounds[1:] > bounds[:-1]
+    kept = (is_filled if len(numbers) and numbers.item(0) >= 0 else is_filled & (numbers >= 0)).nonzero()[0]
     if not len(kept):
         return Epochs(trace.take(slice(0)), numbers[:0], np.zeros(1, np.int64))
     first, last = kept.item(0), kept.item(-1)

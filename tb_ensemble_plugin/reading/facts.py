@@ -12,7 +12,7 @@ from tb_ensemble_plugin.logs.plain import lazy, plain_data
 from tb_ensemble_plugin.reading.epochs import MAX_EPOCH
 from tb_ensemble_plugin.reading.statements import Statements
 from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.reading.trace import Ints, Trace, falls_in, middle, on_training_counter, run_starts
+from tb_ensemble_plugin.reading.trace import Ints, Trace, falls_in, gains_in, middle, on_training_counter, run_starts
 
 _FEWEST_TO_BE_SMOOTH, _SHARE_OF_FALLS_IN_A_SMOOTH_LOSS = 12, 0.75
 _FIRST_POINTS = 100
@@ -50,7 +50,7 @@ def whole_epochs(counter: Trace) -> Ints | None:
     if not ((values >= 0) & (values < MAX_EPOCH) & (values == np.floor(values))).all():
         return None
     numbers = values.astype(np.int64)
-    changes = np.diff(numbers)
+    changes = gains_in(numbers)
     return np.cumsum(np.append(numbers[0], np.where(changes < 0, 1, changes))) if (changes < 0).any() else numbers
 
 
@@ -101,9 +101,9 @@ class Facts:
         if train is None or validation is None or validation.stride != 1 or not train.ascends or train.stride != 1:
             return None
         steps, own = train.steps, validation.steps
-        if steps[0] < 0 or len(train) - before[-1] > 1:
+        if steps.item(0) < 0 or len(train) - before.item(-1) > 1 or before.item(-1) - before.item(0) > len(own) + 1:
             return None
-        if len(own) > 2 and before[0] > 0 and validation.counts_by_one and (np.diff(before) == 1).all():
+        if len(own) > 2 and before[0] > 0 and validation.counts_by_one and (gains_in(before) == 1).all():
             ahead = int(own[0] - steps[before[0] - 1])
             return ahead if ahead in (0, 1) else None
         # Each is written next to the training point of its own step, but perhaps for the very first and the last.
@@ -121,8 +121,9 @@ class Facts:
     @lazy
     def seconds_a_step(self) -> float:
         """Of the quicker training points, so that pauses do not count."""
-        times = self.train.wall_times[:_FIRST_POINTS] if self.train else np.zeros(0)
-        return float(np.sort(np.diff(times))[(len(times) - 1) // 3]) if len(times) > 1 else 0
+        seconds = gains_in(self.train.wall_times[:_FIRST_POINTS] if self.train else np.zeros(0))
+        seconds.sort()
+        return float(seconds.item(len(seconds) // 3)) if len(seconds) else 0
 
     @lazy
     def points_look_like_epochs(self) -> bool:
@@ -143,7 +144,7 @@ class Facts:
         if base is None and first > 1 and first_after is not None and train:
             # A resume in a new folder: its steps say how many epochs went before.
             begins = train.steps[first_after[(first_after > 0) & (first_after < len(train))]]
-            length = middle(np.diff(begins)) if len(begins) > 1 else 0
+            length = middle(gains_in(begins)) if len(begins) > 1 else 0
             base = int(length > 0 and round(int(begins[0]) / length) == first)
         return max(min(int(first == 1) if base is None else base, first), 0)
 

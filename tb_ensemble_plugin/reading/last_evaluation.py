@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.reading.trace import Trace
+from tb_ensemble_plugin.reading.trace import Trace, gains_in
 from tb_ensemble_plugin.reasons import Rule
 
 ONCE_MORE = Rule(
@@ -34,7 +32,7 @@ def without_last_evaluation(timeline: Timeline) -> tuple[Timeline, list[Trace]]:
 def _ends_with_one_more(trace: Trace, train: Trace) -> bool:
     if len(trace) < 3 or trace.order.item(-2) < train.last_order or trace.name.pace == "batch":
         return False
-    batches_between = np.diff(train.before(trace.order[:-1]))
+    batches_between = gains_in(train.before(trace.order[:-1]))
     gain = trace.steps.item(-1) - trace.steps.item(-2)
     # Where few batches are logged, the next epoch's index may follow with no training point between.
     may_be_next_epoch = train.stride > 1 and batches_between.min() <= 1 and trace.stride == 1

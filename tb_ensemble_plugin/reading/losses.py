@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from tb_ensemble_plugin.reading.trace import Trace, Values, falls_in
+from tb_ensemble_plugin.reading.trace import Trace, Values, falls_in, gains_in
 
 UNTRAINED = 0.75
 """The share of its fall that a loss gives back where a new model begins."""
@@ -22,7 +22,7 @@ _TREND_OVER_CHANCE = 3.3
 
 def noise_of(values: Values) -> float:
     """The standard deviation around a smooth trend."""
-    return median_of(np.abs(np.diff(values, 2))) / _SECOND_DIFFERENCE_OVER_NOISE
+    return median_of(np.abs(gains_in(gains_in(values)))) / _SECOND_DIFFERENCE_OVER_NOISE
 
 
 def median_of(values: Values) -> float:
@@ -43,10 +43,11 @@ def _end_of(values: Values) -> float:
 def clearly_falls(values: Values) -> bool:
     if len(values) < _FEWEST_POINTS:
         return False
-    fall = _start_of(values, values) - _end_of(values)
+    if not (fall := _start_of(values, values) - _end_of(values)) > 0:
+        return False
     # A few points of noise may lie on a line by chance, but seldom also fall at nearly every one.
     is_steady = len(values) >= _FEWEST_TO_STAND_ALONE or len(falls_in(values)) >= 0.6 * (len(values) - 1)
-    return is_steady and fall > _FALL_OVER_NOISE * noise_of(values[-_POINTS_FOR_NOISE:]) and fall > 0
+    return is_steady and fall > _FALL_OVER_NOISE * noise_of(values[-_POINTS_FOR_NOISE:])
 
 
 def given_back(before: Values, after: Values) -> float | None:

@@ -69,14 +69,18 @@ class Marks:
 
     @lazy
     def _begins(self) -> Ints:
-        begins = np.where(self.first_after > 0, self.train.order[self.first_after - 1], 0).astype(np.int64)
-        return begins if self.marks is None else np.maximum(begins, np.append(0, self.marks[:-1]))
+        begins = (self.train.order[self.first_after - 1] * (self.first_after > 0)).astype(np.int64)
+        if self.marks is not None:
+            np.maximum(begins[1:], self.marks[:-1], out=begins[1:])
+        return begins
 
     @lazy
     def _ends(self) -> Ints:
         following = self.train.order.take(self.first_after, mode="clip").astype(np.int64)
         ends = np.where(self.first_after < len(self.train), following, LAST_ORDER)
-        return ends if self.marks is None else np.minimum(ends, np.append(self.marks[1:], LAST_ORDER))
+        if self.marks is not None:
+            np.minimum(ends[:-1], self.marks[1:], out=ends[:-1])
+        return ends
 
     @lazy
     def _is_thin(self) -> bool:
@@ -89,8 +93,10 @@ class Marks:
         train = self.train
         if trace is train or (trace.split == "train" and _same_rows(trace, train)):
             return self.lead if trace is train else Epochs(trace, self.lead.numbers, self.lead.bounds)
-        low, high = trace.before(self._begins), trace.before(self._ends)
-        untrained, trained = trace.before(train.order[[0, -1]]).tolist()
+        high, untrained = trace.before(self._ends), int(trace.before(train.first_order))
+        if trace.split != "train" and not self.opening and not self._is_thin:
+            return self._by_indices(trace, high, EVALUATION_ENDS, untrained)
+        low, trained = trace.before(self._begins), int(trace.before(train.last_order))
         if trace.split != "train":
             # What is evaluated before the first batch is the untrained model, which is of no epoch.
             if untrained and self._is_thin and train.steps[0] > 1:  # Or else the first batches went unlogged.
@@ -147,7 +153,7 @@ class Marks:
 
 
 def _same_rows(trace: Trace, train: Trace) -> bool:
-    return len(trace) == len(train) and bool((trace.steps == train.steps).all())
+    return len(trace) == len(train) and not np.count_nonzero(trace.steps != train.steps)
 
 
 @plain_data

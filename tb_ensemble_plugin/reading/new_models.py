@@ -9,7 +9,7 @@ import numpy as np
 
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.falls import first_orders
-from tb_ensemble_plugin.reading.losses import UNTRAINED, as_loss, given_back, is_confirmed
+from tb_ensemble_plugin.reading.losses import UNTRAINED, as_loss, given_back, is_confirmed, median_of
 from tb_ensemble_plugin.reading.timeline import Timeline
 from tb_ensemble_plugin.reading.trace import Ints, Trace, Values, falls_in
 from tb_ensemble_plugin.reasons import Reason, Rule
@@ -59,8 +59,8 @@ def new_models(facts: Facts) -> dict[int, Reason]:
     if len(indices) and not np.isin(indices, train.falls).all() and not _is_untrained_at_any(as_loss(train), indices):
         return {}  # A further phase, such as fine-tuning, counts its own epochs too.
     if not len(indices) and train.tag.goal == "min":
-        edges = np.unique(turns.first_after) if turns and train.ascends else train.falls
-        indices, rule = _returns(train, edges[edges < len(train)]), LOSS_BEGINS_AGAIN
+        edges = turns.first_after if turns and train.ascends else train.falls
+        indices, rule = _returns(train, edges[: edges.searchsorted(len(train))]), LOSS_BEGINS_AGAIN
     return dict.fromkeys(first_orders(facts.timeline, train, indices), rule) if len(indices) else {}
 
 
@@ -90,7 +90,9 @@ def _returns(train: Trace, edges: Ints) -> Ints:
     loss = train.values
     before, after, first = loss[edges - 1], loss[edges], loss[0]
     is_high = (after - before > _JUMP * (first - before)) & (before < first)
-    if not np.count_nonzero(is_high):
+    if np.count_nonzero(is_high[1:]):  # Noise makes such jumps too, but then the loss moves as far at every point.
+        is_high &= first - before > 3 * median_of(np.abs(before - loss[np.maximum(edges - 2, 0)]))
+    if not np.count_nonzero(is_high[1:]):
         return edges[:0]
     # A running mean, or data in a fixed order, may begin every epoch high. A model that has learned does not.
     had_learned = after[:-1] - before[1:] < _JUMP * (first - before[1:])

@@ -16,7 +16,7 @@ import numpy as np
 from tb_ensemble_plugin.reading.falls import attempts_within_files
 from tb_ensemble_plugin.reading.new_files import EPOCH_GOES_BACK, attempts_in_new_files
 from tb_ensemble_plugin.reading.timeline import Redo, Timeline
-from tb_ensemble_plugin.reading.trace import LAST_ORDER, Trace
+from tb_ensemble_plugin.reading.trace import LAST_ORDER, Trace, gains_in
 from tb_ensemble_plugin.reasons import Reason, Rule
 
 GOES_ON = Rule(
@@ -110,7 +110,7 @@ def _resumes_within(attempt: Timeline) -> list[Restart]:
     for index in attempt.new_files(lead).tolist() if lead and len(attempt.files) > 1 else ():
         assert lead is not None
         if len({attempt.file_at(lead.order.item(i)).process for i in (index - 1, index)}) > 1:
-            gains = np.diff(lead.steps[max(index - _RECENT_POINTS, 0) : index + 1])
+            gains = gains_in(lead.steps[max(index - _RECENT_POINTS, 0) : index + 1])
             is_lost = len(gains) > 1 and gains[-1] > 1.5 * max(gains[:-1].max(), 1)
             lost_after = lead.steps.item(index - 1) if is_lost else None
             found.append(Restart.at(lead, LOST_STEPS if is_lost else GOES_ON, index, lost_after=lost_after))
@@ -175,7 +175,7 @@ def _cut(old: Timeline, attempt: Timeline, pair: tuple[Trace, Trace], begin: int
     step = min([step, *(at for at in declared if 0 < step - at < earlier.stride)])
     stays = np.flatnonzero(earlier.steps < step)
     kept = int(stays[-1]) + 1 if len(stays) else 0
-    if earlier.stride == 1 and not earlier.ascends and old.validation and (np.diff(earlier.steps) == 0).any():
+    if earlier.stride == 1 and not earlier.ascends and old.validation and (gains_in(earlier.steps) == 0).any():
         # A racing counter is off by one, so a cut beside an evaluation is at the checkpoint that went with it.
         beside = old.validation.order[np.abs(earlier.before(old.validation.order) - kept) <= 2]
         if len(beside):

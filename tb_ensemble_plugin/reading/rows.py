@@ -7,7 +7,7 @@ import numpy as np
 from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.reading.epochs import MAX_EPOCH, Epochs, by_cuts, by_point
 from tb_ensemble_plugin.reading.marks import Marks
-from tb_ensemble_plugin.reading.trace import Ints, Trace, run_starts
+from tb_ensemble_plugin.reading.trace import Ints, Trace, gains_in, run_starts
 
 
 @plain_data
@@ -27,7 +27,7 @@ class EpochRows:
         if marks is None:
             return self._by_following_row(trace) if rows is None else by_point(trace, self.numbers[rows])
         train = marks.train
-        is_sparse = (np.diff(marks.numbers) > 1).any() or (np.diff(marks.first_after) == 0).any()
+        is_sparse = (gains_in(marks.numbers) > 1).any() or (gains_in(marks.first_after) == 0).any()
         if rows is not None:
             ends_its_row = trace.split != "train" and not self.opening
             no_batch_between = ends_its_row and (train.before(trace.order) == train.before(counter.order[rows])).all()
@@ -61,7 +61,7 @@ class EpochRows:
                 return found
         # Where some epochs have no row, the row that follows a point may be of a later epoch than its own.
         is_in_doubt = trace.split == "train" and numbers[-1] >= len(numbers) and trace.steps[0] < counter.steps[-1]
-        if is_in_doubt and ((by_length := self._by_even_length(trace)) or (np.diff(numbers) > 1).any()):
+        if is_in_doubt and ((by_length := self._by_even_length(trace)) or (gains_in(numbers) > 1).any()):
             return by_length
         return by_cuts(trace, numbers, counter.order[firsts[1:] - 1].astype(np.int64) + 1)
 

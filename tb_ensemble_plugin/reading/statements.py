@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from tb_ensemble_plugin.names.metrics import Goal
@@ -44,7 +44,10 @@ class Statements:
 
     def over(self, weaker: Statements) -> Statements:
         """These statements, and the weaker ones where these are silent."""
-        merged: dict[str, Any] = {
-            one.name: getattr(self, one.name) or getattr(weaker, one.name) for one in fields(self)
-        }
+        if weaker is NOTHING_STATED or self is NOTHING_STATED:
+            return self if weaker is NOTHING_STATED else weaker
+        merged: dict[str, Any] = {name: own or getattr(weaker, name) for name, own in vars(self).items()}
         return Statements(**merged)
+
+
+NOTHING_STATED = Statements()

@@ -140,6 +140,12 @@ def changes_in(column: NDArray[Any]) -> Ints:
     return changes
 
 
+def gains_in(column: NDArray[Any]) -> NDArray[Any]:
+    """As `np.diff`, which takes several times as long on the short columns of a sweep."""
+    gains: NDArray[Any] = column[1:] - column[:-1]
+    return gains
+
+
 def falls_in(column: NDArray[Any]) -> Ints:
     falls: Ints = (column[1:] < column[:-1]).nonzero()[0] + 1
     return falls
@@ -160,6 +166,13 @@ def on_training_counter(trace: Trace, train: Trace) -> bool:
     steps, following = trace.steps[sample], train.before(trace.order[sample])
     if following[0] > 0 and train.ascends and not np.count_nonzero(train.steps[following - 1] != steps):
         return True  # Each has the step of the batch before it, as is usual.
+    half = len(steps) // 2
+    if (
+        train.ascends
+        and following.item(half) > 0
+        and max(steps[half:].tolist()) + 1 < train.steps.item(following.item(half) - 1)
+    ):
+        return False  # The later half all lag behind, as a count of epochs or of validation batches does.
     low = np.where(following > 0, train.steps[following - 1], min(int(train.steps[0]), 0))
     # The next training point would have come within as many steps as any of the last few did.
     recent = [0, *train.steps[-_RECENT_POINTS:].tolist()][-_RECENT_POINTS:]

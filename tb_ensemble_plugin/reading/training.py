@@ -16,7 +16,7 @@ from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.resumes import Restart
 from tb_ensemble_plugin.reading.timeline import FileSpan, Habits, Timeline
-from tb_ensemble_plugin.reading.trace import Floats, Tag, Trace, Values, concatenated
+from tb_ensemble_plugin.reading.trace import Floats, Tag, Trace, Values, concatenated, gains_in
 from tb_ensemble_plugin.reasons import Reason
 
 Kind = Literal["per_batch", "running_mean", "per_epoch"]
@@ -109,8 +109,12 @@ class Training:
     def _placed(self) -> dict[Tag, tuple[Trace, Epochs | None, Stage]]:
         return {}
 
-    def _place(self, tag: Tag) -> tuple[Trace, Epochs | None, Stage]:
-        if tag not in self._placed:
+    def place(self, tag: Tag) -> tuple[Trace, Epochs | None, Stage]:
+        if tag not in self._placed and len(self.stages) == 1:
+            stage = self.stages[0]
+            epochs = stage.reading.place(trace := stage.timeline.trace(tag))
+            self._placed[tag] = epochs.trace if epochs else trace, epochs, stage
+        elif tag not in self._placed:
             stages = [stage for stage in self.stages if stage.count(tag)]
             each = [stage.epochs(tag) for stage in stages]
             if None in each:
@@ -120,19 +124,19 @@ class Training:
                 self._placed[tag] = concatenated(traces), None, stages[each.index(None)]
             else:
                 epochs = end_to_end([own for own in each if own])
-                self._placed[tag] = epochs.trace, epochs if epochs.is_sound or len(each) == 1 else None, stages[-1]
+                self._placed[tag] = epochs.trace, epochs if epochs.is_sound else None, stages[-1]
         return self._placed[tag]
 
     def trace(self, tag: Tag) -> Trace:
         """Without the points that lie outside every epoch."""
-        return self._place(tag)[0]
+        return self.place(tag)[0]
 
     def epochs(self, tag: Tag | None) -> Epochs | None:
-        return self._place(tag)[1] if tag else None
+        return self.place(tag)[1] if tag else None
 
     def stage(self, tag: Tag) -> Stage:
         """The one whose reading speaks for the tag: the last, or one that leaves its epochs unknown."""
-        return self._place(tag)[2]
+        return self.place(tag)[2]
 
     def open_epoch(self, tag: Tag) -> int | None:
         stage = self.stage(tag)
@@ -147,7 +151,7 @@ class Training:
         return None if np.count_nonzero(trace.steps != other.steps) else trace.values
 
     def left_out(self, tag: Tag) -> int:
-        return sum(stage.count(tag) for stage in self.stages) - len(self.trace(tag))
+        return sum([stage.count(tag) for stage in self.stages]) - len(self.trace(tag))
 
     def has_one_point_each(self, tag: Tag) -> bool:
         """Whether the tag could be a figure for each epoch."""
@@ -186,7 +190,7 @@ class Training:
         if not (self.files and self.times):
             return None
         times = self.trace(self.lead).wall_times[:_FIRST_POINTS]
-        waited, pace = self.times[0] - self.files[0].opened, float(np.diff(times).max(initial=0))
+        waited, pace = self.times[0] - self.files[0].opened, float(gains_in(times).max(initial=0))
         return self.files[0].opened if 0 < waited <= _LONGEST_FIRST_WAIT * pace else self.times[0]
 
     @lazy

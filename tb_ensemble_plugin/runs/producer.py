@@ -16,7 +16,7 @@ from tb_ensemble_plugin.names.tags import Split, TagName, parse_tag
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.stated_in_hparams import stated_in
-from tb_ensemble_plugin.reading.statements import Statements
+from tb_ensemble_plugin.reading.statements import NOTHING_STATED, Statements
 from tb_ensemble_plugin.reading.timeline import Habits, Timeline
 from tb_ensemble_plugin.reading.trace import Tag
 from tb_ensemble_plugin.reading.training import Kind, Training
@@ -127,7 +127,7 @@ class Producer:
 
     def statements(self, folders: Sequence[Folder], hparams: Hparams) -> Statements:
         """What it wrote down of a training in these folders. It beats what the hyperparameters' names suggest."""
-        return Statements()
+        return NOTHING_STATED
 
     def stated_in_checkpoint(self, saved: Mapping[str, Any]) -> Statements:
         """The same, from the dict that was given to `torch.save`. A loop may put its arguments and best score there."""

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.logs.model import NOTHING_SAID, Folder
-from tb_ensemble_plugin.reading.statements import Selection, Statements
+from tb_ensemble_plugin.reading.statements import NOTHING_STATED, Selection, Statements
 
 
 def stated_in_logs(folders: Sequence[Folder]) -> Statements:
     """They hold whichever framework wrote the points. Of a resumed run, only the last log can tell how it ended."""
     said = [log.about for folder in folders for log in folder.logs if log.about is not NOTHING_SAID]
     if not said:
-        return Statements()
+        return NOTHING_STATED
     about = NOTHING_SAID
     for later in said:
         about = later.over(about)

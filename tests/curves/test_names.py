@@ -144,6 +144,29 @@ def test_every_scorer_of_scikit_learn_is_higher_when_better():
     assert [name for name in get_scorer_names() if goal_of(parse_tag(name).metric) != "max"] == []
 
 
+def test_the_metrics_of_torchmetrics_have_the_direction_that_it_gives_them():
+    import torchmetrics
+
+    # By their own definitions, the flags of the first three are the wrong way round. The others give several values.
+    odd = {
+        "DaviesBouldinScore",
+        "SpectralDistortionIndex",
+        "WordInfoPreserved",
+        "BinaryFairness",
+        "BinaryGroupStatRates",
+    }
+    modules = (
+        getattr(torchmetrics, name)
+        for name in ("classification", "regression", "retrieval", "text", "image", "clustering")
+    )
+    flags = {
+        name: getattr(getattr(module, name), "higher_is_better", None) for module in modules for name in module.__all__
+    }
+    known = {name: "max" if flag else "min" for name, flag in flags.items() if flag is not None and name not in odd}
+    assert len(known) > 100
+    assert {name: goal_of(parse_tag(f"val_{name}").metric) for name in known} == known
+
+
 def test_a_whole_training_in_a_folder_called_test_keeps_its_own_splits(tmp_path):
     train(tmp_path / "test", [1, 2])
     train(tmp_path / "dev", [1, 2])

@@ -22,7 +22,8 @@ function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
     metric: "loss",
     split: "validation",
     goal: "min",
-    goal_is_guess: false, why: null,
+    goal_is_guess: false,
+    why: null,
     caution: null,
     also: {},
   } as const;

@@ -8,7 +8,7 @@ from tb_ensemble_plugin.reading.clocks import Index
 from tb_ensemble_plugin.reading.facts import Facts, Turns
 from tb_ensemble_plugin.reading.proposals.marked import by_marks
 from tb_ensemble_plugin.reading.reading import Reading
-from tb_ensemble_plugin.reading.trace import Ints, Trace, middle
+from tb_ensemble_plugin.reading.trace import Ints, Trace, gains_in, middle
 
 _EVIDENCE = "Epochs end where validation follows training, which assumes one validation an epoch."
 
@@ -32,8 +32,8 @@ def by_alternation(facts: Facts) -> Reading | None:
 def _numbers(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> tuple[Ints, int | None]:
     """The epoch that each validation ends: its own index if it shows one, or else as counted."""
     firsts, first_after, steps, on_counter = turns
-    if not on_counter and len(firsts) >= len(validation) - 1 and (np.diff(firsts) == 1).all() and steps[0] >= 0:
-        spacing = np.diff(steps)
+    if not on_counter and len(firsts) >= len(validation) - 1 and (gains_in(firsts) == 1).all() and steps[0] >= 0:
+        spacing = gains_in(steps)
         counts_on = facts.past.is_new_model and steps[0] > 1
         if (spacing > 0).all() and (not len(spacing) or middle(spacing) == 1) and not counts_on:
             base = facts.counts_from(int(steps[0]), first_after)
@@ -41,7 +41,7 @@ def _numbers(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> tup
     done = 1
     if train.steps[0] > 2 and len(firsts) > 2 and train.stride == 1 and not facts.past.is_new_model:
         # A resume in a new folder. One epoch's worth is left alone: that is `epoch * batches + i`, counted from 1.
-        lengths = np.diff(train.steps[first_after - 1])
+        lengths = gains_in(train.steps[first_after - 1])
         if 0 < lengths[0] < train.steps[0] - 1 and (lengths == lengths[0]).all():
             whole, rest = divmod(int(train.steps[first_after[0] - 1]) + 1, int(lengths[0]))
             done = whole if whole > 2 and rest <= 1 else 1

@@ -12,7 +12,7 @@ from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.marks import Beside, Markers, Marks
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.reading.trace import Ints, Orders, Tag, Trace, middle, on_training_counter
+from tb_ensemble_plugin.reading.trace import Ints, Orders, Tag, Trace, gains_in, middle, on_training_counter
 
 
 def by_marks(
@@ -36,7 +36,7 @@ def by_marks(
 
 def _a_mark_is_missing(train: Trace, first_after: Ints) -> bool:
     ends = np.unique(np.concatenate([[1], first_after[first_after > 0], [len(train)]]))
-    lengths = np.diff(train.steps[ends - 1])
+    lengths = gains_in(train.steps[ends - 1])
     return len(lengths) > 1 and bool(lengths.max() > 1.5 * middle(lengths))
 
 
@@ -46,7 +46,7 @@ def _next_epochs_first_steps(train: Trace, first_after: Ints, mark_steps: Ints |
     if mark_steps is None or len(mark_steps) < 2:
         return first_after[:0]
     # Where batches go unlogged, only the marks have the exact steps. Each is the last batch's, or the next one's.
-    is_next = train.steps[0] == 0 and mark_steps[0] % max(middle(np.diff(mark_steps)), 1) == 0
+    is_next = train.steps[0] == 0 and mark_steps[0] % max(middle(gains_in(mark_steps)), 1) == 0
     return mark_steps + (not is_next)
 
 
@@ -58,7 +58,7 @@ def _by_even_steps(timeline: Timeline, reading: Reading, begins: Ints, numbers: 
     cause = "Only some epochs are marked in the logs."
     if timeline.damaged or timeline.lost_steps:
         cause = f"{'Damage' if timeline.damaged else 'A gap in the steps'} has taken the ends of some epochs."
-    length = middle(np.diff(begins) // np.diff(numbers)) if len(begins) > 1 else 0
+    length = middle(gains_in(begins) // gains_in(numbers)) if len(begins) > 1 else 0
     if length < 1:
         return Reading(reading.source, cause)
     first_step = middle(begins % length)
@@ -120,7 +120,7 @@ def _is_figure(tag: Tag, timeline: Timeline, train: Trace) -> bool:
         return False
     if is_named:  # A sparse validation figure is named for epochs too, so it must show its index.
         return tag.split == "train" or not on_training_counter(trace, train)
-    has_batches_between = trace.counts_by_one and (np.diff(train.before(trace.order)) > 0).all()
+    has_batches_between = trace.counts_by_one and (gains_in(train.before(trace.order)) > 0).all()
     return bool(has_batches_between) and not on_training_counter(trace, train)
 
 

@@ -9,7 +9,7 @@ from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.laps import FEWEST_BATCHES, laps_in
 from tb_ensemble_plugin.reading.marks import Marks
 from tb_ensemble_plugin.reading.reading import Reading
-from tb_ensemble_plugin.reading.trace import middle, run_starts
+from tb_ensemble_plugin.reading.trace import gains_in, middle, run_starts
 
 _OVERLAPS = "The step falls back after equally many points each time, as `epoch + i` does, and there an epoch ends."
 _BEGINS_AGAIN = "The step is the batch's index within its epoch, so an epoch ends where the step begins again."
@@ -43,10 +43,10 @@ def by_repeated_step(facts: Facts) -> Reading | None:
     if train is None or train.ascends or train.stride or train.steps[0] < 0:
         return None
     firsts = run_starts(train.steps)
-    if len(firsts) < 2 or (np.diff(train.steps[firsts]) != 1).any():
+    if len(firsts) < 2 or (gains_in(train.steps[firsts]) != 1).any():
         return None
     # With gradient accumulation a step repeats too, but a few times (mostly a power of two) and for very many steps.
-    batches = middle(np.diff(firsts))
+    batches = middle(gains_in(firsts))
     is_plausible = batches >= FEWEST_BATCHES and len(firsts) <= (4 if batches.bit_count() == 1 else 16) * batches
     if not facts.validation or not np.isin(firsts[1:], facts.batches_before).all():
         if not is_plausible:
@@ -65,7 +65,7 @@ def by_plain_step(facts: Facts) -> Reading | None:
     train = facts.train
     if train is None or not train.counts_by_one or len(train) < 3 or train.steps[0] < 0 or train.name.pace == "batch":
         return None
-    base = facts.counts_from(int(train.steps[0]))
+    base = facts.counts_from(train.steps.item(0))
     return Reading("plain_step", "Each step is an epoch.", Index(base, train), base)
 
 
