@@ -17,6 +17,7 @@ _SKIPPED = re.compile(
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 # `python -m venv .` makes a project's own folder an environment, so only these parts of one are skipped.
 _OF_AN_ENVIRONMENT = re.compile(r"(?i:s?bin|lib(64|exec|rary)?|scripts|include|share|etc|src|pkgs|envs|conda-meta)")
+_WANDB_RUN = re.compile(r"run-\d{8}_\d{6}-[^/\\]+$")
 # MLflow names a run's files after its metrics and params, so only their place tells what they are.
 IN_AN_MLFLOW_RUN = re.compile(r"(^|[/\\])[\da-f]{32}[/\\](metrics|params|tags)([/\\]|$)")
 _TAGS_READ = ("mlflow.runName", "mlflow.parentRunId")
@@ -25,6 +26,8 @@ _TAGS_READ = ("mlflow.runName", "mlflow.parentRunId")
 def is_skipped(folder: str, parent: str, siblings: Collection[str]) -> bool:
     """`parent` is the path of the folder that holds it and its `siblings`, files among them."""
     if _SKIPPED.fullmatch(folder) or (folder == "Trash" and parent.endswith("share")):
+        return True
+    if folder in ("logs", "tmp") and _WANDB_RUN.search(parent):  # What W&B logs about itself.
         return True
     return any(mark in siblings for mark in _MARKS_OF_AN_ENVIRONMENT) and bool(_OF_AN_ENVIRONMENT.fullmatch(folder))
 

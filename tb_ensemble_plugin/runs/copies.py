@@ -55,7 +55,7 @@ class Scores:
     def twins_in(self, log: EventLog, home: str) -> Iterator[Twin]:
         """Below the log's own folder, its beginning is enough: each resume may have a folder there."""
         for mine in scores_in(log) if self._scores else ():
-            for theirs in (found for scale in (1, 100, 0.01) for found in self._beginning_like(mine.values, scale)):
+            for theirs in self._beginning_like(mine.values, (1, 100, 0.01)):
                 is_below = home == "." or f"{theirs.folder}/".startswith(f"{home}/")
                 is_long_enough = is_below or len(theirs.values) >= _SHARE_FLUSHED * len(mine.values)
                 if is_long_enough and (
@@ -67,22 +67,23 @@ class Scores:
         """Two trainings with one seed may begin alike, so the lengths must agree too."""
         telling = [own.values for own in scores_in(log) if is_telling(own.values)] if self._scores else []
         return bool(telling) and all(
-            any(abs(len(theirs.values) - len(values)) <= 1 for theirs in self._beginning_like(values, 1))
+            any(abs(len(theirs.values) - len(values)) <= 1 for theirs in self._beginning_like(values))
             for values in telling
         )
 
-    def _beginning_like(self, values: Values, scale: float) -> Iterator[Score]:
-        """Those that are `scale` times these values."""
-        first = values.item(0) * scale
-        near = bisect_left(self._scores, first - 0.51 * scale - 0.06 * abs(first), key=_first)
-        if near == len(self._scores) or self._scores[near].first > first + 0.51 * scale + 0.06 * abs(first):
-            return
-        reach = _rounding(values[:_SAMPLE]).item(0) * scale
-        begin = bisect_left(self._scores, first - reach, key=_first)
-        for theirs in self._scores[begin : bisect_right(self._scores, first + reach, key=_first)]:
-            mine, own = values[: len(theirs.values)], theirs.values[: len(values)] / scale
-            if _agree(mine[:_SAMPLE], own[:_SAMPLE]) and _agree(mine, own):
-                yield theirs
+    def _beginning_like(self, values: Values, scales: tuple[float, ...] = (1,)) -> Iterator[Score]:
+        """Those that are these values times one of the scales."""
+        sample = values[:_SAMPLE]
+        rounding = _rounding(sample)
+        for scale in scales:
+            first, reach = sample.item(0) * scale, rounding.item(0) * scale
+            begin = bisect_left(self._scores, first - reach, key=_first)
+            for theirs in self._scores[begin : bisect_right(self._scores, first + reach, key=_first)]:
+                own = theirs.values[: len(values)]
+                at = min(len(own), len(sample)) - 1  # One more value rules out nearly all.
+                is_near = not abs(own.item(at) / scale - sample.item(at)) > rounding.item(at)
+                if is_near and _agree(values[: len(own)], own / scale):
+                    yield theirs
 
 
 def are_neighbours(one: str, other: str) -> bool:

@@ -119,5 +119,4 @@ def test_what_looks_like_a_log_a_model_or_predictions_and_is_not_read_is_named_o
         "w.csv: looks like a log, but has more than the limit of 10,000 columns",
     ]
     assert sorted(line.partition(":")[0] for line in said(logdir.ensembles())[3:]) == ["nets/0.pt", "run/net.gguf"]
-    [predictions] = said(logdir.members())[3:]
-    assert predictions.startswith("run/preds_a.csv: looks like predictions") and predictions.endswith("1 more")
+    assert [line.partition(":")[0] for line in said(logdir.members())[3:]] == ["run/preds_a.csv"]

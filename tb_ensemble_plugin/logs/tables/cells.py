@@ -9,12 +9,13 @@ import unicodedata
 _WRAPPED = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(\[?([^,\])]+).*\)|\[([^,\]]+)\]|(.+?) ?%")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?")
 _GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}([. ']\d{3})+(,\d+)?")
+_A_WORD = re.compile(r"(?!tensor|tf\.|np\.|array|nan|inf)[a-z]", re.IGNORECASE)
 _LONGEST = 200
 
 
 def number_in(cell: str, decimal_comma: bool = False) -> float | None:
     """`decimal_comma` settles what the cell alone cannot: whether 1,250 and 1.250 are above a thousand."""
-    if len(cell) > _LONGEST:
+    if len(cell) > _LONGEST or _A_WORD.match(cell):
         return None
     if not decimal_comma and "_" not in cell:
         try:

@@ -22,6 +22,8 @@ INDEX = "(index)"
 """Stands for the first column's missing name, under which pandas saves its index."""
 
 _MOST_LINES_OF_TITLE, _LINES_SAMPLED, _LINES_SEARCHED = 30, 40, 200
+_PRINTED = re.compile(r"\d:\d\d:\d\d|\w(: +|==?)-?\d")
+"""A line with a time, or with `name: 1`, is no header."""
 _BLOCK = 32 << 10
 """One that is no longer than this is not halved, but read cell by cell."""
 
@@ -55,7 +57,7 @@ def _find_header(lines: Sequence[str]) -> tuple[int, _Header]:
     for separators in (SEPARATORS, (" ",)):  # Any sentence has spaces, so they come last.
         found: tuple[int, int, _Header] | None = None
         for position, (index, line) in enumerate(filled[:_MOST_LINES_OF_TITLE]):
-            for separator in (one for one in separators if one in line):
+            for separator in (one for one in separators if one in line and not _PRINTED.search(line)):
                 cells = cells_in(line.lstrip("#"), separator)
                 named = [cell for cell in cells if cell]
                 if len(named) <= (found[0] if found else 1) or _count_numbers(named) > (len(named) - 1) // 4:

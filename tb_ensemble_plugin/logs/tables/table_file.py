@@ -39,7 +39,12 @@ def is_named_as_a_table(basename: str) -> bool:
 
 def may_hold_a_table(basename: str) -> bool:
     fits = is_named_as_a_table(basename) or _POSSIBLE_NAME.search(basename)
-    return bool(fits) and "tfevents" not in basename and not is_copy_in_progress(basename)
+    return (
+        bool(fits)
+        and "tfevents" not in basename
+        and basename != "requirements.txt"
+        and not is_copy_in_progress(basename)
+    )
 
 
 def _is_growing(file: File) -> bool:

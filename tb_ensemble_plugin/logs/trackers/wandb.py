@@ -78,8 +78,9 @@ class WandbFile:
         for data in records:
             try:
                 record = parse(data)
-                if not record.HasField("history"):
-                    self._note(record)
+                if (kind := record.WhichOneof("value")) != "history":
+                    if kind:  # Most records are of other kinds, such as the machine's load.
+                        self._note(record)
                     continue
                 history = record.history
                 for item in history.item:

@@ -27,7 +27,7 @@ _MESSAGES = {
     "Summary": "1 bool min, 2 bool max",
     "Exit": "1 int32 exit_code, 3 bool not_complete",
 }
-_ONE_OF = ("integer", "number", "json")
+_ONE_OF = {"Item": ("integer", "number", "json"), "Record": ("history", "config", "metric", "run", "exit")}
 
 
 @functools.cache
@@ -39,11 +39,11 @@ def record_class() -> Any:
         descriptor_pb2.FieldDescriptorProto,
     )
     for message, fields in _MESSAGES.items():
-        described = schema.message_type.add(name=message, oneof_decl=[{"name": "value"}] * (message == "Item"))
+        described = schema.message_type.add(name=message, oneof_decl=[{"name": "value"}] * (message in _ONE_OF))
         for number, kind, name in map(str.split, fields.split(",")):
             label, kind = field.LABEL_REPEATED if "*" in kind else field.LABEL_OPTIONAL, kind.lstrip("*")
             own = described.field.add(name=name, number=int(number), label=label)
-            if name in _ONE_OF:
+            if name in _ONE_OF.get(message, ()):
                 own.oneof_index = 0
             if kind in _MESSAGES:
                 own.type, own.type_name = field.TYPE_MESSAGE, kind

@@ -27,6 +27,7 @@ _RUNS = re.compile(rb"(?<=0)0+|(?<= {2}) +")
 # Each is applied only to text that holds its first item.
 _CLEANING = (
     ("\x1b", re.compile(r"\x1b\[[\d;?]*[A-Za-z]"), ""),
+    ("\xa0", re.compile("\xa0"), " "),
     ("\b", re.compile("\b+"), "\n"),
     ("━", re.compile("━+"), "━"),
     ("=]", re.compile(r"\[[=>.]{5,}\]"), "━"),
@@ -108,9 +109,9 @@ class PrintedParser:
         for pieces in self._pieces.values():
             pieces[:] = [_joined(pieces)]
         blocks = {wording: block for wording, [block] in self._pieces.items()}
-        # A line that is cut in its last number still parses. It is whole if an earlier line ends just as it does.
+        # A line that is cut in its last number still parses. It is whole if earlier lines end just as it does.
         ending = re.search(rb"([^0.]{0,12}[0.]*0\.?)?\Z", rest[-80:].encode(errors="replace").translate(_ZEROS))
-        if rest.strip() and ending and (not ending[0] or (not is_growing and ending[0] + b"\n" in self._latest)):
+        if rest.strip() and ending and (not ending[0] or self._latest.count(ending[0] + b"\n") > is_growing):
             last = PrintedParser()
             last.count = self.count
             last.add(rest + "\n")
