@@ -8,6 +8,7 @@ import pytest
 
 import tb_ensemble_plugin as tbe
 from tests.logs.test_tables import board, points, write
+from tests.servers import ROOT
 
 TRAIN, VAL, ACCURACY = [0.875, 0.625, 0.375, 0.251], [0.912, 0.534, 0.656, 0.701], [0.613, 0.842, 0.803, 0.795]
 
@@ -219,3 +220,26 @@ def test_explain_shows_a_line_with_only_what_was_taken_and_values_say_that_they_
     text = str(logdir.explain())
     assert "… Epoch 1/4 loss: 0.875 …` in train.log give `loss`" in text and "rounded in print" in text
     assert "Ada" not in text and "hunter2" not in text
+
+
+@pytest.mark.parametrize(
+    ("wording", "first", "ending", "stated"),
+    [
+        ("Epoch {e}/4", 1, "", (4, 4, "finished")),
+        ("Epoch {e}/3", 0, "", (4, 4, "finished")),
+        ("Epoch {e}/10", 1, "", (4, 10, "stopped")),
+        ("Epoch {e}/10", 7, "", (10, 10, "finished")),
+        ("Epoch {e}/10", 1, "Epoch 4: early stopping\n", (4, 10, "finished")),
+    ],
+)
+def test_epoch_3_of_10_states_the_length(tmp_path, wording, first, ending, stated):
+    text = printed(wording + " loss: {t} val_loss: {v}", first) + ending
+    assert board(log_in(tmp_path, text), "epochs", "planned_epochs", "status") == {".": stated}
+
+
+def test_the_guides_example_holds(tmp_path, monkeypatch):
+    guide = (ROOT / "docs/guides/without-tensorboard.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(re.findall(r"```python\n(.*?)```", guide, re.S)[0])
+    assert board(tmp_path, "best_epoch", "planned_epochs") == {".": (1, 3)}
+    assert re.findall("^Lines like.*", guide, re.M)[0] in str(tbe.load(tmp_path).explain())

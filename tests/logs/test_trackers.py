@@ -251,3 +251,19 @@ def test_mmengines_work_dir_is_one_run_across_its_launches(tmp_path):
     [row] = tbe.load(tmp_path).compare("accuracy/top1").rows
     assert (row.experiment, row.best_epoch, row.best_step, row.epochs) == ("r50", 1, 20, 3)
     assert (row.hparams["model.depth"], row.hparams["model.token"]) == (50, MASK)
+
+
+def test_wandbs_exit_status_and_define_metric_are_believed(wandb):
+    root, said = wandb
+    status = {row.experiment: row.status for row in tbe.load(root).compare("loss").rows}
+    assert [status[f"wandb/{said[code]}/same"] for code in (0, 1)] == ["finished", "stopped"]
+    found = tbe.load(root).compare(run="*wide")
+    assert (found.metric, found.goal, found.rows[0].best, found.rows[0].planned_epochs) == ("score", "min", 0.5, 3)
+
+
+def test_mlflows_status_is_believed(mlflow):
+    rows = tbe.load(mlflow[0]).compare().rows
+    assert {row.experiment.rpartition("/")[2]: row.status for row in rows} == {
+        "whole": "finished",
+        "crashed": "stopped",
+    }
