@@ -11,6 +11,7 @@ from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.counting import counted
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_LAYERS, weight_shape
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Cost, Ensemble, Layer, Member, Shape, Trees, Weight
+from tb_ensemble_plugin.logs.masking import masked
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 from tb_ensemble_plugin.payload.documents import Fields, parse, serialize
@@ -146,7 +147,8 @@ class _Reading:
             inputs=None if fields.raw.get("inputs") is None else inputs,
             key=fields.text("id"),
             settings=tuple(
-                (one.name("name"), one.text("value") or "") for one in map(Fields, fields.items("settings"))
+                (one.name("name"), masked(one.text("value") or "", one.name("name")))
+                for one in map(Fields, fields.items("settings"))
             ),
             costs=None if fields.raw.get("costs") is None else tuple(map(_cost, fields.items("costs"))),
             grown=None if fields.raw.get("trees") is None else _trees(Fields(fields.raw["trees"])),

@@ -35,7 +35,7 @@ def status_of(experiment: Experiment, stated: Statements, done: Done | None) -> 
         return "diverged"
     if stated.ended == "finished" or (done and done.is_complete):
         return "finished"
-    return "running" if experiment.is_live else "stopped" if stated.ended or done else None
+    return "running" if experiment.is_live and not stated.ended else "stopped" if stated.ended or done else None
 
 
 def done_of(experiment: Experiment, stated: Statements) -> Done | None:

@@ -155,6 +155,9 @@ class OwnTable(Producer):
                 ends_every_row = True
         return as_log(file, table, steps, tags, clock, self.name if ends_every_row else None, about)
 
+    def counts_from_one(self, facts: Facts, last: int) -> bool:
+        return facts.stated.planned_epochs == last
+
     def reading(self, facts: Facts) -> Reading | None:
         timeline, lead = facts.timeline, facts.train or facts.validation
         counters = {tag.place: timeline.trace(tag) for tag in timeline.counts if tag.text == "epoch"}
@@ -163,8 +166,9 @@ class OwnTable(Producer):
             return None
         own = np.unique(numbers[lead.tag.place])
         lowest = min(int(each[0]) for each in numbers.values())
-        # Epochs 5, 10, 15 are counted from 1.
-        base = facts.counts_from(1 if lowest > 1 and own[1:2].tolist() == [2 * own[0]] else lowest)
+        # Epochs 5, 10, 15 are counted from 1, and so are a resume's that are written `7/10`.
+        is_from_one = lowest > 1 and (own[1:2].tolist() == [2 * own[0]] or self.counts_from_one(facts, int(own[-1])))
+        base = facts.counts_from(1 if is_from_one else lowest)
         rows = {place: EpochRows(counters[place], each - base) for place, each in numbers.items()}
         reading = Reading("framework_scalar", scalar_evidence(counters[lead.tag.place]), rows[lead.tag.place], base)
         last = open_epoch(facts, reading) if len(lead) > len(own) else None

@@ -22,6 +22,7 @@ from tb_ensemble_plugin.producers.printed.as_table import Laid, laid_out
 from tb_ensemble_plugin.producers.printed.grammar import EPOCH, STEP, TIME, is_score
 from tb_ensemble_plugin.producers.printed.lines import Block, PrintedParser
 from tb_ensemble_plugin.producers.printed.trainings import trainings_in
+from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.trace import Tag
 from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.runs.producer import Caveat, Clues, Exactness, Producer, TableRuns
@@ -57,6 +58,9 @@ class PrintedLines(_Rounded, OwnTable):
 
     def is_named_for_its_file(self, file: TableFile) -> bool:
         return file.basename.endswith(".ipynb")
+
+    def counts_from_one(self, facts: Facts, last: int) -> bool:
+        return facts.stated.planned_epochs is not None
 
     def lacking_in(self, file: TableFile) -> str | None:
         return None

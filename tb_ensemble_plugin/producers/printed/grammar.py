@@ -106,8 +106,8 @@ _IN_A_HEADING = _FILLER - {"finished", "completed", "complete", "done", "end"} |
     *("start", "starting", "started", "begin", "beginning", "now", "time", "error", "m", "s", "model", "mode")
 }
 _NO_METRIC = re.compile(
-    r"(?<![a-z])(time|eta|elapsed|took|secs?|mins?$|hrs?$|hours?|mem(ory)?|speed|duration|remaining|runtime|second|size|v_num|patience"
-    r"|epochs?|steps|iters?|batch(es)?$|fold|rank|pid|gpu|seed|total$|data$)(?![a-z])"
+    r"(?<![a-z])(time|eta|elapsed|took|secs?|mins?$|hrs?$|hours?|mem(ory)?|speed|duration|remaining|runtime"
+    r"|second|size|v_num|patience|epochs?|steps|iters?|batch(es)?$|fold|rank|pid|gpu|seed|total$|data$)(?![a-z])"
 )
 _KNOWN_WITHOUT_A_SIGN = frozenset({"learning_rate", "grad_norm"})
 _HINT = re.compile(r"ep|step|it|update|round|batch|fold|learn|early|lr$|.*loss")
