@@ -17,6 +17,8 @@ PARTS = {
     "project_folder": ("project_folder", "measure"),
     "graph": ("graph_parsing", "measure"),
     "checkpoints": ("checkpoints", "measure"),
+    "forest": ("saved_models", "measure_forest"),
+    "shared_folder": ("saved_models", "measure_shared_folder"),
     "writing": ("writing", "measure"),
     "blending": ("blending", "measure"),
     "blend_quality": ("blend_quality", "measure"),

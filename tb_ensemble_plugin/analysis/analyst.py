@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
+from tb_ensemble_plugin.architecture.file_names import IN_A_FOLDER_OF_MODELS
 from tb_ensemble_plugin.architecture.sources import is_watched as is_model_file
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import Snapshot
@@ -30,6 +31,7 @@ class Analyst:
             lambda name: name in settings_names or any(asks(name) for asks in (is_model_file, finder.is_noticed)),
             AskingProducers(all_producers()),
             finder.is_watched,
+            lambda path: IN_A_FOLDER_OF_MODELS.search(path) is not None,
         )
         self._cache = Cache()
         self._lock = threading.Lock()

@@ -110,7 +110,13 @@ def worth_at(
         epoch=moment.epoch,
         mixture=worth.mixture and replace(worth.mixture, params=params),
         members=[
-            replace(member, run=runs[index], file=scored.files.get(member.name), params=sizes.own(index))
+            replace(
+                member,
+                run=runs[index],
+                file=scored.files.get(member.name),
+                params=sizes.own(index),
+                **sizes.work[index],
+            )
             for index, member in enumerate(worth.members)
         ],
         pruning=pruning,

@@ -27,3 +27,5 @@ MAYBE_A_MODEL = re.compile(
     rf"(?i:(?!\.|.*(tfevents|~$)|.*\.({_NEVER_A_MODEL})$)(.*\.(?!({_COMMON})$)[^.]+|.*({_OF_A_MODEL}).*))"
 )
 """Only its first bytes tell. With no suffix, or with one that much else has, the name must hint at a model."""
+IN_A_FOLDER_OF_MODELS = re.compile(r"(?i)(model|boost|lgb|gbm|xgb|fold)[^/]*/[^/.][^/]*\.(txt|json)$")
+"""A booster's file may be called `churn.json`, if its folder gives the hint."""

@@ -85,6 +85,8 @@ def _members(found: Worth) -> str:
         "weight": [one.weight for one in members if len({one.weight for one in members}) > 1],
         "in the blend": [round(weight, 4) for weight in blend.coefficients] if blend else [],
         "parameters": [one.params for one in members],
+        "multiply-adds": [one.multiply_adds for one in members],
+        "leaves": [one.leaves for one in members],
         "alone": [one.alone for one in members],
         "blend without": [one.blend_without for one in members],
         "without": [one.without for one in members if not blend],

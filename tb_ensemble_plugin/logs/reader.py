@@ -53,7 +53,8 @@ class Reader:
     """`paths` is one logdir, or several with the name that each one's runs go under.
 
     Besides event files, it lists the files whose base names `watch` accepts, and the logs that `judge` accepts. A name
-    that `insists` accepts is never taken for part of a data set. One thread refreshes; any may ask for the progress.
+    that `insists` accepts is never taken for part of a data set. Of the files that might have been logs, it also lists
+    those whose paths `watch_path` accepts. One thread refreshes; any may ask for the progress.
     """
 
     def __init__(
@@ -62,10 +63,11 @@ class Reader:
         watch: Wanted = lambda _: False,
         judge: Judge | None = None,
         insists: Wanted | None = None,
+        watch_path: Wanted = lambda _: False,
     ) -> None:
         named = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
         self._roots: list[tuple[str, str, Store]] = [(name, path, store_at(path)) for name, path in named]
-        self._watch, self._insists = watch, insists
+        self._watch, self._insists, self._watch_path = watch, insists, watch_path
         self._tables = TableFinder(judge)
         self._unread: dict[Topic, list[Problem]] = {}
         self._listings: dict[int, Listing] = {}
@@ -138,7 +140,7 @@ class Reader:
 
     def _is_kept(self, name: str) -> bool:
         basename = name.rpartition("/")[2]
-        return is_event_file(basename) or self._watch(basename)
+        return is_event_file(basename) or self._watch(basename) or self._watch_path(name)
 
     def _scan(self) -> tuple[dict[str, File], File | None, list[Problem], list[tuple[str, Kind]]]:
         unread: list[tuple[str, Kind]] = []

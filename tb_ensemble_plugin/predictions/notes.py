@@ -72,6 +72,6 @@ def notes_on(worth: Worth, moment: Moment) -> list[str]:
         notes.append("There is one member. Runs beside it that log one member each, on the same labels, would join it.")
     elif count > 1 and worth.examples < FEWEST_EXAMPLES:
         notes.append(f"Pruning, a blend and intervals need at least {FEWEST_EXAMPLES} examples.")
-    if worth.params is None and not moment.saved:
+    if not moment.saved and any(one.params is None and one.leaves is None for one in worth.members):
         notes.append("Some sizes are unknown. They come from add_ensemble, under the same names as the predictions.")
     return notes

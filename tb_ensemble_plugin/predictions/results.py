@@ -42,6 +42,9 @@ class MemberWorth(Record):
     file: str | None
     weight: float
     params: int | None
+    multiply_adds: int | None
+    trees: int | None
+    leaves: int | None
     alone: float | None
     without: float | None
     """The score of the others' weighted mean."""

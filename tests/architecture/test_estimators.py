@@ -3,6 +3,7 @@
 import gzip
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import zlib
@@ -298,3 +299,21 @@ def test_a_competitions_models_in_one_folder_are_all_listed(tmp_path):
     }.items():
         (tmp_path / name).write_bytes((DEMO_LOGS / "tabular_competition" / source).read_bytes())
     assert len(only(tmp_path).other_files) == 2
+
+
+def test_a_booster_of_any_name_is_found_in_a_folder_of_models(tmp_path):
+    (tmp_path / "models").mkdir()
+    xgboost.XGBRegressor(n_estimators=2).fit(X, Y).save_model(tmp_path / "models/churn.json")
+    assert [one.trees for one in tbe.load(tmp_path).ensembles()] == [2]
+
+
+def test_members_have_the_cost_of_the_folds_that_made_their_predictions(tmp_path):
+    competition = DEMO_LOGS / "tabular_competition"
+    for name in ("lightgbm", "mlp"):
+        for source in (competition / name).glob("[fo]*"):
+            shutil.copy(source, tmp_path / f"{name}_{source.name}")
+    shutil.copy(competition / "labels.csv", tmp_path)
+    for folder, files in ((competition, "[lm]*/oof.csv"), (tmp_path, "*_oof.csv")):
+        [found] = tbe.load(folder).members(predictions=files, labels="labels.csv:churn")
+        costs = [(one.name, one.params, one.multiply_adds, one.leaves) for one in found.members]
+        assert costs == [("lightgbm", None, None, 5 * 40 * 8), ("mlp", 5 * 289, 5 * 264, None)]

@@ -71,7 +71,7 @@ def test_the_tree_works_from_the_keyboard_and_can_be_searched(open_tab, demo):
     tab.field("Search layers").fill("conv_2")
     expect(rows).to_have_count(2)
     expect(rows.last.locator("td")).to_have_text(
-        ["conv_2", "Conv2D", "32 filters", "relu", "(None, 4, 4, 32)", "3×3×16×32, 32", "4,640", ""]
+        ["conv_2", "Conv2D", "32 filters", "relu", "(None, 4, 4, 32)", "3×3×16×32, 32", "4,640", "", "73.7K"]
     )
 
 
@@ -109,3 +109,21 @@ def test_large_models_open_with_their_blocks_folded_under_headers_that_stay(open
         rows.last.scroll_into_view_if_needed()
         expect(rows.first).not_to_be_in_viewport()
         expect(tab.card("Layers").get_by_role("columnheader", name="Parameters")).to_be_in_viewport(ratio=1)
+
+
+def test_a_booster_shows_its_settings_and_features_beside_its_curves_by_round(open_tab, demo):
+    tab = open_tab(demo, view="architecture", model="tabular_competition/lightgbm")
+    expect(tab.headline).to_have_text("5 members, 200 trees with 1,600 leaves")
+    expect(tab.card("Trees")).to_contain_text(re.compile("objectivebinary.*num_leaves8.*discount15.9%"))
+    Chart(tab.card("Trees")).expect_lines(2)
+    assert tab.serious_accessibility_faults() == []
+
+
+def test_another_file_of_a_run_opens_and_its_layers_are_found_by_a_dotted_name(open_tab, tmp_path):
+    write_sparse_safetensors(tmp_path / "draft.safetensors", transformer(2, 8))
+    write_sparse_safetensors(tmp_path / "model.safetensors", transformer(3, 8))
+    with tensorboard_address("--logdir", tmp_path) as address:
+        tab = open_tab(address, view="architecture", layers="self_attn.q_proj")
+        expect(tab.card("Layers").get_by_role("status")).to_have_text("3 matches")
+        tab.field("This run has 2 models").select_option("draft.safetensors")
+        expect(tab.card("Layers").get_by_role("status")).to_have_text("2 matches")

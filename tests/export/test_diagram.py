@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import keras
 import pytest
 
-from tb_ensemble_plugin.architecture.counting import counted
+from benchmarks.checkpoints import write_sparse_safetensors
+from tb_ensemble_plugin.architecture.counting import as_lower_bound, counted
 from tb_ensemble_plugin.architecture.keras.source import from_json
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weight
 from tb_ensemble_plugin.export.diagram import ensemble_svg
@@ -105,3 +106,20 @@ def test_names_stay_text():
     svg = drawn(of((dense("<script>&\x00\uffff"),)))
     assert svg.find(".//{*}script") is None
     assert any(word.startswith("<script>&\\x00") for word in texts(svg))
+
+
+def texts_in(ensemble):
+    return [one.text for one in ElementTree.fromstring(ensemble_svg(ensemble)).iter() if one.tag.endswith("text")]
+
+
+def test_the_diagram_says_at_least_where_the_table_does():
+    layer = Layer("fc", "Dense", weights=(Weight("w", (4, 2)),))
+    for names, words in (("a", "at least 8 parameters"), ("ab", "In all, at least 8 parameters")):
+        members = tuple(Member(name, (layer,)) for name in names)
+        assert words in texts_in(as_lower_bound(counted(Ensemble("run", "pytorch", members))))
+
+
+def test_an_encoders_blocks_can_be_told_from_a_decoders(tmp_path):
+    parts = [f"{side}.block.0.layer.{n}.attention.{q}" for side in ("encoder", "decoder") for n in "01" for q in "qk"]
+    write_sparse_safetensors(tmp_path / "model.safetensors", {f"{part}.weight": [4, 4] for part in parts})
+    assert {"encoder…1.attention", "decoder…1.attention"} <= set(texts_in(only(tmp_path)))

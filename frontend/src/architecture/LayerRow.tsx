@@ -1,4 +1,4 @@
-import { formatCount, formatShape, formatWeightShapes, plural } from "../text/format";
+import { formatCompact, formatCount, formatShape, formatWeightShapes, plural } from "../text/format";
 import { Icon } from "../ui/Icon";
 import { Bar, Swatch } from "../ui/Swatch";
 import { INK, memberColor } from "../ui/theme";
@@ -89,9 +89,13 @@ export function LayerRow(props: Props) {
         {children.length === 0 && layer.trees != null && plural(layer.trees, "tree")}
         {layer.depth != null && `, depth ${layer.depth}`}
       </td>
-      {hasCosts && <td class="number">{Boolean(layer.multiply_adds) && formatCount(layer.multiply_adds)}</td>}
       <td class={layer.params || layer.leaves ? "number" : "number muted"}>{countText(layer)}</td>
       <td class="bar-cell">{share > 0 && <Bar share={share} color={color} />}</td>
+      {hasCosts && (
+        <td class="number" title={layer.multiply_adds ? formatCount(layer.multiply_adds) : undefined}>
+          {layer.multiply_adds ? formatCompact(layer.multiply_adds) : null}
+        </td>
+      )}
     </tr>
   );
 }

@@ -143,11 +143,11 @@ export function LayerTree({ ensemble }: { ensemble: Ensemble }) {
               )}
               {hasShapes && <th>Output shape</th>}
               <th>{ensemble.trees && ensemble.params === null ? "Trees" : "Weights"}</th>
-              {hasCosts && <th class="number">Multiply-adds</th>}
               <th class="number">{ensemble.trees ? "Size" : "Parameters"}</th>
-              <th>
+              <th class="bar-cell">
                 <span class="offscreen">Relative size</span>
               </th>
+              {hasCosts && <th class="number">Multiply-adds</th>}
             </tr>
           </thead>
           <tbody ref={body}>

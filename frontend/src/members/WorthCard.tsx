@@ -3,7 +3,7 @@ import type { MemberWorth, Subset, Worth } from "../api/wire/members";
 import { toggled } from "../collections";
 import type { Table } from "../export/csv";
 import { isLive, readMemberSubset } from "../state/data";
-import { formatNumber, formatParams } from "../text/format";
+import { formatCount, formatNumber, formatParams } from "../text/format";
 import { shortenerOf } from "../text/names";
 import { Button } from "../ui/controls";
 import { Card, Scroller } from "../ui/layout";
@@ -26,6 +26,8 @@ const FIELDS = [
   "log_loss",
   "calibration_error",
   "suspect",
+  "multiply_adds",
+  "leaves",
 ] as const;
 
 const worthTable = ({ members }: Worth): Table => ({
@@ -39,6 +41,11 @@ const worthTable = ({ members }: Worth): Table => ({
 
 const hasWeights = ({ members }: Worth) => members.some(({ weight }) => weight !== members[0]?.weight);
 const hasSizes = ({ members }: Worth) => members.some(({ params }) => params !== null);
+const COSTS = [
+  ["Multiply-adds", "multiply_adds"],
+  ["Leaves", "leaves"],
+] as const;
+const costsOf = ({ members }: Worth) => COSTS.filter(([, key]) => members.some((member) => member[key] !== null));
 
 /** The cells at the end of a classifier's row. */
 function ProbabilityCells({ worth, of }: { worth: Worth; of?: Omit<Subset, "score" | "params"> | null }) {
@@ -60,6 +67,9 @@ function TotalRow({ label, worth, subset }: { label: string; worth: Worth; subse
         {label}
       </th>
       {hasSizes(worth) && <td class="number">{formatParams(subset?.params)}</td>}
+      {costsOf(worth).map(([title]) => (
+        <td key={title} />
+      ))}
       <td class="number strong">{formatScore(worth.metric, subset?.score)}</td>
       <td class="muted" colSpan={3}>
         {change !== null && `${formatChange(worth.metric, change)} against all`}
@@ -80,6 +90,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
   const leaveOut = (names: string[]) => {
     leftOut.value = names;
   };
+  const costs = costsOf(worth);
   const reach = reachOf(members.map((member) => member.adds_interval));
   const titles = (...texts: (string | false)[]) =>
     texts.filter(Boolean).map((text) => (
@@ -109,6 +120,7 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
               {titles(
                 hasWeights(worth) && "Weight",
                 hasSizes(worth) && "Parameters",
+                ...costs.map(([title]) => title),
                 `${METRIC_TITLES[metric]} alone`,
                 worth.blend ? "Blend without it" : "Ensemble without it",
                 "Adds",
@@ -141,6 +153,11 @@ export function WorthCard({ worth, request, moment }: { worth: Worth; request: M
                 </th>
                 {hasWeights(worth) && <td class="number">{formatNumber(member.weight, 3)}</td>}
                 {hasSizes(worth) && <td class="number">{formatParams(member.params)}</td>}
+                {costs.map(([title, key]) => (
+                  <td key={title} class="number">
+                    {formatCount(member[key])}
+                  </td>
+                ))}
                 <td class="number">{formatScore(metric, member.alone)}</td>
                 <td class="number">{formatScore(metric, worth.blend ? member.blend_without : member.without)}</td>
                 <GainCells metric={metric} gain={member.adds} interval={member.adds_interval} reach={reach} />

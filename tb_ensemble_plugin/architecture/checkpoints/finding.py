@@ -9,7 +9,7 @@ from functools import partial
 
 from tb_ensemble_plugin.architecture.checkpoints import names
 from tb_ensemble_plugin.architecture.checkpoints.formats import format_of, promises_a_model
-from tb_ensemble_plugin.architecture.file_names import MAYBE_A_MODEL, SAVED_MODELS, WEIGHTS
+from tb_ensemble_plugin.architecture.file_names import IN_A_FOLDER_OF_MODELS, MAYBE_A_MODEL, SAVED_MODELS, WEIGHTS
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import Folder, Snapshot
 from tb_ensemble_plugin.logs.storage import File
@@ -40,7 +40,9 @@ def _models_in(folder: Folder, named: File | None, cache: Cache, misses: Counter
     for name, file in folder.files.items():
         if file is named or (WEIGHTS.fullmatch(name) and not names.is_training_state(name)):
             yield file
-        elif MAYBE_A_MODEL.fullmatch(name) and not names.is_training_state(name):
+        elif (MAYBE_A_MODEL.fullmatch(name) or IN_A_FOLDER_OF_MODELS.search(file.name)) and not names.is_training_state(
+            name
+        ):
             alike[names.without_numbers(name)].append(file)
     for name, files in alike.items():
         suffix = posixpath.splitext(name)[1]

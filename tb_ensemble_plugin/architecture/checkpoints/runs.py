@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from tb_ensemble_plugin.architecture.checkpoints import names
 from tb_ensemble_plugin.architecture.checkpoints.finding import saves_by_folder
 from tb_ensemble_plugin.architecture.checkpoints.spans import Span, Spans, span_of
+from tb_ensemble_plugin.architecture.file_names import IN_A_FOLDER_OF_MODELS
 from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import Snapshot
@@ -166,7 +167,10 @@ class _Runs:
         """Whether it has logs, or a file of our own settings."""
         if name not in self._trainings:
             folder = self._snapshot.folders.get(name)
-            others = (file for file in folder.files if not file.endswith(".yaml")) if folder else ()
+            own = folder.files.items() if folder else ()
+            others = (
+                base for base, file in own if not (base.endswith(".yaml") or IN_A_FOLDER_OF_MODELS.search(file.name))
+            )
             self._trainings[name] = folder is not None and (bool(folder.logs) or not all(map(is_watched, others)))
         return self._trainings[name]
 

@@ -34,6 +34,9 @@ export interface MemberWorth {
   file: string | null;
   weight: number;
   params: number | null;
+  multiply_adds: number | null;
+  trees: number | null;
+  leaves: number | null;
   alone: number | null;
   /** The score of the others' weighted mean. */
   without: number | null;
