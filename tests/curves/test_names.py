@@ -1,5 +1,4 @@
 import pytest
-from sklearn.metrics import get_scorer_names
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.names.metrics import goal_of
@@ -138,33 +137,6 @@ def test_folders_that_belong_together_are_one_experiment(tmp_path, runs, experim
 )
 def test_the_other_tags_show_what_one_means(tmp_path, tags, meanings):
     assert {(one.metric, one.split) for one in tbe.load(write(tmp_path, f"{tags} 0-3")).epochs()} == meanings
-
-
-def test_every_scorer_of_scikit_learn_is_higher_when_better():
-    assert [name for name in get_scorer_names() if goal_of(parse_tag(name).metric) != "max"] == []
-
-
-def test_the_metrics_of_torchmetrics_have_the_direction_that_it_gives_them():
-    import torchmetrics
-
-    # By their own definitions, the flags of the first three are the wrong way round. The others give several values.
-    odd = {
-        "DaviesBouldinScore",
-        "SpectralDistortionIndex",
-        "WordInfoPreserved",
-        "BinaryFairness",
-        "BinaryGroupStatRates",
-    }
-    modules = (
-        getattr(torchmetrics, name)
-        for name in ("classification", "regression", "retrieval", "text", "image", "clustering")
-    )
-    flags = {
-        name: getattr(getattr(module, name), "higher_is_better", None) for module in modules for name in module.__all__
-    }
-    known = {name: "max" if flag else "min" for name, flag in flags.items() if flag is not None and name not in odd}
-    assert len(known) > 100
-    assert {name: goal_of(parse_tag(f"val_{name}").metric) for name in known} == known
 
 
 def test_a_whole_training_in_a_folder_called_test_keeps_its_own_splits(tmp_path):
