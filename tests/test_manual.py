@@ -39,7 +39,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_example_of_a_settings_file_holds(tmp_path):
     log = "loss 0-3  holdout/accuracy 3 =0.5  loss 4-7  holdout/accuracy 7 =0.75"
-    write(tmp_path, " || ".join(f"@{name} {log}" for name in ("adanet", "finetune/a", "part_1", "part_2")))
+    write(tmp_path, " || ".join(f"@{name} {log}" for name in ("adanet", "cv", "finetune/a", "part_1", "part_2")))
     (tmp_path / "tb-ensemble.toml").write_text(block("settings.md", "toml").replace('"accuracy"', '"holdout/accuracy"'))
     board = tbe.load(tmp_path).compare()
     assert (board.split, board.problems) == ("validation", ())
