@@ -12,6 +12,7 @@ import numpy as np
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.compare.metrics import default_metric, named_metric, note_on_siblings
+from tb_ensemble_plugin.compare.percent import mixed_units
 from tb_ensemble_plugin.compare.selection import agreed, series_spelled
 from tb_ensemble_plugin.compare.standings import Standing, standing_by, value_beside
 from tb_ensemble_plugin.curves.experiment import Experiment
@@ -94,6 +95,7 @@ def leaderboard(
     rows = [(one, _standing(analysis, one, metric or "", split, goal)) for one in experiments]
     sign = 1 if goal == "min" else -1
     rows.sort(key=lambda row: math.inf if row[1].best is None else sign * row[1].best)
+    problems += mixed_units(metric or "", {one.name: standing.best for one, standing in rows})
     is_usual = (metric, split) == usual[:2]
     why = usual.why if is_usual and wanted is None else None
     return Leaderboard(metric, split, goal, metric is not None and not is_sure, is_usual, tuple(rows), problems, why)

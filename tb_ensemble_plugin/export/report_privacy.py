@@ -23,7 +23,8 @@ def for_sharing(data: ReportData) -> Any:
     models = [detail for by_iteration in shared["ensembles"].values() for detail in by_iteration.values()]
     _blank_the_equal([model["compiled"] for model in models], "")
     by_type: dict[str, list[dict[str, Any]]] = {}
-    for layer in _layers_in(models):
+    # A booster's or a forest's settings have a card of their own.
+    for layer in (layer for layer in _layers_in(models) if not layer.get("trees")):
         by_type.setdefault(layer["type"], []).append(layer["settings"])
     for settings in by_type.values():
         _blank_the_equal(settings, "")

@@ -1,6 +1,8 @@
 import json
+import pickle
 
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 import tb_ensemble_plugin as tbe
 from tb_ensemble_plugin.logs.masking import MASK, masked
@@ -96,3 +98,10 @@ def test_a_report_holds_no_secret_no_home_folder_and_no_setting_that_its_pages_h
     text = (tmp_path / "report.html").read_text()
     assert "~/runs/21" in text
     assert [word for word in (SECRET, RANDOM, "someone", "Initech") if word in text] == []
+
+
+def test_a_report_keeps_the_settings_of_a_forest_which_its_page_shows(tmp_path):
+    forest = RandomForestClassifier(2, max_depth=7).fit([[0], [1]], [0, 1])
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(forest))
+    tbe.load(tmp_path).report(tmp_path / "report.html")
+    assert '"max_depth":"7"' in (tmp_path / "report.html").read_text()

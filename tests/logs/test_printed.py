@@ -243,3 +243,9 @@ def test_the_guides_example_holds(tmp_path, monkeypatch):
     exec(re.findall(r"```python\n(.*?)```", guide, re.S)[0])
     assert board(tmp_path, "best_epoch", "planned_epochs") == {".": (1, 3)}
     assert re.findall("^Lines like.*", guide, re.M)[0] in str(tbe.load(tmp_path).explain())
+
+
+def test_a_percentage_beside_a_fraction_is_pointed_out(tmp_path):
+    files = {"a.log": printed("Epoch {e} val acc: {p:.1f}%"), "b.log": printed("Epoch {e} val acc: {a}1")}
+    [problem] = tbe.load(write(tmp_path, files)).compare().problems
+    assert "in percent in a and a fraction in b" in problem.message

@@ -43,7 +43,7 @@ class _Rounded(Producer):
         return False
 
     def caveat_on(self, tag: Tag, kind: Kind, training: Training) -> Caveat | None:
-        return Caveat("These values were rounded in print.")
+        return Caveat("Values from printed lines were rounded in print.")
 
 
 class PrintedLines(_Rounded, OwnTable):

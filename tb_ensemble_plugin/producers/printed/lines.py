@@ -211,4 +211,6 @@ def _taken_from(text: str, line: Line) -> str:
         between = text[done:begin]
         pieces += [" … " if re.search(r"[^\W_]", between) or len(between) > 12 else between, text[begin:end]]
         done = end
-    return " ".join("".join([*pieces, " …" * bool(re.search(r"[^\W_]", text[done:]))]).split())[:300]
+    return " ".join("".join([*pieces, " …" if re.search(r"[^\W_]", text[done:]) else text[done : done + 2]]).split())[
+        :300
+    ]
