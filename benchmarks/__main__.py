@@ -22,6 +22,7 @@ PARTS = {
     "writing": ("writing", "measure"),
     "blending": ("blending", "measure"),
     "blend_quality": ("blend_quality", "measure"),
+    "behind": ("behind", "measure"),
     "browser": ("browser", "measure"),
     "heavy_tab": ("heavy_tab", "measure"),
     "following": ("following", "measure"),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
 from tb_ensemble_plugin.analysis.sweeps import Rows, varying_hparams, without_reruns
 from tb_ensemble_plugin.compare.groups import by_epoch, by_step, mean_and_std
-from tb_ensemble_plugin.compare.noise import difference_of
+from tb_ensemble_plugin.compare.noise import Score, difference_of
 from tb_ensemble_plugin.compare.repeats import fold_of, groups_by
 from tb_ensemble_plugin.compare.standings import Standing, finite
 from tb_ensemble_plugin.curves.experiment import Experiment
@@ -73,16 +73,23 @@ class Noise(Record):
     paired: bool
 
 
-def grouped(
-    analysis: Analysis, board: Leaderboard, group_by: Sequence[str] = ()
-) -> tuple[list[Group], list[FoldedRow], Noise | None]:
-    """Without `group_by`, the groups are the repeats. A run by itself is no group, but has a row; the best is first."""
+class Folding(NamedTuple):
+    rows: list[FoldedRow]
+    """The best first. A run by itself has one too."""
+    members: dict[str, Rows]
+
+
+def folding_of(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] = ()) -> Folding:
+    """Without `group_by`, the groups are the repeats."""
     members = _members(board, groups_by((one for one, _ in board.rows), group_by) if group_by else analysis.groups)
-    groups = [_group(analysis, board, name, rows) for name, rows in members.items() if len(rows) > 1]
     varying, sign = varying_hparams(analysis, board.rows), 1 if board.goal == "min" else -1
     folded = [_folded_row(analysis, name, own, varying) for name, own in members.items()]
     folded.sort(key=lambda row: (row.best_mean is None, sign * (row.best_mean or 0)))
-    return groups, folded, _noise(folded, members)
+    return Folding(folded, members)
+
+
+def mean_curves(analysis: Analysis, board: Leaderboard, folding: Folding) -> list[Group]:
+    return [_group(analysis, board, name, rows) for name, rows in folding.members.items() if len(rows) > 1]
 
 
 def _members(board: Leaderboard, group_of: Mapping[str, str]) -> dict[str, Rows]:
@@ -131,15 +138,17 @@ def _folded_row(analysis: Analysis, name: str, rows: Rows, varying: Sequence[str
     )
 
 
-def _noise(folded: Sequence[FoldedRow], members: Mapping[str, Rows]) -> Noise | None:
-    names = [row.group for row in sorted(folded, key=lambda row: row.n < 2) if row.n][:2]
-    if len(names) < 2:
-        return None
-    scores = [
-        [(own.best, fold_of(one)) for one, own in without_reruns(members[name]) if own.best is not None]
-        for name in names
-    ]
-    found = difference_of(*scores)
+def noise_of_the_best(folding: Folding) -> Noise | None:
+    names = [row.group for row in sorted(folding.rows, key=lambda row: row.n < 2) if row.n][:2]
+    return noise_between(folding.members, names) if len(names) == 2 else None
+
+
+def scores_of(rows: Rows) -> list[Score]:
+    return [(own.best, fold_of(one)) for one, own in without_reruns(rows) if own.best is not None]
+
+
+def noise_between(members: Mapping[str, Rows], names: list[str]) -> Noise:
+    found = difference_of(*(scores_of(members[name]) for name in names))
     difference, low, high = (None if x is None else finite(x) for x in (found.difference, found.low, found.high))
     return Noise(
         groups=names, verdict=found.verdict, difference=difference, low=low, high=high, p=found.p, paired=found.paired

@@ -12,6 +12,7 @@ import numpy as np
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.compare.metrics import default_metric, named_metric, note_on_siblings
+from tb_ensemble_plugin.compare.pace import paces
 from tb_ensemble_plugin.compare.percent import mixed_units
 from tb_ensemble_plugin.compare.selection import agreed, series_spelled
 from tb_ensemble_plugin.compare.standings import Standing, standing_by, value_beside
@@ -81,12 +82,19 @@ def usual_metric(analysis: Analysis, experiments: Sequence[Experiment]) -> Usual
 
 
 def leaderboard(
-    analysis: Analysis, experiments: Sequence[Experiment], wanted: str | None = None, goal: Goal | None = None
+    analysis: Analysis,
+    experiments: Sequence[Experiment],
+    wanted: str | None = None,
+    goal: Goal | None = None,
+    on_split: Split | None = None,
 ) -> Leaderboard:
-    """Raises NotFound if no experiment has the metric that is wanted."""
+    """Raises NotFound if no experiment has the metric that is wanted, and ValueError for an unknown goal."""
+    if goal not in (None, "min", "max"):
+        raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
     experiments = ranked(experiments)
     usual = usual_metric(analysis, experiments)
     metric, split = usual[:2] if wanted is None or wanted == usual.metric else named_metric(wanted, experiments)
+    split = on_split or split
     known, is_sure = (goal, True) if goal else analysis.goal_and_certainty(metric or "")
     goal, problems = known or "min", usual.problems
     if analysis.stated_goals.get(metric or "", goal) != goal:
@@ -99,6 +107,17 @@ def leaderboard(
     is_usual = (metric, split) == usual[:2]
     why = usual.why if is_usual and wanted is None else None
     return Leaderboard(metric, split, goal, metric is not None and not is_sure, is_usual, tuple(rows), problems, why)
+
+
+def paces_in(analysis: Analysis, board: Leaderboard) -> dict[str, str]:
+    """By running experiment, how it stands against the finished ones."""
+    rows = [(one.name, own.curve, analysis.status(one)[0]) for one, own in board.rows if own.curve]
+    running = {name: curve for name, curve, status in rows if status == "running"}
+    finished = [curve for _, curve, status in rows if status in ("finished", None)]
+    if board.goal_is_guess or not (running and finished):
+        return {}
+    found = paces(list(running.values()), finished, board.goal)
+    return {name: str(pace) for name, pace in zip(running, found, strict=True) if pace}
 
 
 def best_checkpoint(analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -30,6 +31,7 @@ from tb_ensemble_plugin.settings import Globs, Parts, Settings, Splits, StepsPer
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api.blend import BlendResult
+    from tb_ensemble_plugin.api.check import CheckResult
 
 
 class Logdir:
@@ -82,6 +84,28 @@ class Logdir:
         """
         with collector_paused():
             return queries.compare(self._analysis, metric, run, goal, fold, group_by, conditions_of(where))
+
+    def check(
+        self,
+        baseline: Logdir | str | os.PathLike[str],
+        metric: str | None = None,
+        *,
+        tolerance: float | None = None,
+        goal: Goal | None = None,
+        run: Globs = None,
+    ) -> CheckResult:
+        """Whether these logs are no worse than `baseline`, by the metric that ranks it.
+
+        `tolerance` is in the metric's units. Without it, the noise of the repeats is allowed, or else nothing. `run`
+        chooses on both sides. Raises LookupError if the baseline lacks the metric.
+        """
+        from tb_ensemble_plugin.api.check import CheckResult
+
+        if tolerance is not None and not 0 <= tolerance < math.inf:
+            raise ValueError(f"the tolerance must be 0 or more, not {tolerance}")
+        other = baseline if isinstance(baseline, Logdir) else _opened(baseline, self._settings)
+        check, own, others = queries.check(self._analysis, other._analysis, metric, tolerance, goal, run)
+        return CheckResult(check, [*own, *(Problem(f"baseline {one.path}", one.message) for one in others)])
 
     def explain(self, run: Globs = None) -> Results[ExplanationResult]:
         """How each training was read, and by which rules."""
@@ -202,7 +226,11 @@ def load(
 
     Raises OSError if the path cannot be read at all; damaged files are in `problems`.
     """
-    logdir = Logdir(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart, part_at, hparam))
+    return _opened(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart, part_at, hparam))
+
+
+def _opened(path: str | os.PathLike[str], settings: Settings) -> Logdir:
+    logdir = Logdir(path, settings)
     for problem in logdir.problems:
         if problem.path == os.fspath(path) and not logdir._analysis.snapshot.folders:
             missing = "://" not in problem.path and not os.path.exists(os.path.expanduser(path))

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.gate import Check, checked
 from tb_ensemble_plugin.analysis.ranking import leaderboard
 from tb_ensemble_plugin.api.results import (
     Comparison,
@@ -17,6 +18,7 @@ from tb_ensemble_plugin.api.results import (
     Results,
     Scalars,
     SeriesResult,
+    SeriesResults,
 )
 from tb_ensemble_plugin.api.runs import RunChoice
 from tb_ensemble_plugin.compare.hparams import varying
@@ -49,7 +51,9 @@ def epochs(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Res
         if (tag is None or matches(tag, series.tag)) and runs.has_series(series, experiment)
     ]
     items = [SeriesResult(series) for series in chosen]
-    return Results("series", items, SeriesResult._columns, _curve_problems(analysis, runs, (one.run for one in chosen)))
+    return SeriesResults(
+        "series", items, SeriesResult._columns, _curve_problems(analysis, runs, (one.run for one in chosen))
+    )
 
 
 def compare(
@@ -62,8 +66,6 @@ def compare(
     where: Sequence[Condition] = (),
 ) -> Comparison:
     """Raises NotFound for a metric or hyperparameter that no run has, and ValueError for an unknown goal."""
-    if goal not in (None, "min", "max"):
-        raise ValueError(f"goal must be 'min' or 'max', not {goal!r}")
     runs = RunChoice(analysis, run)
     chosen = [experiment for experiment in analysis.experiments.values() if runs.has_experiment(experiment)]
     logged = {name for experiment in chosen for name in experiment.hparams} if group_by or where else set()
@@ -87,6 +89,16 @@ def compare(
         if why := why_unranked(standing, board.metric, board.split):
             problems.append(Problem(experiment.name, f"is not ranked: {why}"))
     return Comparison(comparison(analysis, board, names), fold, problems)
+
+
+def check(
+    new: Analysis, baseline: Analysis, metric: str | None, tolerance: float | None, goal: Goal | None, run: Globs
+) -> tuple[Check, list[Problem], list[Problem]]:
+    """Also returns the problems of each side."""
+    own, others = RunChoice(new, run), RunChoice(baseline, run)
+    old = leaderboard(baseline, list(filter(others.has_experiment, baseline.experiments.values())), metric, goal)
+    found = checked(new, list(filter(own.has_experiment, new.experiments.values())), baseline, old, tolerance)
+    return found, _curve_problems(new, own), [*_curve_problems(baseline, others), *old.problems]
 
 
 def explain(analysis: Analysis, run: Globs = None) -> Results[ExplanationResult]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from tb_ensemble_plugin.export import leaderboard, scalars, series
 from tb_ensemble_plugin.export.rows import csv_table, text_table
+from tb_ensemble_plugin.export.series_text import series_text
 from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
@@ -68,6 +69,12 @@ class Result(abc.ABC):
 
     def to_csv(self) -> str:
         return csv_table(self._columns, self._rows())
+
+    def to_markdown(self) -> str:
+        from tb_ensemble_plugin.export import markdown
+
+        rows = list(self._rows())
+        return markdown.table({name: [row.get(name) for row in rows] for name in self._columns})
 
     def to_pandas(self) -> Any:
         return _pandas().DataFrame(list(self._rows()), columns=list(self._columns))
@@ -207,13 +214,24 @@ class SeriesResult(RecordResult, _Series):
         return series.series_rows([self._series])
 
     def __str__(self) -> str:
-        return series.series_table(self._series)
+        return "\n\n".join(series_text([self._series]))
 
     @classmethod
     def _pictures(cls, results: Sequence[SeriesResult]) -> str:
         from tb_ensemble_plugin.export.notebook import series_pictures
 
         return series_pictures([one._series for one in results])
+
+
+class SeriesResults(Results[SeriesResult]):
+    """A run's tags without epochs share a table, and what was said of one tag is not said again of the next."""
+
+    def __str__(self) -> str:
+        return "".join(self._text_pieces()).removesuffix("\n")
+
+    def _text_pieces(self) -> Iterator[str]:
+        for place, text in enumerate(series_text([one._series for one in self._items])):
+            yield "\n" * bool(place) + text + "\n"
 
 
 class MembersResult(RecordResult, _Worth):
@@ -296,6 +314,9 @@ class Comparison(RecordResult, _Comparison):
 
     def __str__(self) -> str:
         return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._board)
+
+    def to_markdown(self) -> str:
+        return leaderboard.leaderboard_markdown(self._board, self._folded)
 
     def _html(self) -> str:
         from tb_ensemble_plugin.export.notebook import comparison_html

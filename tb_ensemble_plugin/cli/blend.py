@@ -9,7 +9,7 @@ from tb_ensemble_plugin.cli.members import add_fitting_options, fitting_options
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subcommand(subparsers, "blend", "the blend of the members' test predictions, as a submission", run, ())
+    parser = subcommand(subparsers, "blend", "the blend of the members' test predictions, as a submission", run, (), ())
     add_fitting_options(parser)
     add, either = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     either("--apply", metavar="GLOB", action="append", help="the test predictions, named like the members; repeatable")

@@ -7,17 +7,17 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.cli.activity import Activity
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.rows import terminal_width
-from tb_ensemble_plugin.export.text import encodable, printable
+from tb_ensemble_plugin.export.text import encodable, printable, said_once
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api import Logdir
-    from tb_ensemble_plugin.api.results import Comparison, Results, Scalars
+    from tb_ensemble_plugin.api.results import Comparison, Result, Results, Scalars
     from tb_ensemble_plugin.logs.model import Problem
 
 
@@ -25,10 +25,34 @@ class UsageError(Exception):
     pass
 
 
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "steps_per_epoch": {"metavar": "[GLOB=]N", "help": "for all runs, or those named; repeatable"},
+    "loss_components": {"metavar": "K", "action": "store", "help": "the number of loss terms in a DeepXDE loss.dat"},
+    "restarts": {
+        "choices": ("replace", "append"),
+        "action": "store",
+        "help": "what a later attempt does to the earlier one (default: replace)",
+    },
+    "split": {"metavar": "[RUN::]GLOB=SPLIT", "help": "train, validation or test, for such tags; repeatable"},
+    "apart": {"metavar": "GLOB", "help": "do not join such a folder to one that it seems to continue"},
+    "part_at": {"metavar": "[GLOB=]STEP[,STEP]", "help": "begin a new training there; repeatable"},
+    "hparam": {"metavar": "NAME=setting|ignored", "help": "whether it tells runs apart; repeatable"},
+}
+OF_CURVES = tuple(name for name in _SETTINGS if name != "hparam")
+
+
 def subcommand(
-    subparsers: Any, name: str, summary: str, command: Callable[[argparse.Namespace], None], formats: Sequence[str]
+    subparsers: Any,
+    name: str,
+    summary: str,
+    command: Callable[[argparse.Namespace], int | None],
+    formats: Sequence[str],
+    settings: Collection[str] = tuple(_SETTINGS),
 ) -> argparse.ArgumentParser:
-    """One with no `formats` writes a file, and so needs `-o`."""
+    """One with no `formats` writes a file, and so needs `-o`.
+
+    Every command takes all settings, so that one line of them serves for all. Its help lists those in `settings`.
+    """
     parser: argparse.ArgumentParser = subparsers.add_parser(
         name, help=summary, description=summary[0].upper() + summary[1:] + "."
     )
@@ -39,22 +63,10 @@ def subcommand(
         add("--format", choices=formats, default=formats[0], help="(default: %(default)s)")
     add("-o", "--output", metavar="FILE", required=not formats, help="write the result here")
     add("--run", metavar="GLOB", action="append", help="only the runs or experiments with such a name; repeatable")
-    add("--steps-per-epoch", metavar="[GLOB=]N", action="append", help="for all runs, or those named; repeatable")
-    add("--loss-components", metavar="K", help="the number of loss terms in a DeepXDE loss.dat")
-    add(
-        "--restarts",
-        choices=("replace", "append"),
-        help="what a later attempt does to the earlier one (default: replace)",
-    )
-    add(
-        "--split",
-        metavar="[RUN::]GLOB=SPLIT",
-        action="append",
-        help="train, validation or test, for such tags; repeatable",
-    )
-    add("--apart", metavar="GLOB", action="append", help="do not join such a folder to one that it seems to continue")
-    add("--part-at", metavar="[GLOB=]STEP[,STEP]", action="append", help="begin a new training there; repeatable")
-    add("--hparam", metavar="NAME=setting|ignored", action="append", help="whether it tells runs apart; repeatable")
+    reading = parser.add_argument_group("how the logs are read")
+    for setting, given in _SETTINGS.items():
+        hidden = {} if setting in settings else {"help": argparse.SUPPRESS}
+        reading.add_argument(f"--{setting.replace('_', '-')}", **{"action": "append", **given, **hidden})
     return parser
 
 
@@ -63,9 +75,9 @@ def complain(message: str) -> None:
 
 
 def report_problems(options: argparse.Namespace, problems: Iterable[Problem]) -> None:
-    for problem in problems:
+    for message in said_once(f"{problem.path}: {problem.message}" for problem in problems):
         options.activity.end()
-        complain(f"{problem.path}: {problem.message}")
+        complain(message)
     options.activity.show("Working out the answer")
 
 
@@ -73,10 +85,7 @@ def open_logdir(options: argparse.Namespace) -> Logdir:
     from tb_ensemble_plugin.api import load
     from tb_ensemble_plugin.settings import Settings
 
-    given = {
-        name: getattr(options, name)
-        for name in ("steps_per_epoch", "loss_components", "restarts", "split", "apart", "part_at", "hparam")
-    }
+    given = {name: getattr(options, name) for name in _SETTINGS}
     try:
         Settings.of(**given)
     except ValueError as error:
@@ -96,12 +105,14 @@ def writing(path: str) -> Iterator[None]:
         raise OSError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
-def _rendered(result: Results[Any] | Comparison | Scalars, form: str) -> str | Iterator[str]:
+def _rendered(result: Result, form: str) -> str | Iterator[str]:
     from tb_ensemble_plugin.api.results import Results
     from tb_ensemble_plugin.export.json_text import json_text
 
     if form == "csv":
         return result.to_csv()
+    if form == "markdown":
+        return result.to_markdown()
     if isinstance(result, Results):
         return result._json_pieces() if form == "json" else result._text_pieces()
     return json_text(result.to_dict()) if form == "json" else str(result)
@@ -123,6 +134,10 @@ def emit(
     report_problems(options, result.problems)
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
         raise NotFound(f"{options.path}: {if_empty}")
+    write(options, result, text)
+
+
+def write(options: argparse.Namespace, result: Result, text: str | Iterator[str] | None = None) -> None:
     terminal_width.set(width_of_terminal(options))
     if text is None:
         text = _rendered(result, options.format)

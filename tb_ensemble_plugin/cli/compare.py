@@ -7,13 +7,8 @@ from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcomm
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subcommand(subparsers, "compare", "the experiments, best first", run, ("table", "json", "csv"))
-    parser.add_argument(
-        "--metric",
-        metavar="NAME",
-        help="such as accuracy or train/loss (default: a validation metric that most runs have)",
-    )
-    parser.add_argument("--goal", choices=("min", "max"), help="which is better (default: by the metric's name)")
+    parser = subcommand(subparsers, "compare", "the experiments, best first", run, ("table", "json", "csv", "markdown"))
+    add_ranking_options(parser)
     parser.add_argument("--fold", action="store_true", help="one row for each group of seeds or folds")
     parser.add_argument(
         "--group-by", metavar="NAME[,NAME]", action="append", help="group by these hyperparameters, and not by repeats"
@@ -24,6 +19,12 @@ def add_parser(subparsers: Any) -> None:
         action="append",
         help="only the runs with such a hyperparameter; also != < <= > >=; repeatable",
     )
+
+
+def add_ranking_options(parser: argparse.ArgumentParser) -> None:
+    add, default = parser.add_argument, "the one that the runs select by, or a validation metric that most have"
+    add("--metric", metavar="NAME", help=f"such as accuracy or train/loss (default: {default})")
+    add("--goal", choices=("min", "max"), help="which is better (default: as the runs state, or by the metric's name)")
 
 
 def run(options: argparse.Namespace) -> None:

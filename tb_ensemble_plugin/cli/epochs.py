@@ -3,11 +3,13 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from tb_ensemble_plugin.cli.common import emit, open_logdir, subcommand
+from tb_ensemble_plugin.cli.common import OF_CURVES, emit, open_logdir, subcommand
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subcommand(subparsers, "epochs", "each run's scalars, epoch by epoch", run, ("table", "json", "csv"))
+    parser = subcommand(
+        subparsers, "epochs", "each run's scalars, epoch by epoch", run, ("table", "json", "csv"), OF_CURVES
+    )
     parser.add_argument("--tag", metavar="GLOB", help="only the tags with such a name")
 
 

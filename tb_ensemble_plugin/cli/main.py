@@ -9,12 +9,12 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tb_ensemble_plugin.cli import blend, compare, epochs, explain, members, optimizers, report, scalars, summary
+from tb_ensemble_plugin.cli import blend, check, compare, epochs, explain, members, optimizers, report, scalars, summary
 from tb_ensemble_plugin.cli.activity import Activity
 from tb_ensemble_plugin.cli.common import UsageError, complain
 from tb_ensemble_plugin.errors import NotFound
 
-_SUBCOMMANDS = (summary, epochs, compare, members, blend, optimizers, explain, scalars, report)
+_SUBCOMMANDS = (summary, epochs, compare, check, members, blend, optimizers, explain, scalars, report)
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
@@ -45,10 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     # No matrix is multiplied here, and starting the threads of NumPy's BLAS takes longer than most reads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = None
     try:
         options.activity = Activity()
         try:
-            contextvars.copy_context().run(options.command, options)
+            status = contextvars.copy_context().run(options.command, options)
         finally:
             options.activity.end()
         sys.stdout.flush()
@@ -61,4 +62,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status or 0

@@ -10,7 +10,7 @@ _METRICS = "accuracy log_loss auc f1 average_precision balanced_accuracy mcc qwk
 
 def add_parser(subparsers: Any) -> None:
     summary = "what each member of an ensemble is worth, and the best blend of them"
-    parser = subcommand(subparsers, "members", summary, run, ("table", "json", "csv"))
+    parser = subcommand(subparsers, "members", summary, run, ("table", "json", "csv"), ())
     add_fitting_options(parser)
     add = parser.add_argument
     add("--ensemble-output", metavar="FILE", help="the ensemble's own predictions, such as a stacking head's")

@@ -7,7 +7,14 @@ from tb_ensemble_plugin.cli.common import emit, open_logdir, subcommand
 
 
 def add_parser(subparsers: Any) -> None:
-    subcommand(subparsers, "optimizers", "each optimizer's settings, and why L-BFGS stopped", run, ("table", "json"))
+    subcommand(
+        subparsers,
+        "optimizers",
+        "each optimizer's settings, and why L-BFGS stopped",
+        run,
+        ("table", "json"),
+        ("loss_components",),
+    )
 
 
 def run(options: argparse.Namespace) -> None:

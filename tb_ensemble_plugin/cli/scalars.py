@@ -7,7 +7,7 @@ from tb_ensemble_plugin.cli.common import emit, open_logdir, subcommand
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subcommand(subparsers, "scalars", "every point, as it was logged", run, ("csv", "json"))
+    parser = subcommand(subparsers, "scalars", "every point, as it was logged", run, ("csv", "json"), ())
     parser.add_argument("--tag", metavar="GLOB", help="only the tags with such a name")
 
 

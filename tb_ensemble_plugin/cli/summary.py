@@ -13,7 +13,9 @@ _NO_MODEL = (
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subcommand(subparsers, "summary", "each ensemble's members and layers", run, ("table", "json", "svg"))
+    parser = subcommand(
+        subparsers, "summary", "each ensemble's members and layers", run, ("table", "json", "svg"), ("apart", "part_at")
+    )
     parser.add_argument(
         "--iteration", metavar="N", type=int, help="the AdaNet ensemble as it stood after this iteration"
     )

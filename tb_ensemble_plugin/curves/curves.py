@@ -68,13 +68,13 @@ def curve_of(series: Sequence[Series], width: Callable[[], int], finest: bool = 
     if known[0].split != "train":
         return _by_evaluation(known)
     if not known[0].has_epochs:
-        return _by_window(max(known, key=lambda one: len(one.lead.trace)), width())
+        return by_window(max(known, key=lambda one: len(one.lead.trace)), width())
     by_epoch, batches = _by_epoch(known), known[0]
     # A running mean that cannot be taken apart is right only at the end of its epoch.
     if (finest or len(by_epoch.table) < 2) and (batches.kind == "per_batch" or _can_be_taken_apart(batches)):
-        by_window = _by_window(batches, width())
-        if len(by_window.table) > len(by_epoch.table) * (1 + finest):
-            return by_window
+        windows = by_window(batches, width())
+        if len(windows.table) > len(by_epoch.table) * (1 + finest):
+            return windows
     return by_epoch
 
 
@@ -99,7 +99,7 @@ def _column_by_number(table: Table, numbers: Sequence[Ints], columns: Sequence[N
     return merged
 
 
-def _by_window(series: Series, width: int) -> Curve:
+def by_window(series: Series, width: int) -> Curve:
     tables, steps = zip(*(windows_in(rank, width) for rank in series.ranks), strict=True)
     table = pooled(tables)
     at = _column_by_number(table, [each.number for each in tables], steps)

@@ -28,12 +28,12 @@ def widths_for(spans: Mapping[str, float]) -> dict[str, int]:
     widths, longest, width = {}, np.inf, 1
     for name, span in sorted(spans.items(), key=lambda item: -item[1]):
         if span * _FAR_SHORTER < longest:
-            longest, width = span, _round_width(span / MOST_WINDOWS)
+            longest, width = span, round_width(span / MOST_WINDOWS)
         widths[name] = width
     return widths
 
 
-def _round_width(least: float) -> int:
+def round_width(least: float) -> int:
     candidates = (digit * 10**power for power in range(19) for digit in _ROUND_WIDTHS)
     return next((each for each in candidates if least <= each), 10**18)
 
@@ -47,7 +47,7 @@ def own_width(series: Sequence[Series]) -> int:
         with np.errstate(all="ignore"):
             points = np.square(noise_of(recent) / (_LUCK * abs(np.float64(median_of(recent)))))
         least = max(least, min(points * lead.span / len(values), lead.span / _FEWEST_WINDOWS)) if points > 1 else least
-    return _round_width(least)
+    return round_width(least)
 
 
 def window_numbers(steps: Ints | Floats, width: int) -> Ints:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from tb_ensemble_plugin.analysis.conclusion import code
 from tb_ensemble_plugin.analysis.groups import FoldedRow
 from tb_ensemble_plugin.compare.hparams import setting_text
-from tb_ensemble_plugin.export.rows import number, text_table
+from tb_ensemble_plugin.export import markdown
+from tb_ensemble_plugin.export.rows import number, prose, text_table
 from tb_ensemble_plugin.export.sweeps import findings
-from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.export.text import printable, said_once
 from tb_ensemble_plugin.names.metrics import metric_rank
 from tb_ensemble_plugin.names.tags import parse_tag
 from tb_ensemble_plugin.wire.columns import Json
@@ -32,6 +35,8 @@ ROW_FIELDS = (*_FIRST_FIELDS, "group", "best_step", "basis", "checkpoint", "stat
 _FOLDED_FIELDS = tuple(name for name in FoldedRow.__annotations__ if name != "hparams")
 _MOST_HPARAMS_SHOWN, _LONGEST_VALUE = 8, 40
 _MOST_FINALS_SHOWN = 3
+_MOST_ROWS_TO_PASTE = 10
+_SAYS_NOTHING = {"time": "0 s", "members": 1}
 _BASES = {"window": "; the best is the mean of a window of steps", "final": "; the best is a final result"}
 
 
@@ -93,17 +98,18 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
     "status": lambda row: (
         row.status and row.status + f", {row.progress}" * bool(row.progress and row.status != "finished")
     ),
+    "so far": lambda row: row.behind,
     "time": lambda row: _duration(row.seconds),
     "members": lambda row: row.members,
     "parameters": lambda row: row.params and "at least " * row.at_least + number(row.params),
 }
 
 
-def heading_of(board: Comparison) -> str:
+def heading_of(board: Comparison, metric: str | None = None) -> str:
     bases = {row.basis for row in board.rows} - {None}
     better = f"{'lower' if board.goal == 'min' else 'higher'} is {'assumed to be ' * board.goal_is_guess}better"
     basis = _BASES.get(str(bases.pop()), "") if len(bases) == 1 else ""
-    return f"By {board.split} {board.metric}; {better}{basis}"
+    return f"By {board.split} {metric or board.metric}; {better}{basis}"
 
 
 def row_columns(board: Comparison) -> dict[str, list[Any]]:
@@ -117,16 +123,36 @@ def row_columns(board: Comparison) -> dict[str, list[Any]]:
     columns |= {f"final {tag}": [row.final.get(tag) for row in rows] for tag in tags}
     columns |= _hparam_columns(board, rows, [*columns, "checkpoint"])
     columns["checkpoint"] = [row.checkpoint for row in rows]
-    return {name: cells for name, cells in columns.items() if name == "best" or any(c is not None for c in cells)}
+    said_already = {"at step": columns["at epoch"], "last": columns["best"]}
+    return {
+        name: cells
+        for name, cells in columns.items()
+        if name == "best" or (cells != said_already.get(name) and not set(cells) <= {None, _SAYS_NOTHING.get(name)})
+    }
+
+
+def _opening(board: Comparison) -> list[str]:
+    return [prose(board.conclusion)] * bool(board.conclusion)
+
+
+def leaderboard_markdown(board: Comparison, folded: bool) -> str:
+    more = len(board.folded if folded else board.rows) - _MOST_ROWS_TO_PASTE
+    best = replace(board, rows=board.rows[:_MOST_ROWS_TO_PASTE], folded=board.folded[:_MOST_ROWS_TO_PASTE])
+    table = markdown.table(folded_columns(best) if folded else row_columns(best))
+    heading = markdown.paragraph([heading_of(board, code(board.metric or "")) + "."])
+    parts = [markdown.paragraph(board.conclusion), heading, table, f"And {more:,} more." * (more > 0)]
+    return "\n\n".join(filter(None, parts))
 
 
 def leaderboard_table(board: Comparison) -> str:
     shown = row_columns(board)
     left = (0, len(shown) - 1) if "checkpoint" in shown else (0,)
     heading = printable(heading_of(board)) + printable(f". It ranks because {board.why}.") * bool(board.why)
-    parts = [f"{heading}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
+    parts = [*_opening(board), f"{heading}\n{text_table(list(shown), zip(*shown.values(), strict=True), left)}"]
     hidden = len(board.varying) - _MOST_HPARAMS_SHOWN
-    notes = board.notes + [f"{hidden:,} more hyperparameters vary; CSV and JSON have them all."] * (hidden > 0)
+    notes = said_once(board.notes) + [f"{hidden:,} more hyperparameters vary; CSV and JSON have them all."] * (
+        hidden > 0
+    )
     if names := list(board.set_aside)[:_MOST_HPARAMS_SHOWN]:
         notes.append(f"Set aside as no settings: {', '.join(names)}. `--hparam {names[0]}=setting` counts one.")
     parts += ["\n".join(map(printable, notes))] * bool(notes)
@@ -143,7 +169,8 @@ def folded_columns(board: Comparison) -> dict[str, list[Any]]:
         columns["diverged"] = [row.diverged for row in rows]
     columns["best (mean ± std)"] = [spread(row.best_mean, row.best_std) for row in rows]
     columns["last (mean ± std)"] = [spread(row.last_mean, row.last_std) for row in rows]
-    columns["parameters"] = [row.params for row in rows]
+    if any(row.params for row in rows):
+        columns["parameters"] = [row.params for row in rows]
     return columns | _hparam_columns(board, rows, columns)
 
 
@@ -153,4 +180,4 @@ def folded_table(board: Comparison) -> str:
 
 
 def groups_text(board: Comparison) -> str:
-    return "\n\n".join([folded_table(board), *findings(board)])
+    return "\n\n".join([*_opening(board), folded_table(board), *findings(board)])

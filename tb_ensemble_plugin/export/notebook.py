@@ -54,7 +54,10 @@ def comparison_html(board: Comparison, folded: bool) -> str:
     for group in board.groups:
         scores[group.name] = [best for name in group.experiments if (best := own.pop(name)) is not None]
     scores |= {name: [best] for name, best in own.items() if best is not None}
-    parts = [scores_svg(leaderboard.heading_of(board), [row for row in scores.items() if row[1]])]
+    parts = [
+        paragraphs([" ".join(board.conclusion).replace("`", "")] * bool(board.conclusion)),
+        scores_svg(leaderboard.heading_of(board), [row for row in scores.items() if row[1]]),
+    ]
     tables = [] if folded else [leaderboard.row_columns(board)]
     tables += [leaderboard.folded_columns(board)] * bool(folded or board.groups)
     parts += [table(list(columns), zip(*columns.values(), strict=True)) for columns in tables]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from itertools import repeat
@@ -21,6 +22,12 @@ def number(value: Any) -> str:
     if value is None:
         return MISSING
     return f"{value:.6g}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def prose(sentences: Sequence[str]) -> str:
+    """A paragraph for a terminal, of sentences whose names stand between backticks."""
+    text, width = printable(" ".join(sentences)).replace("`", ""), terminal_width.get()
+    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False) if width else text
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: Sequence[int] = (0,)) -> str:

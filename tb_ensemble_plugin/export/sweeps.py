@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+from tb_ensemble_plugin.compare.noise import ENOUGH_RUNS
 from tb_ensemble_plugin.export.rows import text_table
 from tb_ensemble_plugin.export.text import printable
 from tb_ensemble_plugin.wire.types.comparison import Comparison, Sweep
 
-_ENOUGH_RUNS = 3
-"""With fewer in a group, a test that finds nothing says little."""
 _MOST_SWEEPS = 3
 
 
@@ -27,7 +26,7 @@ def noise_sentences(board: Comparison) -> list[str]:
         said = f"{first.group} beats {second.group} by more than noise"
     elif noise.verdict == "no_spread":
         said = f"The noise of {both} is unknown: their repeats show no spread at all"
-    elif smaller.n < _ENOUGH_RUNS:
+    elif smaller.n < ENOUGH_RUNS:
         said = f"There are too few runs to tell {both} apart; repeat {smaller.group} with other seeds"
     else:
         said = f"The difference between {both} is within noise"

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.analysis.groups import grouped
-from tb_ensemble_plugin.analysis.ranking import Leaderboard, best_checkpoint, scores_at_best
+from tb_ensemble_plugin.analysis.conclusion import conclusion
+from tb_ensemble_plugin.analysis.groups import folding_of, mean_curves, noise_of_the_best
+from tb_ensemble_plugin.analysis.ranking import Leaderboard, best_checkpoint, paces_in, scores_at_best
 from tb_ensemble_plugin.analysis.sweeps import Rows, note_on_reruns, sweeps_in, varying_hparams, varying_set_aside
 from tb_ensemble_plugin.compare.standings import Standing, finite
 from tb_ensemble_plugin.curves.experiment import Experiment
@@ -22,7 +23,9 @@ def ranking_json(board: Leaderboard) -> wire.Ranking:
     )
 
 
-def standing_json(analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing) -> wire.Standing:
+def standing_json(
+    analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing, paces: Mapping[str, str]
+) -> wire.Standing:
     return wire.Standing(
         experiment=experiment.name,
         best=standing.best,
@@ -33,6 +36,7 @@ def standing_json(analysis: Analysis, board: Leaderboard, experiment: Experiment
         last=standing.last,
         gap=standing.gap,
         checkpoint=best_checkpoint(analysis, board, experiment, standing),
+        behind=paces.get(experiment.name),
     )
 
 
@@ -46,18 +50,20 @@ def finals_json(experiment: Experiment) -> dict[str, float | None]:
 
 
 def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] = ()) -> wire.Comparison:
-    groups, folded, noise = grouped(analysis, board, group_by)
+    folding, paces = folding_of(analysis, board, group_by), paces_in(analysis, board)
+    groups, noise = mean_curves(analysis, board, folding), noise_of_the_best(folding)
     group_of = {name: group.name for group in groups for name in group.experiments}
-    rows = [_row(analysis, board, one, standing, group_of.get(one.name)) for one, standing in board.rows]
+    rows = [_row(analysis, board, one, standing, group_of.get(one.name), paces) for one, standing in board.rows]
     notes = [f"{one.name}: {'; '.join(own)}" for one, _ in board.rows if (own := notes_on(one))]
     curves = (standing.curve for _, standing in board.rows if standing.curve)
     notes += dict.fromkeys(caveat.says for curve in curves if (caveat := curve.series[0].caveat))
     notes += filter(None, [board.caution, note_on_reruns(board.rows) if noise else None])
     return wire.Comparison(
         **ranking_json(board),
+        conclusion=conclusion(analysis, board, folding),
         rows=rows,
         groups=groups,
-        folded=folded,
+        folded=folding.rows,
         varying=varying_hparams(analysis, board.rows),
         set_aside=Named(varying_set_aside(analysis, board.rows)),
         noise=noise,
@@ -67,12 +73,17 @@ def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] =
 
 
 def _row(
-    analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing, group: str | None
+    analysis: Analysis,
+    board: Leaderboard,
+    experiment: Experiment,
+    standing: Standing,
+    group: str | None,
+    paces: Mapping[str, str],
 ) -> wire.Row:
     model = analysis.model_of_experiment.get(experiment.name)
     stated = analysis.statements(experiment)
     return wire.Row(
-        **standing_json(analysis, board, experiment, standing),
+        **standing_json(analysis, board, experiment, standing, paces),
         epochs=experiment.epochs,
         seconds=experiment.seconds,
         members=len(model.members) if model else None,

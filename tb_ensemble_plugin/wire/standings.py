@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
+from tb_ensemble_plugin.analysis.conclusion import conclusion
+from tb_ensemble_plugin.analysis.groups import folding_of
+from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard, paces_in
 from tb_ensemble_plugin.analysis.sweeps import varying_hparams
 from tb_ensemble_plugin.architecture.model import Iteration
 from tb_ensemble_plugin.compare.metrics import split_for
@@ -29,29 +32,42 @@ def standings(analysis: Analysis, metric: str | None, goal: Goal | None, also: S
     board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
     experiments = [experiment for experiment, _ in board.rows]
     splits = {name: split_for(name, experiments) for name in also if name != board.metric}
+    paces = paces_in(analysis, board)
     return wire.Standings(
         **ranking_json(board),
-        rows=[_row(analysis, board, *row, splits) for row in board.rows],
+        rows=[_row(analysis, board, *row, splits, paces) for row in board.rows],
         caution=board.caution,
         also=splits,
         varying=varying_hparams(analysis, board.rows),
-        sweeps=sweeps_json(analysis, board.rows),
+        **_found_in(analysis, board),
     )
 
 
 def sweeps(analysis: Analysis, metric: str | None, goal: Goal | None, where: Sequence[Condition]) -> wire.Sweeps:
     board = leaderboard(analysis, list(analysis.experiments.values()), metric, goal)
-    return wire.Sweeps(sweeps=sweeps_json(analysis, [row for row in board.rows if satisfies(row[0].hparams, where)]))
+    return _found_in(
+        analysis, replace(board, rows=tuple(row for row in board.rows if satisfies(row[0].hparams, where)))
+    )
+
+
+def _found_in(analysis: Analysis, board: Leaderboard) -> wire.Sweeps:
+    said = conclusion(analysis, board, folding_of(analysis, board))
+    return wire.Sweeps(sweeps=sweeps_json(analysis, board.rows), conclusion=said)
 
 
 def _row(
-    analysis: Analysis, board: Leaderboard, experiment: Experiment, standing: Standing, also: Mapping[str, Split]
+    analysis: Analysis,
+    board: Leaderboard,
+    experiment: Experiment,
+    standing: Standing,
+    also: Mapping[str, Split],
+    paces: Mapping[str, str],
 ) -> wire.DrawnStanding:
     curve, model = standing.curve, analysis.model_of_experiment.get(experiment.name)
     values = np.zeros(0) if curve is None else curve.table.mean
     shape = values if len(values) <= _SPARKLINE_POINTS else values[extremes_of(values, _SPARKLINE_POINTS)]
     return wire.DrawnStanding(
-        **standing_json(analysis, board, experiment, standing),
+        **standing_json(analysis, board, experiment, standing, paces),
         why_unranked=why_unranked(standing, board.metric, board.split),
         ends_nonfinite=standing.diverged,
         shape=short_column(shape, 4),

@@ -13,6 +13,7 @@ import pytest
 
 from tb_ensemble_plugin.cli.main import main
 from tb_ensemble_plugin.export import report_data
+from tests.curves.notation import write
 from tests.events import Log, train
 
 DEMO = Path(__file__).parents[2] / "demo_logs"
@@ -36,10 +37,10 @@ def test_epochs_prints_a_table_that_says_where_its_boundaries_came_from(run, tmp
         0,
         "a: val/loss (validation, per epoch)\n"
         "Epochs end where validation follows training, which assumes one validation an epoch.\n"
-        "epoch  mean  min  max  points  steps\n"
-        "─────  ────  ───  ───  ──────  ─────  ────────────\n"
-        "    0   0.5  0.5  0.5       1      4\n"
-        "    1     –    –    –       1      8  1 non-finite\n",
+        "epoch  value  step\n"
+        "─────  ─────  ────  ────────────\n"
+        "    0    0.5     4\n"
+        "    1      –     8  1 non-finite\n",
         "",
     )
 
@@ -209,3 +210,30 @@ def test_the_best_epoch_is_also_given_as_a_loop_that_counts_from_one_logged_it(t
     _, header, _, row = capsys.readouterr().out.splitlines()
     cells = dict(zip(re.split(" {2,}", header), re.split(" {2,}", row), strict=True))
     assert (cells["at epoch"], cells["logged as"]) == ("4", "5")
+
+
+def test_without_epochs_it_prints_values_by_step_and_gives_the_reason_once(run, tmp_path):
+    for name in "ab":
+        write(tmp_path / name, "loss 1-100 =1..100")
+    out = run("epochs", tmp_path)[1]
+    assert re.search(r"^ *96–100 +98$", out, re.M)
+    assert (out.count("no epochs, so means by step"), out.count("set the steps per epoch")) == (2, 1)
+
+
+def test_many_tags_without_epochs_get_a_line_each(run, tmp_path):
+    write(tmp_path, "+".join(f"norm/{letter}" for letter in "abcdefghij") + " 1-600 =2")
+    lines = run("epochs", tmp_path)[1].splitlines()
+    assert (len(lines), lines[-1].split()) == (14, ["norm/j", *"222222"])
+
+
+def test_a_problem_of_many_runs_is_said_once_with_a_count(run, tmp_path):
+    train(tmp_path / "ranked", [1, 2])
+    for number in range(30):
+        write(tmp_path / f"unranked{number}", "loss 0-9")
+    err = run("compare", tmp_path, "--metric", "val/loss")[2]
+    assert err == "tb-ensemble: unranked0: is not ranked: it has no validation loss (and 29 more like it)\n"
+
+
+def test_help_lists_only_the_flags_that_bear_on_the_command(run):
+    assert "--steps-per-epoch" in run("epochs", "--help")[1]
+    assert "--steps-per-epoch" not in run("members", "--help")[1]

@@ -122,7 +122,7 @@ def test_the_command_filters_and_groups_by_several_names(sweep, capsys):
 def test_only_the_hyperparameters_that_vary_are_columns(sweep):
     board = tbe.load(sweep).compare()
     assert list(board.to_pandas().filter(like="hparams")) == ["hparams.lr", "hparams.units", "hparams.fold"]
-    assert str(board).splitlines()[1].split()[-3:] == ["lr", "units", "fold"]
+    assert str(board).splitlines()[3].split()[-3:] == ["lr", "units", "fold"]
 
 
 def test_an_unknown_name_is_refused_with_the_known_ones(sweep):

@@ -39,7 +39,7 @@ def two_runs(folder, first, second):
 def test_the_default_metric_is_the_one_that_the_runs_agree_on(tmp_path, first, second, metric, winner):
     board = two_runs(tmp_path, first, second).compare()
     assert (board.metric, board.split, board.rows[0].experiment) == (metric, "validation", winner)
-    assert ("(monitor)" in str(board).splitlines()[0]) == (metric == "f1")
+    assert ("(monitor)" in str(board)) == (metric == "f1")
 
 
 def test_a_goal_that_contradicts_the_runs_is_followed_and_reported(tmp_path):

@@ -12,7 +12,7 @@ import { type Entry, rankingOf } from "./ranking";
 const standing = (name: string, best: number | null, changes: Partial<DrawnStanding> = {}): DrawnStanding => ({
   ...{ experiment: name, best, best_epoch: null, best_step: null, basis: "evaluation", last: null, gap: null },
   logged_epoch: null,
-  ...{ checkpoint: null, why_unranked: null, ends_nonfinite: false, shape: [], also: {}, stages: [] },
+  ...{ checkpoint: null, behind: null, why_unranked: null, ends_nonfinite: false, shape: [], also: {}, stages: [] },
   ...changes,
 });
 
@@ -27,7 +27,7 @@ function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
     caution: null,
     also: {},
   } as const;
-  return rankingOf(overview(experiments, ensembles), { ...head, rows, varying: [], sweeps: [] });
+  return rankingOf(overview(experiments, ensembles), { ...head, rows, varying: [], sweeps: [], conclusion: [] });
 }
 
 test.each(cases)("a group's mean: $what", ({ width, curves, by, points }) => {

@@ -25,6 +25,8 @@ class Standing(Record):
     """`best` less the training's mean since the evaluation before."""
     checkpoint: str | None
     """The one that was saved at the best evaluation, relative to the logdir."""
+    behind: str | None
+    """For one that runs, such as `behind 9 of 10 finished runs at epoch 12`."""
 
 
 class Row(Standing):
@@ -79,6 +81,8 @@ class Ranking(Record):
 
 
 class Comparison(Ranking):
+    conclusion: list[str]
+    """Sentences, with names between backticks."""
     rows: list[Row]
     groups: list[Group]
     folded: list[FoldedRow]

@@ -29,6 +29,8 @@ class Sweeps(Record):
     """`internal/sweeps`: of the runs that meet the conditions in `where`."""
 
     sweeps: list[Sweep]
+    conclusion: list[str]
+    """Sentences, with names between backticks."""
 
 
 class Standings(Ranking, Sweeps):

@@ -70,6 +70,8 @@ export interface Standing {
   gap: number | null;
   /** The one that was saved at the best evaluation, relative to the logdir. */
   checkpoint: string | null;
+  /** For one that runs, such as `behind 9 of 10 finished runs at epoch 12`. */
+  behind: string | null;
 }
 
 export interface Row extends Standing {
@@ -123,6 +125,8 @@ export interface Ranking {
 }
 
 export interface Comparison extends Ranking {
+  /** Sentences, with names between backticks. */
+  conclusion: string[];
   rows: Row[];
   groups: Group[];
   folded: FoldedRow[];

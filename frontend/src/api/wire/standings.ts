@@ -22,6 +22,8 @@ export interface DrawnStanding extends Standing {
 /** `internal/sweeps`: of the runs that meet the conditions in `where`. */
 export interface Sweeps {
   sweeps: Sweep[];
+  /** Sentences, with names between backticks. */
+  conclusion: string[];
 }
 
 export interface Standings extends Ranking, Sweeps {
