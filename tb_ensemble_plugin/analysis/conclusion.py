@@ -26,7 +26,8 @@ def conclusion(analysis: Analysis, board: Leaderboard, folding: Folding) -> list
     """Nothing where fewer than two have a score, unless some diverged."""
     folded, members = folding
     leaders = [row for row in folded if row.best_mean is not None][:2]
-    said, to_try = [], []
+    said: list[str] = []
+    to_try: list[str] = []
     if len(leaders) == 2:
         noise = noise_between(members, [row.group for row in leaders])
         said += _winner(analysis, board, leaders, members)

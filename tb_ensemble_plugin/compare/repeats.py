@@ -156,7 +156,8 @@ def _named(groups: Sequence[Sequence[Candidate]], runs: Sequence[Candidate]) -> 
         hparams = max((run.experiment.hparams for run in group), key=len)
         is_named_well = uses[pattern] == 1 and stem and (not telling[stem] or _says_something(pattern))
         own = [name for name in telling[stem] if name in hparams] or telling[stem]
-        labels.append(pattern if is_named_well else label_of(hparams, own) or pattern)
+        label = "" if is_named_well else label_of(hparams, own)
+        labels.append(label if 0 < len(label) <= 2 * _LONG_NAME else pattern)
     repeated, taken = Counter(labels), {run.name for run in runs}
     pairs = Counter(zip(patterns, labels, strict=True))
     names: dict[str, str] = {}
