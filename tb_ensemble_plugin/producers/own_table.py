@@ -149,7 +149,7 @@ class OwnTable(Producer):
             has_epoch = np.zeros(table.length, bool)
             has_epoch[tags["epoch"].rows] = True
             scores = (column for tag, column in tags.items() if goal_of(parse_tag(tag).metric))
-            ends_every_row = all(has_epoch[column.rows].all() for column in scores)
+            ends_every_row = bool(has_epoch.all()) or all(has_epoch[column.rows].all() for column in scores)
             if not (ends_every_row or step):  # Such rows are results, or the settings at the top.
                 tags = {tag: column.where(has_epoch[column.rows]) for tag, column in tags.items()}
                 ends_every_row = True
@@ -164,7 +164,8 @@ class OwnTable(Producer):
         numbers = {place: own for place, trace in counters.items() if (own := whole_epochs(trace)) is not None}
         if lead is None or lead.tag.place not in numbers:
             return None
-        own = np.unique(numbers[lead.tag.place])
+        logged = numbers[lead.tag.place]
+        own = np.unique(logged[np.append(True, logged[1:] != logged[:-1])])
         lowest = min(int(each[0]) for each in numbers.values())
         # Epochs 5, 10, 15 are counted from 1, and so are a resume's that are written `7/10`.
         is_from_one = lowest > 1 and (own[1:2].tolist() == [2 * own[0]] or self.counts_from_one(facts, int(own[-1])))

@@ -51,7 +51,9 @@ def as_log(
 ) -> EventLog:
     """`steps` has one for each row, and `tags` are in the order in which a row logs them."""
     messages = list(table.messages)
-    is_step = (np.abs(steps) < 2**53) & (steps == np.floor(steps))
+    with np.errstate(invalid="ignore"):
+        whole = steps.astype(np.int64)
+    is_step = (whole == steps) & (whole < 2**53) & (whole > -(2**53))
     if not is_step.all():
         first = int(np.argmin(is_step))
         count = np.count_nonzero(~is_step)
@@ -59,17 +61,16 @@ def as_log(
             f"{count:,} rows whose step is no whole number are left out, from row {first + 1} ({steps[first]})"
         )
         tags = {tag: column.where(is_step[column.rows]) for tag, column in tags.items()}
-    whole = np.where(is_step, steps, 0).astype(np.int64)
     times = clock.seconds if clock else np.zeros(table.length)
     counts = np.zeros(table.length, np.uint32)
     for column in tags.values():
-        counts[column.rows] += 1
+        counts[slice(None) if len(column.rows) == table.length else column.rows] += 1
     free = np.cumsum(counts, dtype=np.uint32) - counts
     scalars = {}
     for tag, (rows, values) in tags.items():
         if len(rows):
             own = slice(None) if len(rows) == table.length else rows  # Full columns share their steps and times.
-            scalars[tag] = Points(whole[own], times[own], values, free[rows])
+            scalars[tag] = Points(whole[own], times[own], values, free[own].copy())
             free[own] += 1
     problems = tuple(Problem(file.name, message) for message in messages)
     return EventLog(file, scalars, {}, (), (), False, problems, bool(clock and clock.has_dates), written_by, about)

@@ -23,7 +23,7 @@ class Column(NamedTuple):
     values: NDArray[Any]
 
     def where(self, chosen: NDArray[np.bool_]) -> Column:
-        return Column(self.rows[chosen], self.values[chosen])
+        return self if chosen.all() else Column(self.rows[chosen], self.values[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +115,12 @@ class Pieces:
         return Table(self.length, tuple(filter(None, self.names)), numbers, texts, self.skipped.messages(remarks))
 
     def _join(self) -> None:
-        every = np.arange(self.length)
-        for own in (*self._numbers.values(), *self._texts.values()):
-            if len(own) > 1:
-                values = np.concatenate([piece.values for piece in own])
-                own[:] = [
-                    Column(every if len(values) == self.length else np.concatenate([p.rows for p in own]), values)
-                ]
+        parted = [own for own in (*self._numbers.values(), *self._texts.values()) if len(own) > 1]
+        every = np.arange(self.length if parted else 0)
+        for own in parted:
+            values = np.concatenate([piece.values for piece in own])
+            rows = every if len(values) == self.length else np.concatenate([piece.rows for piece in own])
+            own[:] = [Column(rows, values)]
 
 
 def check_width(count: int) -> None:
