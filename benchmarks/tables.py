@@ -66,8 +66,10 @@ def measure() -> dict[str, float]:
             ("CSV", csv, pd.read_csv, "1000,%d,0.5,\n"),
             ("JSON Lines", lines, partial(pd.read_json, lines=True), '{"epoch":1000,"step":%d,"train_loss":0.5}\n'),
         ):
-            figures[f"a million rows of {name}, read and ranked, CPU s"] = cpu_seconds(partial(_rank, path))
-            figures[f"{name}, parsed by pandas, CPU s"] = cpu_seconds(partial(peer, path))
+            turns = [[cpu_seconds(partial(read, path), 1) for read in (_rank, peer)] for _ in range(5)]
+            ours, theirs = map(statistics.median, zip(*turns, strict=True))
+            figures[f"a million rows of {name}, read and ranked, CPU s"] = ours
+            figures[f"{name}, parsed by pandas, CPU s"] = theirs
             refresh, peak = _growing(path, line)
             figures |= {f"{name}, one more row, ranked again, CPU ms": refresh, f"{name}, peak memory, MB": peak}
         return figures

@@ -183,6 +183,7 @@ def test_mlflow_is_followed_while_it_writes(mlflow):
     for step, loss in enumerate(VAL):
         client.log_metric(run, "val_loss", loss, step=step)
         assert logdir.refresh().scalars(run="*live").to_dict()["series"][0]["value"] == VAL[: step + 1]
+    assert logdir.compare(run="*live").rows[0].status == "running"
     client.delete_run(run)
     assert len(logdir.refresh().compare().rows) == 2
 
