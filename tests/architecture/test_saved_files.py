@@ -1,6 +1,8 @@
 """Which of a run's files are its model and its members, and what becomes of the others."""
 
+import fractions
 import os
+import pickle
 import shutil
 import struct
 import subprocess
@@ -147,3 +149,19 @@ def test_a_damaged_hdf5_file_cannot_claim_gigabytes(tmp_path):
     shown, named, kilobytes = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
     assert (shown, named) == ("good", "bad/model.h5")
     assert int(kilobytes) < 400_000
+
+
+def test_a_file_beside_what_the_writer_logged_is_listed_too(tmp_path):
+    with tbe.Writer(tmp_path) as writer:
+        writer.add_ensemble(mlp(3))
+    save(mlp(4), tmp_path / "distilled.pt")
+    assert [one.params for one in tbe.load(tmp_path).ensembles([".", "distilled.pt"])] == [size(mlp(3)), size(mlp(4))]
+
+
+def test_a_pickled_module_is_read_and_an_object_of_an_unknown_library_is_named(tmp_path):
+    model = nn.Sequential(mlp(3), nn.BatchNorm1d(6))
+    for name, saved in (("known", model), ("unknown", fractions.Fraction(1, 3))):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.pickle").write_bytes(pickle.dumps(saved))
+    (shown,), (problem,) = find(tmp_path)
+    assert (shown.params, shown.bytes, problem.path) == (size(model), 4 * size(model), "unknown/model.pickle")

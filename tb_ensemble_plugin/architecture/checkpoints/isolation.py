@@ -46,7 +46,7 @@ class _Worker:
             except BaseException:
                 self.stop()
                 raise
-            if kind == "raised" and not isinstance(result, Unreadable):
+            if kind == "raised" and isinstance(result, MemoryError):
                 self.stop()
         if kind == "raised":
             raise Unreadable(_GAVE_UP) if isinstance(result, MemoryError) else result

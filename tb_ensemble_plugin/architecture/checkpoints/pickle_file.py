@@ -21,24 +21,31 @@ from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
 
 _ESTIMATOR = re.compile(rb"(sklearn|lightgbm|xgboost|catboost|imblearn)\.\w")
 _TORCH = re.compile(rb"torch\.nn\.|\.(weight|bias).{0,40}torch\._utils", re.DOTALL)
-_KERAS = re.compile(rb"keras\.(src\.)?(saving|models|engine)")
+_OUTERMOST = re.compile(rb"\x80.(?:\x95.{8})?(?:\x8c.|c)(\w+)", re.DOTALL)
+_OF_DATA = re.compile(r"_*builtins?_*|collections|copy_?reg|argparse|numpy|pandas|scipy|joblib|sklearn|torch")
+_CALLED_A_MODEL = re.compile(r"(?!.*(hist|config|args|param|result|token|vocab)).*model", re.IGNORECASE)
 _DEEPEST = 5
 
 
 def read(file: File, beginning: bytes, config: Config) -> Ensemble | Contents | None:
     """A pickle whose start names no library of models is data, and is not read on."""
     start = pickled.start_of(file, beginning)
-    if not any(pattern.search(start) for pattern in (_ESTIMATOR, _TORCH, _KERAS)):
-        return None
-    saved = pickled.load(file, beginning)
+    if _ESTIMATOR.search(start) or _TORCH.search(start):
+        saved = pickled.load(file, beginning)
+        if model := _estimators_in(saved) or torch_state.contents_of(saved, lambda *_: b"", config):
+            return model
+    library = found[1].decode() if (found := _OUTERMOST.match(start)) else "builtins"
+    if not _OF_DATA.fullmatch(library) and _CALLED_A_MODEL.match(file.name.rpartition("/")[2]):
+        raise Unreadable(f"is a pickled object of `{library:.60}`, in which no fitted model of a known kind was found")
+    return None
+
+
+def _estimators_in(saved: Any) -> Ensemble | None:
     found = dict(_Search().estimators(saved, ()))
-    if found := {path: one for path, one in found.items() if not COPY.search(" ".join(path))} or found:
-        shared = max(len(common_start(list(found))) - 1, 0)
-        return counted(scikit_learn.describe({".".join(path[shared:]): one for path, one in found.items()}))
-    contents = torch_state.contents_of(saved, lambda *_: b"", config)
-    if contents is None and _KERAS.search(start):
-        raise Unreadable("is a pickled Keras model, which is not read; save it as .keras")
-    return contents
+    found = {path: one for path, one in found.items() if not COPY.search(" ".join(path))} or found
+    shared = max(len(common_start(list(found))) - 1, 0)
+    named = {".".join(path[shared:]): one for path, one in found.items()}
+    return counted(scikit_learn.describe(named)) if named else None
 
 
 class _Search:

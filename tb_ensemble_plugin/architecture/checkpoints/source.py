@@ -40,9 +40,22 @@ def completed(found: Found, folder: Folder, context: Context) -> Found:
     """What another source found, with what only the run's checkpoints can tell."""
     logged = found.ensemble
     if found.is_complete:
-        return found
+        others = _beside_a_whole_description(folder, context)
+        return replace(found, ensemble=replace(logged, other_files=others)) if others else found
     model = _model(folder, logged, context) or logged
     return replace(found, ensemble=replace(model, compiled=logged.compiled) if logged.compiled else model)
+
+
+def _beside_a_whole_description(folder: Folder, context: Context) -> tuple[str, ...]:
+    """These need not be opened, except for pickles, which often hold no model. An index belongs to the graph."""
+    checkpoints = checkpoints_by_run(context.snapshot, context.cache).get(folder.name, ())
+    own = [one for one in checkpoints if one.files[0] is not context.snapshot.named_file]
+    return tuple(
+        name
+        for saves in grouping.saves_of_each_model(own)[:_MODELS_OPENED]
+        if not (name := saves[-1].files[0].name).endswith(".index")
+        and (names.kind_of(name) != "pickle" or first_with_a_model(saves, context))
+    )
 
 
 def in_file(name: str, run: str, context: Context) -> Ensemble | None:
