@@ -9,7 +9,7 @@ import numpy as np
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.groups import FoldedRow, Folding, Noise, noise_between
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
-from tb_ensemble_plugin.analysis.sweeps import Rows, Sweep, sweeps_in
+from tb_ensemble_plugin.analysis.sweeps import Rows, Sweep, sweeps_in, without_reruns
 from tb_ensemble_plugin.compare.hparams import sweeps_among, varying
 from tb_ensemble_plugin.compare.noise import ENOUGH_RUNS
 from tb_ensemble_plugin.compare.ranges import edge_of, failing_range
@@ -25,7 +25,7 @@ _LITTLE = 0.1
 def conclusion(analysis: Analysis, board: Leaderboard, folding: Folding) -> list[str]:
     """Nothing where fewer than two have a score, unless some diverged."""
     folded, members = folding
-    leaders = [row for row in folded if row.best_mean is not None][:2]
+    leaders = _best_two(folding)
     said: list[str] = []
     to_try: list[str] = []
     if len(leaders) == 2:
@@ -50,6 +50,15 @@ def conclusion(analysis: Analysis, board: Leaderboard, folding: Folding) -> list
         said += _failures(analysis, board.rows, swept, stuck, "never learned")
         to_try += _wider_ranges(analysis, swept, sweep, folded, members)
     return said + [f"To try: {'; '.join(to_try)}."] * bool(to_try)
+
+
+def _best_two(folding: Folding) -> list[FoldedRow]:
+    """A copy of the best is no rival."""
+    scored = [row for row in folding.rows if row.best_mean is not None]
+    tied = [row for row in scored if row.best_mean == scored[0].best_mean]
+    kept = {one.name for one, _ in without_reruns([run for row in tied for run in folding.members[row.group]])}
+    rivals = [row for row in tied if any(one.name in kept for one, _ in folding.members[row.group])]
+    return (rivals + scored[len(tied) : len(tied) + 1])[:2]
 
 
 def code(name: str) -> str:

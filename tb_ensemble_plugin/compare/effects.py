@@ -95,7 +95,8 @@ def effects_of(trials: Sequence[Trial]) -> Effects:
             f"There are only {units} combinations of settings, and no full grid: it takes {FEWEST_RUNS} to tell."
         )
     elif units < 3 * len(factors) or all(effect.share is None for effect in effects):
-        notes.append(f"There are too few runs for {len(factors)} settings: only a very large effect can show.")
+        s = "s" * (len(factors) > 1)
+        notes.append(f"There are too few runs for {len(factors)} setting{s}: only a very large effect can show.")
     elif not any(effect.is_clear for effect in effects):
         notes.append("No setting explains more than chance would.")
     effects.sort(key=lambda effect: (effect.share is None, -(effect.share or 0), effect.p or 0))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-FOLD_WORDS = "k?fold|cv|split"
+_FOLD_WORD = "(?:k[-_ ]?)?fold"
+FOLD_WORDS = f"{_FOLD_WORD}|cv|split"
 SEED_WORDS = "seed|rep|repeat|repetition|replicate|execution"
 _TRIAL_WORDS = "run|trial"
 _MODEL_WORDS = "model|member|net|network|learner|estimator|subnetwork|snapshot"

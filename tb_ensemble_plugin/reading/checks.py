@@ -163,6 +163,8 @@ def _period(steps: Ints) -> int:
 def _training_period(turns: Turns) -> int:
     """The last validation may be at whatever step the training ended. The first alone is one period from the start."""
     steps = turns.steps
+    if len(steps) > 2 and steps[0] == 1 and steps[2] == 2 * steps[1]:
+        steps = np.append(0, steps[1:])  # As under `step == 1 or step % period == 0`.
     if len(steps) == 1:
         return int(steps[0]) + ((int(steps[0]) + 1) % _ROUND_PERIOD == 0)
     return _period(steps[:-1] if len(steps) > 2 else steps)
@@ -175,12 +177,12 @@ def chosen_period(facts: Facts, turns: Turns, train: Trace, validation: Trace) -
     if period <= 1:
         return None
     is_roundish = period % _ROUND_PERIOD_BESIDE_OTHER_SIGNS == 0
-    follows_first_batch = turns.first_after[0] == 1 and turns.steps[0] == 0
-    if validation.steps[0] == 0 and (is_roundish or follows_first_batch or validation.before(train.first_order) > 1):
+    follows_first_batch = turns.first_after[0] == 1 and turns.steps[0] <= 1
+    if follows_first_batch or (validation.steps[0] == 0 and (is_roundish or validation.before(train.first_order) > 1)):
         return Finding(
             DOUBT, f"Validation runs every {period:,} steps from the very first, so it does not mark epochs."
         )
-    if period % _ROUND_PERIOD == 0:
+    if period % _ROUND_PERIOD == 0 or (is_roundish and facts.stated.planned_steps and not facts.stated.planned_epochs):
         return Finding(
             DOUBT, f"Validation runs every {period:,} steps, a round number that need not be the length of an epoch."
         )

@@ -30,7 +30,7 @@ def explanation(analysis: Analysis, experiment: Experiment) -> wire.Explanation:
         epochs=experiment.epochs,
         boundaries=lead.boundaries,
         evidence=lead.evidence,
-        readings=list(_readings(lead)),
+        readings=list({tuple(one.values()): one for one in _readings(lead)}.values()),
         stated=list(_stated(analysis, experiment)),
         reasons=[_json(reason) for reason in (*_sources_of(experiment), *experiment.reasons)],
         restarts=[
@@ -89,7 +89,7 @@ def _json(reason: Reason) -> wire.Reason:
 def _step_is(series: Series) -> str:
     """A loop may count batches or examples, and nothing in its logs says which."""
     length = series.lead.epochs.usual_steps if series.lead.epochs else None
-    if length is None:
+    if length is None or (length <= 0 and series.lead.trace.ascends):
         return "whatever the loop counts, which the logs do not say"
     if length <= 0:
         return "the batch's index within its epoch"

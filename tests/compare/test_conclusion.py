@@ -90,3 +90,9 @@ def test_a_running_training_is_set_against_the_others_as_they_stood_in_its_epoch
         "live": "behind 2 of 3 finished runs at epoch 1"
     }
     assert "behind 2 of 3" in str(board)
+
+
+def test_a_copy_of_the_best_run_is_no_rival(tmp_path):
+    for name, best in {"a": 1, "copy_of_a": 1, "b": 2}.items():
+        trial(tmp_path / name, best)
+    assert "which is 1 lower than `b`" in said(tmp_path)

@@ -163,3 +163,27 @@ def test_a_growing_run_never_returns_to_a_reading_that_it_left(tmp_path, seed, m
     monkeypatch.setattr(Log, "scalar", look)
     loop.run_in(Job(tmp_path, seed))
     assert len(seen) <= 2
+
+
+@pytest.mark.parametrize(("steps", "stated"), [("1,120,240,360,480", {}), ("300-1500/300", {"max_steps": 1500})])
+def test_evaluations_that_go_by_steps_are_no_epochs(tmp_path, steps, stated):
+    log = (
+        " ".join(f"loss {step - 1} loss+val_loss {step}" for step in range(300, 1501, 300))
+        if stated
+        else f"loss+val_loss {steps}"
+    )
+    assert rows(state(write(tmp_path, log), **stated), "epochs") == [(".", None)]
+
+
+@pytest.mark.parametrize("logged", ["5,10,15,20", "4,9,14,19"])
+def test_every_fifth_epoch_shows_what_the_first_is_called(tmp_path, logged):
+    assert rows(write(tmp_path, f"epoch+loss+val_loss 0-3 ={logged}"), "epochs", "best_epoch") == [(".", 20, 4)]
+
+
+@pytest.mark.parametrize("word", ["k_fold_", "K-Fold ", "kfold"])
+def test_a_folds_word_leaves_nothing_in_the_metrics_name(tmp_path, word):
+    tags = (
+        f"loss/{word}{fold}/train+loss/{word}{fold}/val 0-3".replace(" ", "␣", word.count(" ") * 2) for fold in (1, 2)
+    )
+    board = tbe.load(write(tmp_path, " ".join(tags))).compare()
+    assert (board.metric, len(board.rows)) == ("loss", 2)

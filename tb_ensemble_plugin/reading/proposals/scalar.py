@@ -33,6 +33,12 @@ def by_scalar(facts: Facts) -> Reading | None:
     if in_rows and facts.past.counts_from is None and _first_row_comes_late(counter, logged):
         # Epochs 5, 10, 15 at steps 500, 1000, 1500 are those that are done. Otherwise epoch 0 just had no row.
         base = int(len(logged) > 3 and np.array_equal(logged * counter.steps[0], counter.steps * logged[0]))
+    elif (
+        facts.past.counts_from is None
+        and len(logged) > 2
+        and (logged == logged[0] * np.arange(1, len(logged) + 1)).all()
+    ):
+        base = min(int(logged[0]), 1)  # Counted from 0, every fifth epoch would be 4, 9, 14 or 0, 5, 10.
     reading = Reading("epoch_scalar", scalar_evidence(counter), counts_from=base)
     if in_rows:
         marks = _between_rows(counter, train, firsts[1:], logged[firsts] - base)
