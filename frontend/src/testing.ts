@@ -17,13 +17,13 @@ export function curve(experiment: string, value: Column, changes: Partial<Curve>
 export const experiment = (name: string, changes: Partial<Experiment> = {}): Experiment => ({
   ...{ name, runs: [name], parent: null, group: name, model: null, metrics: ["loss"], epochs: null, seconds: null },
   ...{ axis: "epoch", hparams: {}, fold: null, finals: {}, ranks: 1, restarts: [], iterations: [], phases: [] },
-  ...{ joined: [], notes: [] },
+  ...{ joined: [], notes: [], status: null, progress: null },
   ...changes,
 });
 
 export const overview = (experiments: Experiment[], ensembles: EnsembleBrief[] = []): Overview => ({
   ...{ version: 1, loading: null, logdir: "logs", problems: [], metrics: [], predictions: [], without_curves: [] },
-  ...{ experiments, ensembles, left_out: [] },
+  ...{ experiments, ensembles, left_out: [], foremost: [] },
 });
 
 export const line = (y: Column): Line => ({ label: "", color: "", x: y.map((_, index) => index), y });

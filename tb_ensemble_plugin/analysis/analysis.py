@@ -46,10 +46,19 @@ if TYPE_CHECKING:
 
 class Analysis:
     def __init__(
-        self, snapshot: Snapshot, flags: Settings, cache: Cache, finder: FileFinder, stale_at: Callable[[float], None]
+        self,
+        snapshot: Snapshot,
+        flags: Settings,
+        cache: Cache,
+        finder: FileFinder,
+        stale_at: Callable[[float], None],
+        title: str,
     ) -> None:
-        """`stale_at` is told when a run that is live will have been silent for too long."""
-        self._stale_at = stale_at
+        """`stale_at` is told when a run that is live will have been silent for too long.
+
+        `title` is the logdir's own name, under which a run at its top is shown.
+        """
+        self._stale_at, self.title = stale_at, title
         self._as_read, self.cache, self.finder = snapshot, cache, finder
         root = snapshot.folders.get(".")
         file = root.files.get(FILE_NAME) if root else None

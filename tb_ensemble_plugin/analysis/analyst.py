@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Sequence
 
@@ -33,6 +34,8 @@ class Analyst:
             finder.is_watched,
             lambda path: IN_A_FOLDER_OF_MODELS.search(path) is not None,
         )
+        path = os.path.abspath(paths) if isinstance(paths, str | os.PathLike) else ""
+        self._title = os.path.basename(path) or "logdir"
         self._cache = Cache()
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
@@ -48,5 +51,7 @@ class Analyst:
                 self._snapshot, self._analyses = snapshot, {}
                 self._cache.sweep()
             if settings not in self._analyses:
-                self._analyses[settings] = Analysis(snapshot, settings, self._cache, self._finder, self._stale_at)
+                self._analyses[settings] = Analysis(
+                    snapshot, settings, self._cache, self._finder, self._stale_at, self._title
+                )
             return self._analyses[settings]

@@ -138,8 +138,13 @@ def _folded_row(analysis: Analysis, name: str, rows: Rows, varying: Sequence[str
     )
 
 
+def groups_to_test(folding: Folding) -> list[str]:
+    """The best two; those with repeats come first."""
+    return [row.group for row in sorted(folding.rows, key=lambda row: row.n < 2) if row.n][:2]
+
+
 def noise_of_the_best(folding: Folding) -> Noise | None:
-    names = [row.group for row in sorted(folding.rows, key=lambda row: row.n < 2) if row.n][:2]
+    names = groups_to_test(folding)
     return noise_between(folding.members, names) if len(names) == 2 else None
 
 

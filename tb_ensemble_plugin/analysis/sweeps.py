@@ -40,23 +40,31 @@ def varying_set_aside(analysis: Analysis, rows: Rows) -> dict[str, str]:
     return {name: aside[name] for name in differing}
 
 
-def without_reruns(rows: Rows) -> Rows:
-    """Runs that are equal in every point are one result, whatever their names say of seeds."""
-    found: dict[object, tuple[Experiment, Standing]] = {}
+def reruns_in(rows: Rows) -> dict[str, str]:
+    """For each run that is equal in every point to an earlier one, the first such."""
+    firsts: dict[object, str] = {}
+    found = {}
     for one, standing in rows:
         means = standing.curve.table.mean if standing.curve else None
         # A few scores, or coarse ones such as an accuracy on 100 examples, may be equal by chance.
         is_telling = means is not None and len(means) > 2 and bool((means[1:] != means[:-1]).any())
         values = one.training.lead.trace.values[:_POINTS_COMPARED].tobytes() if one.training else None
-        found.setdefault((means.tobytes(), values) if means is not None and is_telling else one.name, (one, standing))
-    return list(found.values())
+        first = firsts.setdefault((means.tobytes(), values) if means is not None and is_telling else one.name, one.name)
+        if first != one.name:
+            found[one.name] = first
+    return found
+
+
+def without_reruns(rows: Rows) -> Rows:
+    """Runs that are equal in every point are one result, whatever their names say of seeds."""
+    reruns = reruns_in(rows)
+    return [row for row in rows if row[0].name not in reruns]
 
 
 def note_on_reruns(rows: Rows) -> str | None:
     if len({standing.best for _, standing in rows}) == len(rows):
         return None
-    kept = {one.name for one, _ in without_reruns(rows)}
-    names = [one.name for one, _ in rows if one.name not in kept]
+    names = list(reruns_in(rows))
     if not names:
         return None
     who = names[0] + (f" and {len(names) - 1:,} more are" if names[1:] else " is")

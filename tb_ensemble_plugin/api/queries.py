@@ -20,7 +20,7 @@ from tb_ensemble_plugin.api.results import (
     SeriesResult,
     SeriesResults,
 )
-from tb_ensemble_plugin.api.runs import RunChoice
+from tb_ensemble_plugin.api.runs import RunChoice, shown_names
 from tb_ensemble_plugin.compare.hparams import varying
 from tb_ensemble_plugin.compare.standings import why_unranked
 from tb_ensemble_plugin.compare.where import Condition, satisfies
@@ -88,7 +88,7 @@ def compare(
         problems += experiment.hparams_problems
         if why := why_unranked(standing, board.metric, board.split):
             problems.append(Problem(experiment.name, f"is not ranked: {why}"))
-    return Comparison(comparison(analysis, board, names), fold, problems)
+    return Comparison(comparison(analysis, board, names), fold, problems, shown_names(analysis))
 
 
 def check(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
@@ -295,8 +295,8 @@ class PhasesResult(RecordResult, _RunPhases):
 
 
 class Comparison(RecordResult, _Comparison):
-    def __init__(self, board: _Comparison, folded: bool, problems: Iterable[Problem]) -> None:
-        self._board, self._folded = board, folded
+    def __init__(self, board: _Comparison, folded: bool, problems: Iterable[Problem], shown: Mapping[str, str]) -> None:
+        self._board, self._folded, self._shown_names = board, folded, shown
         self._columns = leaderboard.folded_fields(board) if folded else leaderboard.row_fields(board)
         self.problems = tuple(dict.fromkeys(problems))
 
@@ -312,16 +312,20 @@ class Comparison(RecordResult, _Comparison):
     def _rows(self) -> list[Json]:
         return leaderboard.flat_rows(self._board.folded if self._folded else self._board.rows)
 
+    @property
+    def _shown(self) -> _Comparison:
+        return leaderboard.renamed(self._board, self._shown_names)
+
     def __str__(self) -> str:
-        return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._board)
+        return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._shown)
 
     def to_markdown(self) -> str:
-        return leaderboard.leaderboard_markdown(self._board, self._folded)
+        return leaderboard.leaderboard_markdown(self._shown, self._folded)
 
     def _html(self) -> str:
         from tb_ensemble_plugin.export.notebook import comparison_html
 
-        return comparison_html(self._board, self._folded)
+        return comparison_html(self._shown, self._folded)
 
 
 class ExplanationResult(RecordResult, _Explanation):

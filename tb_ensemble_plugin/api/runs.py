@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.export.names import plain_names
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.settings import Globs, matches
 
@@ -19,6 +20,11 @@ class RunChoice:
     def __init__(self, analysis: Analysis, run: Globs) -> None:
         self._analysis = analysis
         self._globs = None if run is None else [run] if isinstance(run, str) else list(run)
+        if self._globs:  # A name may be copied from a table, which shows it short.
+            folders = analysis.snapshot.folders
+            whole = {text: name for name, text in shown_names(analysis).items()}
+            copied = [whole[glob] for glob in self._globs if glob in whole]
+            self._globs = [*(glob for glob in self._globs if glob in folders or glob not in whole), *copied]
 
     def has_name(self, *names: str) -> bool:
         return self._globs is None or any(matches(glob, *names) for glob in self._globs)
@@ -55,6 +61,12 @@ class RunChoice:
         more = f" and {len(names) - _NAMES_LISTED:,} more" * (len(names) > _NAMES_LISTED)
         missed = (glob for glob in self._globs if not matches(glob, *known))
         return [Problem(glob, f"matches no run; there are: {listed}{more}") for glob in missed]
+
+
+def shown_names(analysis: Analysis) -> dict[str, str]:
+    """By its whole name, what a table calls a run, where that differs."""
+    names = list(analysis.experiments)
+    return {name: text for name, text in zip(names, plain_names(names, analysis.title), strict=True) if text != name}
 
 
 def run_names(analysis: Analysis) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from decimal import Decimal
@@ -20,6 +21,23 @@ def setting_text(value: Setting) -> str:
     if value == 0 or 1e-6 <= abs(value) < 1e21:
         return f"{Decimal(repr(value)).normalize():f}"
     return re.sub(r"e([-+])0", r"e\1", repr(value))
+
+
+def rounded_setting(value: float) -> float:
+    """A setting that was drawn at random needs only its first digits. One that was typed, as 0.99999, keeps them."""
+    if value.is_integer():
+        return value
+    typed = float(f"{value:.6g}")
+    # A float32 is off by up to 6e-8 of itself.
+    return typed if abs(typed - value) <= 6e-8 * abs(value) else float(f"{value:.4g}")
+
+
+def rounded_text(value: Setting) -> str:
+    """For a cell or a name. `formatRounded` in frontend/src/text/format.ts is its twin."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return setting_text(value)
+    rounded = rounded_setting(value)
+    return f"{Decimal(repr(rounded)):e}" if 0 < abs(rounded) < 1e-4 else setting_text(rounded)
 
 
 def label_of(hparams: Hparams, names: Sequence[str]) -> str:

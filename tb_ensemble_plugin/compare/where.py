@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tb_ensemble_plugin.compare.hparams import setting_text
+from tb_ensemble_plugin.compare.hparams import rounded_setting, setting_text
 from tb_ensemble_plugin.names.hparams import Hparams, Setting
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Setting] | None
@@ -52,6 +52,8 @@ def _holds(condition: Condition, hparams: Hparams) -> bool:
     if condition.name not in hparams:
         return False
     own, wanted = _comparable(setting_text(hparams[condition.name])), _comparable(condition.value)
+    if isinstance(own, float) and rounded_setting(own) == wanted:  # People type what a cell shows.
+        own = wanted
     if condition.sign in _ORDERS:
         return isinstance(own, float) and _ORDERS[condition.sign](own, float(wanted))
     return (own == wanted) == (condition.sign == "=")

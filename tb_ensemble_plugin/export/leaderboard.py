@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tb_ensemble_plugin.analysis.conclusion import code
 from tb_ensemble_plugin.analysis.groups import FoldedRow
-from tb_ensemble_plugin.compare.hparams import setting_text
+from tb_ensemble_plugin.compare.hparams import rounded_text
 from tb_ensemble_plugin.export import markdown
+from tb_ensemble_plugin.export.names import plain_names
 from tb_ensemble_plugin.export.rows import number, prose, text_table
 from tb_ensemble_plugin.export.sweeps import findings
 from tb_ensemble_plugin.export.text import printable, said_once
@@ -64,11 +66,30 @@ def flat_rows(rows: Sequence[Mapping[str, Any]]) -> list[Json]:
     ]
 
 
+def renamed(board: Comparison, runs: Mapping[str, str]) -> Comparison:
+    """With the names that are shown, by the whole ones in `runs`. The values in groups' names are rounded."""
+    groups = [group.name for group in board.groups]
+    top = next((text.partition("#")[0] for name, text in runs.items() if name.partition("#")[0] == "."), ".")
+    shown = {**dict(zip(groups, plain_names(groups, top), strict=True)), **runs}
+
+    def short(name: str) -> str:
+        return shown.get(name, name)
+
+    return replace(
+        board,
+        conclusion=[re.sub("`([^`]+)`", lambda found: code(short(found[1])), one) for one in board.conclusion],
+        rows=[replace(row, experiment=short(row.experiment)) for row in board.rows],
+        folded=[replace(row, group=short(row.group)) for row in board.folded],
+        groups=[replace(one, name=short(one.name), experiments=[*map(short, one.experiments)]) for one in board.groups],
+        noise=board.noise and replace(board.noise, groups=[*map(short, board.noise.groups)]),
+    )
+
+
 def _hparam_columns(
     board: Comparison, rows: Sequence[Row] | Sequence[FoldedRow], taken: Collection[str]
 ) -> dict[str, list[Any]]:
     def cell(value: Setting) -> str:
-        text = f"{value:.6g}" if isinstance(value, float) else setting_text(value)
+        text = rounded_text(value)
         return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE // 2]}…{text[-_LONGEST_VALUE // 2 :]}"
 
     names = [name for name in board.varying if any(name in row.hparams for row in rows)]

@@ -4,14 +4,37 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from tb_ensemble_plugin.compare.hparams import rounded_text
 
 _PIECE = re.compile(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.-]))?[/,;_]? *|[/,;_]")
 _PATH_OF_A_KEY = re.compile(r"(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)", re.IGNORECASE | re.ASCII)
+_TOP = re.compile(r"^\.(?=#|$)")
+_MADE_UP = re.compile(
+    r"(?<=.)/(?:(?:runs/)?[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/#]*|lightning_logs/version_\d+)(?=#|$)", re.ASCII
+)
+"""The folder that PyTorch or Lightning makes up for its logs, within one that the user named."""
+_LONG_NUMBER = re.compile(r"(?<![\d.])\d{1,4}\.\d{7,}(?:e-\d+)?(?!\.?\d)", re.ASCII)
 
 
-def short_names(names: Sequence[str], limit: int) -> list[str]:
+def _changed_apart(names: Sequence[str], change: Callable[[str], str]) -> list[str]:
+    """Each name's new form, unless it would then be taken for another."""
+    changed = {name: change(name) for name in names}
+    uses = Counter([*changed.values(), *(name for name, text in changed.items() if name != text)])
+    return [changed[name] if uses[changed[name]] == 1 else name for name in names]
+
+
+def plain_names(names: Sequence[str], root: str = ".") -> list[str]:
+    """Without what says nothing, whatever the length. `root` names the top of the logdir, which is `.` in the data."""
+    names = _changed_apart(names, lambda name: _TOP.sub(lambda _: root, name))
+    names = _changed_apart(names, lambda name: _MADE_UP.sub("", name))
+    return _changed_apart(names, lambda name: _LONG_NUMBER.sub(lambda found: rounded_text(float(found[0])), name))
+
+
+def short_names(names: Sequence[str], limit: int, root: str = ".") -> list[str]:
     """`runs/model.lr=0.1,size=64` is `…lr=0.1…` among runs of one size. Different names never become the same."""
+    names = plain_names(names, root)
     # A name just under the limit may be the one that differs.
     pieces = {name: _PIECE.findall(name) for name in names if 2 * len(name) > limit}
     shared: dict[int | None, set[str]] = {}
@@ -29,6 +52,4 @@ def short_names(names: Sequence[str], limit: int) -> list[str]:
         text = re.sub(r"[/,;_]? *…+", "…", "".join("…" if piece in common else piece for piece in pieces[name]))
         return name if text == "…" else text if len(text) <= limit else _PATH_OF_A_KEY.sub("", text)
 
-    short = {name: shortened(name) for name in names}
-    uses = Counter(short.values())
-    return [short[name] if uses[short[name]] == 1 else name for name in names]
+    return _changed_apart(names, shortened)

@@ -14,6 +14,8 @@ from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
 from tb_ensemble_plugin.export.json_text import json_text
+from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.names.tags import Split
 from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.batches import batches_json, series_with_id
 from tb_ensemble_plugin.wire.curves import View, run_curves
@@ -35,6 +37,8 @@ BYTES = {
 _BYTES_PER_BATCH, _BYTES_PER_ROW = 26, 60
 _FEWEST_BATCHES, _FEWEST_ROWS, _MOST_ROWS = 200, 100, 4000
 _METRICS_BESIDE_THE_BEST, _FEWEST_METRICS, _MOST_RANKS = 6, 4, 16
+_VALUES_BESIDE_THE_BEST = 3000
+"""For the first metric. Later ones get less, but never fewer metrics than the number above."""
 
 _Item = TypeVar("_Item")
 
@@ -125,16 +129,27 @@ def _add_finest_curves(data: ReportData, analysis: Analysis, view: View, budget:
 
 def _add_standings(data: ReportData, analysis: Analysis) -> None:
     metrics, budget = data.overview.metrics, _Budget("standings")
-    also = [one.name for one in metrics if one.goal][:_METRICS_BESIDE_THE_BEST]
-    # Each metric's own direction comes before any metric's opposite one.
-    for is_own in (True, False):
-        for metric in (one for one in metrics if not budget.is_spent):
-            goal = metric.goal if is_own else "min" if metric.goal == "max" else "max"
+    names = [one.name for one in sorted(metrics, key=lambda one: one.goal is None)]
+    room = _VALUES_BESIDE_THE_BEST // max(len(data.overview.experiments), 1)
+
+    def add(place: int, metric: str, goal: Goal | None, split: Split | None) -> None:
+        also = names[: max(room // place, _METRICS_BESIDE_THE_BEST)]
+        if not budget.is_spent:
             with contextlib.suppress(NotFound):  # Only the parts of a search have it.
-                board = budget.pay(_compacted(standings(analysis, metric.name, goal, also)))
-                data.standings.setdefault(metric.name, {})[board.goal] = board
-        if is_own and budget.is_spent and len(data.standings) < len(metrics):
-            data.overview.left_out.append(f"It can rank by the first {len(data.standings):,} metrics.")
+                board = budget.pay(_compacted(standings(analysis, metric, goal, also, split)))
+                data.standings.setdefault(metric, {})[f"{board.split} {board.goal}"] = board
+
+    # Each metric's own split and direction come before any metric's other ones.
+    for place, metric in enumerate(metrics, 1):
+        add(place, metric.name, None, None)
+    if budget.is_spent and len(data.standings) < len(metrics):
+        data.overview.left_out.append(f"It can rank by the first {len(data.standings):,} metrics.")
+    usual = {name: next(iter(boards.values())) for name, boards in data.standings.items()}
+    others = [(place, one, usual[one.name]) for place, one in enumerate(metrics, 1) if one.name in usual]
+    for place, metric, own in others:
+        add(place, metric.name, "min" if own.goal == "max" else "max", None)
+        for split in (split for split in metric.splits if split != own.split):
+            add(place, metric.name, None, split)
 
 
 def _compacted(board: Standings) -> ReportedStandings:

@@ -20,6 +20,7 @@ from tb_ensemble_plugin.export.ensemble_detail import ensemble_detail
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.export.report import bundle
 from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.names.tags import SPLITS
 from tb_ensemble_plugin.plugin.follower import Follower, State
 from tb_ensemble_plugin.plugin.parameters import BadRequest, Parameters, as_bad_request
 from tb_ensemble_plugin.predictions.methods import check_method
@@ -110,9 +111,11 @@ _PUBLIC: dict[str, Answer] = {
 _INTERNAL: dict[str, Answer] = {
     "internal/curves": _curves,
     "internal/standings": lambda analysis, given: standings(
-        analysis, given.text("metric"), _goal(given), given.each("also")
+        analysis, given.text("metric"), _goal(given), given.each("also"), given.choice("on", SPLITS)
     ),
-    "internal/sweeps": lambda analysis, given: sweeps(analysis, given.text("metric"), _goal(given), _where(given)),
+    "internal/sweeps": lambda analysis, given: sweeps(
+        analysis, given.text("metric"), _goal(given), _where(given), given.choice("on", SPLITS)
+    ),
     "internal/highlights": lambda analysis, _: highlights(analysis),
     "internal/explanation": _explanation,
     "internal/batches": _batches,

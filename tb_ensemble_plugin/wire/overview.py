@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.analysis.ranking import usual_metric
+from tb_ensemble_plugin.analysis.groups import folding_of, groups_to_test
+from tb_ensemble_plugin.analysis.ranking import leaderboard, ranked, usual_metric
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
 from tb_ensemble_plugin.compare.repeats import fold_of
@@ -15,6 +18,7 @@ from tb_ensemble_plugin.curves.axes import iteration_starts, moment_of_restart
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
 from tb_ensemble_plugin.names.metrics import metric_rank
+from tb_ensemble_plugin.names.tags import SPLITS
 from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.comparison import finals_json, status_json
 from tb_ensemble_plugin.wire.curves import moment_json
@@ -61,12 +65,40 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
         logdir=logdir,
         problems=[Problem(path=problem.path, message=problem.message) for problem in dict.fromkeys(problems)],
         experiments=described,
-        metrics=[wire.Metric(name=metric, goal=analysis.goal_of(metric)) for metric in metrics],
+        metrics=_metrics(analysis, experiments, metrics),
+        foremost=[] if status.loading else _foremost(analysis, experiments),
         ensembles=[] if status.loading else [_brief(ensemble, analysis) for ensemble in _best_first(analysis)],
         predictions=[members.brief(source) for source in analysis.predictions[0]],
         without_curves=[wire.PhasedRun(name=name, phases=own) for name, own in phases.items()],
         left_out=[],
     )
+
+
+def _metrics(analysis: Analysis, experiments: Sequence[Experiment], names: Sequence[str]) -> list[wire.Metric]:
+    whole = ranked(experiments)
+    logged = {pair for one in whole for pair in one.splits_with_curves}
+    final_tags: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for one in whole:
+        for tag, curve in one.final_results.items():
+            logged.add((curve.series[0].metric, curve.split))
+            final_tags[curve.series[0].metric][tag] = None
+    return [
+        wire.Metric(
+            name=name,
+            goal=analysis.goal_of(name),
+            splits=[split for split in SPLITS if (name, split) in logged],
+            final_tags=list(final_tags.get(name, ())),
+        )
+        for name in names
+    ]
+
+
+def _foremost(analysis: Analysis, experiments: Sequence[Experiment]) -> list[str]:
+    board = leaderboard(analysis, experiments)
+    scored = [one.name for one, standing in board.rows if standing.best is not None]
+    tested = groups_to_test(folding_of(analysis, board))
+    bests = (next((name for name in scored if analysis.groups[name] == group), None) for group in tested)
+    return list(dict.fromkeys([*scored[:1], *filter(None, bests)]))
 
 
 def _best_first(analysis: Analysis) -> list[Ensemble]:

@@ -127,6 +127,20 @@ def test_the_link_brings_the_whole_view_back(open_tab, demo):
     expect(tab.root.locator("main")).to_have_text(before)
 
 
+def test_more_rows_outlast_back_and_the_first_two_ticks_have_the_first_colours(open_tab, demo):
+    tab = open_tab(demo, view="compare")
+    board = tab.card("Leaderboard")
+    ticks = board.locator("tbody input:checked")
+    expect(ticks).to_have_count(2)
+    colours = ticks.evaluate_all("all => all.map(box => getComputedStyle(box).backgroundColor)")
+    assert colours == ["rgb(230, 159, 0)", "rgb(0, 158, 115)"]
+    board.get_by_role("button", name="Show more").click()
+    board.get_by_role("button", name="poisson_pinn").click()
+    expect(tab.headline).to_contain_text("in poisson_pinn")
+    tab.page.go_back()
+    expect(board.get_by_role("button", name="poisson_pinn")).to_be_visible()
+
+
 def test_charts_and_tables_download_as_pictures(open_tab, demo):
     tab = open_tab(demo, view="compare")
     for title in ("Leaderboard", "Groups", "Size against quality", "Differences"):
@@ -213,7 +227,7 @@ def test_brushing_filters_the_leaderboard_and_the_curves(open_tab, demo):
     brush(tab, "best loss", 0.07, 0.01)
     expect(board.locator("tbody tr")).to_have_count(4)
     tab.button("Show their curves").click()
-    expect(tab.root.locator(".run-list input:checked")).to_have_count(4)
+    expect(tab.root.locator(".run:not(.folder) input:checked")).to_have_count(4)
 
 
 def test_a_report_shortens_long_names_filters_by_itself_and_tells_of_diverged_runs(page, tmp_path):

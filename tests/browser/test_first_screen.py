@@ -135,3 +135,40 @@ def test_a_ninth_run_joins_the_eight_and_thirty_have_thirty_colours(open_tab, tm
         tab.button("Show 23 more").click()
         swatches = tab.card("loss").locator(".swatch")
         assert len(set(swatches.evaluate_all("all => all.map(one => getComputedStyle(one).backgroundColor)"))) == 30
+
+
+def test_the_address_brings_the_runs_and_colours_of_a_sweep_that_was_watched(open_tab, tmp_path):
+    def ticked():
+        boxes = tab.root.locator(".run-list input:checked")
+        return dict(boxes.evaluate_all("all => all.map(box => [box.ariaLabel, getComputedStyle(box).backgroundColor])"))
+
+    for name in "xyz":
+        train(tmp_path / name, [3, 2])
+    with tensorboard_address("--logdir", tmp_path) as address:
+        tab = open_tab(address)
+        expect(tab.headline).to_contain_text("in 3 runs")
+        for name in "abcdefghijkl":
+            train(tmp_path / name, [3, 1 if name == "l" else 2])
+        tab.press_reload()
+        expect(tab.headline).to_contain_text("of 15 runs")
+        expect(tab.page).to_have_url(re.compile("shown="))
+        watched, link = ticked(), tab.page.url
+        assert set("xyzl") < watched.keys()
+        tab.page.goto("about:blank")
+        tab.page.goto(link)
+        expect(tab.headline).to_contain_text("of 15 runs")
+        assert ticked() == watched
+
+        tab = open_tab(address)
+        expect(tab.headline).to_contain_text("8 of 15 runs")
+        assert "l" in ticked()
+
+
+def test_the_top_of_the_logdir_has_its_name(open_tab, tmp_path):
+    train(tmp_path / "mnist", [3, 2])
+    with tensorboard_address("--logdir", tmp_path / "mnist") as address:
+        tab = open_tab(address)
+        expect(tab.headline).to_have_text("1 metric in mnist")
+        expect(tab.root.locator(".run-list .name")).to_have_text(["mnist"])
+        tab.open_view("Compare")
+        expect(tab.headline).to_contain_text("mnist reached")

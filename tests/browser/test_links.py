@@ -98,6 +98,19 @@ def test_a_colleagues_link_shows_what_they_saw_and_offers_my_setting(visitor, ad
     visitor.sees("your steps per epoch", LOSS)
 
 
+def test_back_from_a_colleagues_link_brings_my_view_with_my_setting(visitor, address):
+    visitor.open(tab_link(address, view="compare", **only("unmarked")))
+    visitor.click(button("Epochs", "//nav"))
+    set_steps(visitor)
+    visitor.go(tab_link(address, view="epochs"))
+    visitor.sees(BY_WINDOWS)
+    visitor.back()
+    visitor.sees("in unmarked", "//h1")
+    visitor.sees(BY_SETTING)
+    visitor.forward()
+    visitor.sees(BY_WINDOWS)
+
+
 def download(visitor, kind):
     visitor.click(f'{LOSS}//button[starts-with(@aria-label, "Download")]')
     return visitor.download(button(kind, LOSS))

@@ -66,4 +66,4 @@ def test_the_names_of_groups():
 
 @pytest.mark.parametrize("case", cases("text/names"), ids=lambda case: case["what"])
 def test_long_names(case):
-    assert short_names(case["names"], 32) == case["short"]
+    assert short_names(case["names"], 32, "logs") == case["short"]

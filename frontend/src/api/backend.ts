@@ -7,6 +7,7 @@ import type {
   Highlights,
   Overview,
   RunCurves,
+  Split,
   Standings,
   Status,
   Sweeps,
@@ -44,6 +45,8 @@ export interface CurveRequest {
 
 export interface StandingsRequest {
   metric: string;
+  /** The split that ranks. Without it, the metric's usual one does. */
+  on?: Split | null;
   /** Null leaves it to the metric's name. */
   goal: Goal | null;
   /** Other metrics, to be given where the best was. */

@@ -37,10 +37,12 @@ export function embeddedBackend(data: ReportData): Backend {
     status: async () => data.overview,
     overview: async () => data.overview,
     curves: async (request) => curvesIn(data, request),
-    async standings({ metric, goal }) {
-      const byGoal = held(data.standings, metric, `the ranking by ${metric}`);
-      // The metric's own direction is written first.
-      const board = held(byGoal, goal ?? Object.keys(byGoal)[0] ?? "", `the ranking by ${metric} in that direction`);
+    async standings({ metric, on, goal }) {
+      const boards = held(data.standings, metric, `the ranking by ${metric}`);
+      // The metric's own split and direction are written first.
+      const [usual] = Object.values(boards);
+      const key = `${on ?? usual?.split} ${goal ?? usual?.goal}`;
+      const board = held(boards, key, `the ranking by ${metric} with that split and direction`);
       const more = board.rows.slice(-1).flatMap((row) => board.lacking.map((experiment) => ({ ...row, experiment })));
       return { ...board, rows: [...board.rows, ...more] };
     },

@@ -3,10 +3,10 @@ import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import type { Overview } from "../api/types";
 import { connectionError, isLive, loading, readOverview, retry } from "../state/data";
 import { view } from "../state/navigation";
-import { ownSteps, stepsPerEpoch } from "../state/reading";
-import { assignColors, keepSample } from "../state/selection";
+import { lacksOwnSettings, restoreOwnSettings } from "../state/reading";
+import { followRuns, linkShownRuns, selectionKey } from "../state/selection";
 import { learnRunNames } from "../text/names";
-import { Button, bind } from "../ui/controls";
+import { Button } from "../ui/controls";
 import { ALL_RECIPES } from "../ui/recipes";
 import { Empty, Failure, Note, Recipes } from "../ui/states";
 import { Problems, TopBar } from "./TopBar";
@@ -56,14 +56,13 @@ function NothingYet({ overview, error }: { overview?: Overview; error?: string }
   );
 }
 
-function OtherSteps() {
-  const own = ownSteps.value;
-  if (own.length === 0 || JSON.stringify(own) === JSON.stringify(stepsPerEpoch.value)) return null;
+function OtherSettings() {
+  if (!lacksOwnSettings()) return null;
   return (
     <div class="banner">
       <Note>
-        This link does not use the steps per epoch that you set earlier.{" "}
-        <Button look="link" onClick={() => bind(stepsPerEpoch).onChange([...own])}>
+        This link does not read the logs as you set them to be read earlier.{" "}
+        <Button look="link" onClick={restoreOwnSettings}>
           Use mine
         </Button>
       </Note>
@@ -79,10 +78,10 @@ export function App() {
   const current: View = VIEWS.find(({ id }) => id === view.value) ?? first ?? VIEWS[0];
   const problems = overview?.problems ?? [];
   if (overview) {
-    if (!overview.loading) keepSample(overview.experiments);
-    assignColors(overview.experiments);
-    learnRunNames(overview.experiments);
+    followRuns(overview);
+    learnRunNames(overview);
   }
+  useEffect(() => overview && linkShownRuns(overview), [overview, selectionKey.value]);
   // With the view in it, a copied address is never plain, and so shows none of its reader's own settings.
   const opened = view.value === null && !overview?.loading ? first?.id : undefined;
   useEffect(() => {
@@ -107,7 +106,7 @@ export function App() {
           <Note>To stay small, this report holds a part of the logs. {overview.left_out.join(" ")}</Note>
         </div>
       )}
-      <OtherSteps />
+      <OtherSettings />
       {problems.length > 0 && (problemsOpen || !first) && <Problems problems={problems} />}
       {overview && first ? (
         <CrashGuard key={current.id}>

@@ -17,6 +17,8 @@ interface Props {
 
 export function TopBar({ current, overview, loading, problemsOpen, onProblems }: Props) {
   const problems = overview?.problems.length ?? 0;
+  const isEmpty = (view: View) => Boolean(overview && !overview.loading && !view.hasContent(overview));
+  const views = VIEWS.toSorted((a, b) => Number(isEmpty(a)) - Number(isEmpty(b)));
   return (
     <header class="top-bar">
       <span class="narrow-only">
@@ -30,15 +32,17 @@ export function TopBar({ current, overview, loading, problemsOpen, onProblems }:
         />
       </span>
       <nav aria-label="Views">
-        {VIEWS.map(({ id, title, icon }) => (
+        {views.map((view) => (
           <button
-            key={id}
+            key={view.id}
             type="button"
-            aria-current={id === current.id ? "page" : undefined}
-            onClick={() => openView(id)}
+            class={isEmpty(view) ? "vacant" : undefined}
+            title={isEmpty(view) ? "These logs have nothing for this view. Open it to see what it needs." : undefined}
+            aria-current={view === current ? "page" : undefined}
+            onClick={() => openView(view.id)}
           >
-            <Icon name={icon} />
-            {title}
+            {!isEmpty(view) && <Icon name={view.icon} />}
+            {view.title}
           </button>
         ))}
       </nav>

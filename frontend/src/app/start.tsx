@@ -1,4 +1,4 @@
-import { effect, untracked } from "@preact/signals";
+import { effect, signal, untracked } from "@preact/signals";
 import { render } from "preact";
 import type { Backend } from "../api/backend";
 import { pinned } from "../epochs/state";
@@ -6,7 +6,7 @@ import { connectDownloads } from "../export/download";
 import type { Host } from "../host/host";
 import { connectData, readOverview } from "../state/data";
 import { connectLink } from "../state/link";
-import { isStepsList, ownSteps, stepsPerEpoch } from "../state/reading";
+import { READING_SETTINGS } from "../state/reading";
 import { remember } from "../state/remember";
 import { isText, listOf } from "../state/shapes";
 import { setDarkMode } from "../ui/theme";
@@ -21,8 +21,8 @@ function rememberSettings(): void {
     if (logdir === undefined) return;
     done = true;
     untracked(() => {
-      remember(`steps:${logdir}`, stepsPerEpoch, isStepsList, ownSteps);
-      remember(`pinned:${logdir}`, pinned, listOf(isText));
+      for (const setting of READING_SETTINGS) remember(logdir, setting);
+      remember(logdir, { key: "pinned", state: pinned, fits: listOf(isText), initial: [], own: signal([]) });
     });
   });
 }

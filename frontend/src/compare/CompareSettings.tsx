@@ -1,25 +1,28 @@
 import { batch } from "@preact/signals";
-import type { Goal, Overview } from "../api/types";
-import { toggled } from "../collections";
+import type { Goal, Metric, Overview, Split, Standings } from "../api/types";
+import { own, toggled } from "../collections";
 import { SharedSettings } from "../settings/SharedSettings";
+import { isLive } from "../state/data";
 import { compile } from "../text/match";
 import { bind, Checkbox, Segmented, Select } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
 import { ConditionField } from "./Conditions";
 import { HPARAM, hparamsIn } from "./groups";
 import { wholeExperiments } from "./ranking";
+import { SetAside } from "./SetAside";
 import * as state from "./state";
 
 /** The most telling come first, and `metric` in tb-ensemble.toml can name any other. */
 const MOST_METRICS_LISTED = 200;
+const SPLIT_TITLES = { train: "Train", validation: "Validation", test: "Test" };
 
 interface Props {
   overview: Overview;
-  metrics: Overview["metrics"];
-  metric: string;
-  goal: Goal;
-  extraMetrics: string[];
-  varying: string[];
+  metrics: Metric[];
+  metric: Metric;
+  /** The latest that arrived, which may be of the metric before. */
+  standings: Standings | undefined;
+  also: string[];
   hparams: string[];
 }
 
@@ -68,11 +71,15 @@ function PatternField() {
   );
 }
 
-export function CompareSettings({ overview, metrics, metric, goal, extraMetrics, varying, hparams }: Props) {
-  const chooseMetric = (name: string) =>
+export function CompareSettings({ overview, metrics, metric, standings, also, hparams }: Props) {
+  const varying = standings?.varying ?? [];
+  const aside = Object.entries(standings?.set_aside ?? {});
+  const goal = state.goal.value ?? metric.goal ?? "min";
+  const split = metric.splits.find((one) => one === state.split.value) ?? standings?.split ?? "validation";
+  const chooseSplit = (chosen: Split) =>
     batch(() => {
-      state.metric.value = name;
-      state.goal.value = state.sort.value = state.scoreRange.value = null;
+      state.split.value = chosen;
+      state.scoreRange.value = null;
     });
   const chooseGoal = (chosen: Goal) =>
     batch(() => {
@@ -81,17 +88,28 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics,
     });
   const groupedBy = hparamsIn(state.groupBy.value);
   const groupBy = (names: string[]) => bind(state.groupBy).onChange(names.length ? HPARAM + names.join() : "seed");
-  const listed = metrics.filter(({ name }, index) => index < MOST_METRICS_LISTED || name === metric);
-  const others = listed.filter(({ name }) => name !== metric);
+  const listed = metrics.filter(({ name }, index) => index < MOST_METRICS_LISTED || name === metric.name);
+  // A report holds only so many metrics beside the best.
+  const isHeld = ({ name, final_tags: tags }: Metric) =>
+    isLive() || tags.length > 0 || own(standings?.also ?? {}, name);
+  const others = listed.filter((other) => other !== metric && isHeld(other));
   return (
     <>
       <SidebarSection title="Ranking">
         <Select
           label="Metric"
-          value={metric}
-          onChange={chooseMetric}
+          value={metric.name}
+          onChange={state.chooseMetric}
           options={listed.map(({ name }) => [name, name])}
         />
+        {metric.splits.length > 1 && (
+          <Segmented
+            label="Split"
+            value={split}
+            onChange={chooseSplit}
+            options={metric.splits.map((one) => [one, SPLIT_TITLES[one]])}
+          />
+        )}
         <Segmented
           label="Better is"
           value={goal}
@@ -102,10 +120,15 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics,
           ]}
         />
       </SidebarSection>
-      {varying.length > 0 && (
+      {(varying.length > 0 || aside.length > 0) && (
         <SidebarSection title="Hyperparameters">
-          <ConditionField names={varying} tables={wholeExperiments(overview).map((one) => one.hparams)} />
-          <Choices label="Columns" names={varying} chosen={hparams} onChange={bind(state.hparamColumns).onChange} />
+          {varying.length > 0 && (
+            <>
+              <ConditionField names={varying} tables={wholeExperiments(overview).map((one) => one.hparams)} />
+              <Choices label="Columns" names={varying} chosen={hparams} onChange={bind(state.hparamColumns).onChange} />
+            </>
+          )}
+          <SetAside aside={aside} varying={varying} />
         </SidebarSection>
       )}
       <SidebarSection title="Groups">
@@ -145,8 +168,8 @@ export function CompareSettings({ overview, metrics, metric, goal, extraMetrics,
               <Checkbox
                 key={name}
                 label={name}
-                value={extraMetrics.includes(name)}
-                onChange={() => bind(state.extraMetrics).onChange(toggled(extraMetrics, name))}
+                value={also.includes(name)}
+                onChange={() => bind(state.extraMetrics).onChange(toggled(also, name))}
               />
             ))}
           </div>

@@ -1,15 +1,18 @@
 import { useMemo } from "preact/hooks";
 import type { Metric, Overview, Standings } from "../api/types";
 import { readStandings } from "../state/data";
+import { navigate } from "../state/link";
 import { formatCount, formatNumber, plural } from "../text/format";
-import { matcher } from "../text/match";
+import { runMatcher, shortenerOf } from "../text/names";
+import { Button } from "../ui/controls";
 import { useLatest, usePainted } from "../ui/hooks";
 import { Headline, ViewLayout } from "../ui/layout";
 import { Name } from "../ui/Name";
 import { CURVE_RECIPES } from "../ui/recipes";
-import { Empty, Failure, Pending, Recipes } from "../ui/states";
+import { Empty, Failure, Note, Pending, Recipes } from "../ui/states";
 import { CompareSettings } from "./CompareSettings";
-import { shownHparams } from "./columns";
+import { Conclusion } from "./Conclusion";
+import { shownHparams, usualExtras } from "./columns";
 import { DifferencesCard } from "./differences/DifferencesCard";
 import { GroupsCard } from "./GroupsCard";
 import { type Group, groupEntries, groupNamer } from "./groups";
@@ -30,7 +33,7 @@ function whereBest({ basis, best_epoch: epoch, logged_epoch: logged, best_step: 
 }
 
 function Answer({ ranking, caution }: { ranking: Ranking; caution: string | null }) {
-  const { entries, metric, split, goal, goal_is_guess: isGuess } = ranking;
+  const { entries, metric, split, goal, goal_is_guess: isGuess, why } = ranking;
   const ranked = entries.filter(({ best }) => best !== null);
   const [leader] = ranked;
   if (entries.length === 0) return <Headline title="No run matches the filters">Remove one to see more.</Headline>;
@@ -48,6 +51,7 @@ function Answer({ ranking, caution }: { ranking: Ranking; caution: string | null
       {whereBest(leader)}. {ranked.length === entries.length ? "" : `${ranked.length} of `}
       {plural(entries.length, "run")} ranked; {goal === "min" ? "lower" : "higher"} is better
       {isGuess ? <b class="caution">, which is a guess: the name does not say</b> : null}.
+      {why && ` This metric ranks because ${why}.`}
       {caution && <b class="caution"> {caution}</b>}
     </Headline>
   );
@@ -59,20 +63,21 @@ function firstPicks(tested: Group[], entries: Entry[]): string[] {
   return picks.map(({ experiment }) => experiment.name);
 }
 
-function Comparison(props: { overview: Overview; standings: Standings; extraMetrics: string[]; hparams: string[] }) {
+function Comparison(props: { overview: Overview; standings: Standings; extraMetrics: Metric[]; hparams: string[] }) {
   const { overview, standings, extraMetrics, hparams } = props;
   const [conditions, range] = [state.conditions.value, state.scoreRange.value];
-  const { goal } = standings;
+  const [{ goal }, folded] = [standings, state.folded.value];
   const [filter, rule, pattern] = [state.filter.value, state.groupBy.value, state.pattern.value];
   const everyone = useMemo(() => rankingOf(overview, standings), [overview, standings]);
   const ranking = useMemo(() => {
-    const matches = matcher(filter);
+    const [matches, groupOf] = [runMatcher(filter), groupNamer(rule, pattern)];
+    const short = shortenerOf(folded && filter ? everyone.entries.map(({ experiment }) => groupOf(experiment)) : []);
     const isKept = ({ experiment, best }: Entry) =>
-      matches(experiment.name) &&
+      (matches(experiment.name) || (folded && matches(short(groupOf(experiment))))) &&
       satisfies(experiment.hparams, conditions) &&
       (!range || (best !== null && range[0] <= best && best <= range[1]));
     return { ...everyone, entries: everyone.entries.filter(isKept) };
-  }, [everyone, filter, conditions, range]);
+  }, [everyone, filter, conditions, range, folded, rule, pattern]);
   const groups = useMemo(
     () => groupEntries(ranking.entries, groupNamer(rule, pattern), goal),
     [ranking, rule, pattern],
@@ -87,6 +92,7 @@ function Comparison(props: { overview: Overview; standings: Standings; extraMetr
     <>
       <Answer ranking={ranking} caution={standings.caution} />
       <div class="compare-grid">
+        <Conclusion everyone={everyone} shown={ranking} />
         <Leaderboard
           ranking={ranking}
           groups={groups}
@@ -115,28 +121,26 @@ function Comparison(props: { overview: Overview; standings: Standings; extraMetr
 
 function Ranked({ overview, metrics, metric }: { overview: Overview; metrics: Metric[]; metric: Metric }) {
   const others = metrics.filter((other) => other !== metric);
-  const runs = wholeExperiments(overview);
-  const isCommon = (name: string) => 2 * runs.filter((run) => run.metrics.includes(name)).length >= runs.length;
   const chosen = state.extraMetrics.value;
   const extras = chosen
     ? others.filter(({ name }) => chosen.includes(name))
-    : others.filter(({ name, goal }) => goal && isCommon(name)).slice(0, 1);
-  const extraMetrics = extras.map(({ name }) => name);
-  const { data, error } = readStandings({ metric: metric.name, goal: state.goal.value, also: extraMetrics });
+    : usualExtras(others, wholeExperiments(overview));
+  const also = extras.map(({ name }) => name);
+  const on = metric.splits.find((split) => split === state.split.value);
+  const { data, error } = readStandings({ metric: metric.name, on, goal: state.goal.value, also });
   const latest = useLatest(data);
   const standings = latest?.metric === metric.name ? latest : undefined;
-  const varying = latest?.varying ?? [];
   const hparams = latest ? shownHparams(latest, state.hparamColumns.value) : [];
-  const goal = state.goal.value ?? metric.goal ?? "min";
   return (
-    <ViewLayout
-      sidebar={
-        <CompareSettings {...{ overview, metrics, goal, extraMetrics, varying, hparams }} metric={metric.name} />
-      }
-    >
+    <ViewLayout sidebar={<CompareSettings {...{ overview, metrics, metric, also, hparams }} standings={latest} />}>
+      {state.split.value && !on && !overview.loading && (
+        <Note tone="warning">
+          This link ranks by the {state.split.value} {metric.name}, which these logs lack.
+        </Note>
+      )}
       {standings && <Failure error={error} />}
       {standings ? (
-        <Comparison {...{ overview, standings, extraMetrics, hparams }} />
+        <Comparison {...{ overview, standings, hparams }} extraMetrics={[metric, ...extras]} />
       ) : (
         <Pending error={error} height={420} />
       )}
@@ -150,14 +154,25 @@ export function CompareView({ overview }: { overview: Overview }) {
     return overview.metrics.filter(({ name }) => logged.has(name));
   }, [overview]);
   // The server lists first the one that `tb-ensemble compare` ranks by.
-  const metric = metrics.find(({ name }) => name === state.metric.value) ?? metrics[0];
+  const [usual] = metrics;
+  const wanted = state.metric.value;
+  const metric = wanted === null ? usual : metrics.find(({ name }) => name === wanted);
   if (metric) return <Ranked {...{ overview, metrics, metric }} />;
   return (
     <main>
-      <Empty icon="compare" title="These logs hold no scalars to compare">
-        <p>Log a loss in each run, and they are ranked here.</p>
-        <Recipes recipes={CURVE_RECIPES} />
-      </Empty>
+      {usual ? (
+        <Empty icon="compare" title={`No run ${overview.loading ? "read so far " : ""}has the metric “${wanted}”`}>
+          <p>This link ranks by it. It may be meant for other logs.</p>
+          <Button look="outlined" onClick={() => navigate(() => state.chooseMetric(null))}>
+            Rank by {usual.name}
+          </Button>
+        </Empty>
+      ) : (
+        <Empty icon="compare" title="These logs hold no scalars to compare">
+          <p>Log a loss in each run, and they are ranked here.</p>
+          <Recipes recipes={CURVE_RECIPES} />
+        </Empty>
+      )}
     </main>
   );
 }

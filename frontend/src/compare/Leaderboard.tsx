@@ -1,4 +1,5 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
+import type { Metric } from "../api/types";
 import { toggled } from "../collections";
 import { showCurvesOf } from "../epochs/state";
 import { formatCount } from "../text/format";
@@ -19,7 +20,7 @@ const MORE_ROWS = 50;
 interface Props {
   ranking: Ranking;
   groups: Group[];
-  extraMetrics: string[];
+  extraMetrics: Metric[];
   hparams: string[];
   /** How many runs there are before any filter. */
   total: number;
@@ -50,10 +51,14 @@ function SortHeader(props: {
 }
 
 export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, picked }: Props) {
-  const [limit, setLimit] = useState(FIRST_ROWS);
+  const limit = state.rowLimit.value ?? FIRST_ROWS;
   const folded = state.folded.value;
-  const columns = useMemo(() => boardColumns(ranking, extraMetrics), [ranking, extraMetrics.join()]);
+  const columns = useMemo(
+    () => boardColumns(ranking, extraMetrics),
+    [ranking, extraMetrics.map(({ name }) => name).join()],
+  );
   const hasCheckpoints = !folded && ranking.entries.some(({ checkpoint }) => checkpoint);
+  const hasStatus = ranking.entries.some(({ experiment }) => experiment.status || experiment.progress);
   const units = useMemo(
     () => (folded ? groups : groupEntries(ranking.entries, ({ name }) => name, ranking.goal)),
     [folded, groups, ranking],
@@ -96,6 +101,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
               <SortHeader id="name" title={folded ? "Group" : "Run"} sort={sort} />
               {folded && <th class="number">n</th>}
               {headers[0]}
+              {hasStatus && <th>Status</th>}
               {settings.map((name) => (
                 <SortHeader
                   key={name}
@@ -119,7 +125,7 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
               return (
                 <LeaderboardRow
                   key={row.name}
-                  {...{ row, columns, settings, short, folded, hasCheckpoints, onPick }}
+                  {...{ row, columns, settings, short, folded, hasCheckpoints, hasStatus, onPick }}
                   picked={picked.includes(leader)}
                 />
               );
@@ -133,7 +139,10 @@ export function Leaderboard({ ranking, groups, extraMetrics, hparams, total, pic
       {rows.length > FIRST_ROWS && (
         <p class="card-text muted">
           {Math.min(limit, rows.length)} of {formatCount(rows.length)} rows; downloads have them all.{" "}
-          <Button look="link" onClick={() => setLimit(limit < rows.length ? limit + MORE_ROWS : FIRST_ROWS)}>
+          <Button
+            look="link"
+            onClick={() => bind(state.rowLimit).onChange(limit < rows.length ? limit + MORE_ROWS : null)}
+          >
             {limit < rows.length ? "Show more" : "Show fewer"}
           </Button>
         </p>

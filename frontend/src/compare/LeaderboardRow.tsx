@@ -1,4 +1,5 @@
 import { showCurvesOf } from "../epochs/state";
+import { progressOf, StatusMark, tally } from "../runs/Status";
 import { isLive, readOverview } from "../state/data";
 import { formatDuration, formatNumber, MISSING } from "../text/format";
 import { CopyButton } from "../ui/CopyButton";
@@ -18,6 +19,7 @@ interface Props {
   settings: string[];
   short(name: string): string;
   hasCheckpoints: boolean;
+  hasStatus: boolean;
   folded: boolean;
   picked: boolean;
   onPick(): void;
@@ -58,13 +60,36 @@ function SettingCell({ row, name }: { row: BoardRow; name: string }) {
   );
 }
 
+function StatusCell({ entries }: { entries: Entry[] }) {
+  const runs = entries.map(({ experiment }) => experiment);
+  const only = entries.length === 1 ? entries[0] : undefined;
+  // A group's row tells of those that diverged beside its count.
+  const statuses = tally(runs).filter(([status]) => only || status !== "diverged");
+  const progress = only && progressOf(only.experiment);
+  return (
+    <td class="status">
+      {statuses.map(([status, count]) => (
+        <span key={status}>
+          <span aria-hidden="true">
+            <StatusMark status={status} label={status} />
+          </span>{" "}
+          {only ? status : `${count} ${status}`}{" "}
+        </span>
+      ))}
+      {progress && <span class="muted">{progress}</span>}
+      {only?.behind && <small class="muted">{only.behind}</small>}
+    </td>
+  );
+}
+
 /** With the logdir as TensorBoard was given it. A report knows only the logdir's name. */
 function pathOf(checkpoint: string): string {
   const logdir = readOverview().data?.logdir ?? "";
   return isLive() && !logdir.includes(",") ? `${logdir.replace(/\/$/, "")}/${checkpoint}` : checkpoint;
 }
 
-export function LeaderboardRow({ row, columns, settings, short, hasCheckpoints, folded, picked, onPick }: Props) {
+export function LeaderboardRow(props: Props) {
+  const { row, columns, settings, short, hasCheckpoints, hasStatus, folded, picked, onPick } = props;
   const { name, entries, best, place } = row;
   const leader = entries[0] as Entry;
   const color = groupColor(row);
@@ -106,6 +131,7 @@ export function LeaderboardRow({ row, columns, settings, short, hasCheckpoints, 
         </td>
       )}
       {best || bestColumns > 1 ? figures[0] : unranked}
+      {hasStatus && <StatusCell entries={entries} />}
       {settings.map((setting) => (
         <SettingCell key={setting} row={row} name={setting} />
       ))}

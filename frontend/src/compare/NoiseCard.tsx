@@ -4,7 +4,7 @@ import { shortenerOf } from "../text/names";
 import { Select } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { groupColor } from "./colors";
-import { divergedIn, failedIn, type Group } from "./groups";
+import { divergedIn, failedIn, type Group, withoutReruns } from "./groups";
 import { betterFirst, type Ranking } from "./ranking";
 import { pair } from "./state";
 import { type Difference, differenceOf, type Score, type Summary } from "./statistics";
@@ -21,8 +21,8 @@ export function testedPair(groups: ScoredGroup[]): ScoredGroup[] {
   return groups.toSorted((a, b) => Number(b.best.n > 1) - Number(a.best.n > 1)).slice(0, 2);
 }
 
-const scoresOf = ({ entries }: Group) =>
-  entries.flatMap(({ best, experiment }): Score[] => (best === null ? [] : [[best, experiment.fold]]));
+const scoresOf = (group: Group) =>
+  withoutReruns(group).flatMap(({ best, experiment }): Score[] => (best === null ? [] : [[best, experiment.fold]]));
 
 function divergence(group: ScoredGroup, name: string): string {
   const failed = failedIn(group);
@@ -38,16 +38,17 @@ export function verdictOf(
 ): { result: Difference & { paired: boolean }; title: string; advice: string } {
   const result = differenceOf(scoresOf(a), scoresOf(b));
   const [better, worse] = betterFirst(goal)(result.difference, 0) <= 0 ? [a, b] : [b, a];
-  const smaller = a.best.n <= b.best.n ? a : b;
+  const smaller = scoresOf(a).length <= scoresOf(b).length ? a : b;
+  const runs = scoresOf(smaller).length;
   const say = (title: string, advice = "") => ({ result, title, advice });
   if (result.verdict === "real") return say(`${short(better.name)} beats ${short(worse.name)} by more than noise`);
   if (result.verdict === "no_spread") {
     return say("The noise is unknown", "The repeats show no spread at all. Check that their seeds differ.");
   }
-  if (smaller.best.n < ENOUGH_RUNS) {
+  if (runs < ENOUGH_RUNS) {
     return say(
       "Too few runs to tell",
-      `${short(smaller.name)} has ${plural(smaller.best.n, "run")}. Repeat it with other seeds.`,
+      `${short(smaller.name)} has ${plural(runs, runs < smaller.best.n ? "distinct run" : "run")}. Repeat it with other seeds.`,
     );
   }
   return say("The difference is within noise", "The interval includes zero. More seeds would narrow it.");
@@ -107,6 +108,7 @@ export function NoiseCard({
   const short = shortenerOf(groups.map(({ name }) => name));
   const { result, title, advice } = verdictOf(a, b, ranking, short);
   const diverged = tested.filter(divergedIn);
+  const reruns = a.best.n + b.best.n - scoresOf(a).length - scoresOf(b).length;
   const [low, high] = [Math.min(a.best.min, b.best.min), Math.max(a.best.max, b.best.max)];
   const choose = (side: number, name: string) => {
     const [own, other] = side === 0 ? [a.name, b.name] : [b.name, a.name];
@@ -128,6 +130,11 @@ export function NoiseCard({
             {divergence(group, short(group.name))}
           </p>
         ))}
+        {reruns > 0 && (
+          <p class="caution">
+            {plural(reruns, "run is", "runs are")} equal to another in every point, and so left out of the test.
+          </p>
+        )}
         {tested.map((group, side) => (
           <div key={side} class="contender">
             <Select

@@ -1,9 +1,7 @@
-import { experimentColor } from "../state/selection";
-import { byName } from "../text/match";
+import { colorNumber } from "../state/selection";
+import { seriesColor } from "../ui/theme";
 import type { Group } from "./groups";
 
-/** A group wears the colour of its first run by name, which stays the same as their ranks change. */
-export function groupColor({ entries }: Group): string {
-  const names = entries.map(({ experiment }) => experiment.name);
-  return experimentColor(names.reduce((first, name) => (byName(name, first) < 0 ? name : first)));
-}
+/** A group wears the earliest of its runs' colours, which stays the same as their ranks change. */
+export const groupColor = ({ entries }: Group) =>
+  seriesColor(entries.reduce((first, { experiment }) => Math.min(first, colorNumber(experiment.name)), Infinity));

@@ -1,5 +1,5 @@
 // The leaderboard's columns, and its rows as numbers: for experiments, or folded for groups.
-import type { Split } from "../api/types";
+import type { Experiment, Metric, Split } from "../api/types";
 import { own, unique } from "../collections";
 import type { Table } from "../export/csv";
 import { formatCount, formatDuration, formatNumber, formatSigned } from "../text/format";
@@ -97,12 +97,13 @@ const COST_COLUMNS: BoardColumn[] = [
 ];
 
 const MOST_FINAL_COLUMNS = 6;
+const MOST_TEST_COLUMNS = 3;
 
-const besideTheBest = (metric: string, split: Split): BoardColumn => ({
+const besideTheBest = (metric: string, split: Split, source: "also" | "tested"): BoardColumn => ({
   id: `${split} ${metric} at best`,
-  title: split === "train" ? `train ${metric}` : metric,
+  title: split === "validation" ? metric : `${split} ${metric}${split === "test" ? " at best" : ""}`,
   help: `The ${split} ${metric} where the best was`,
-  value: (entry) => own(entry.also, metric) ?? null,
+  value: (entry) => own(entry[source], metric) ?? null,
   format: formatNumber,
 });
 
@@ -114,21 +115,38 @@ const finalResult = (tag: string): BoardColumn => ({
   format: formatNumber,
 });
 
-/** Those that would be empty are left out, and so is the step where the epoch says the same. */
-export function boardColumns({ entries, also }: Ranking, extraMetrics: string[]): BoardColumn[] {
-  const tags = unique(entries.flatMap(({ experiment }) => Object.keys(experiment.finals)));
+/** Those that are ticked until the user chooses: the first score that most runs have, and the first final results. */
+export function usualExtras(others: Metric[], runs: Experiment[]): Metric[] {
+  const isCommon = (name: string) => 2 * runs.filter((run) => run.metrics.includes(name)).length >= runs.length;
+  const score = others.find(({ name, goal }) => goal && isCommon(name));
+  const finals = others.filter(({ final_tags: tags }) => tags.length > 0).slice(0, MOST_FINAL_COLUMNS);
+  return others.filter((metric) => metric === score || finals.includes(metric));
+}
+
+/**
+ * Those that would be empty are left out, and so is the step where the epoch says the same. Each of `extras` has at
+ * least one column. The ranking's own metric may be among them, for its final results.
+ */
+export function boardColumns({ entries, also }: Ranking, extras: Metric[]): BoardColumn[] {
   const needsSteps = entries.some(
     ({ best, best_epoch: epoch, experiment }) => best !== null && (epoch === null || experiment.axis === "step"),
   );
-  return [
-    ...SCORE_COLUMNS.filter(({ id }) => id !== "best_step" || needsSteps),
-    ...extraMetrics.flatMap((metric) => (own(also, metric) ? [besideTheBest(metric, own(also, metric) as Split)] : [])),
-    ...tags.slice(0, MOST_FINAL_COLUMNS).map(finalResult),
-    ...COST_COLUMNS,
-  ].filter(
-    (column) =>
-      column.id === "best" || entries.some((entry) => column.value(entry) !== null || column.notFinite?.(entry)),
-  );
+  const isFilled = (column: BoardColumn) =>
+    column.id === "best" || entries.some((entry) => column.value(entry) !== null || column.notFinite?.(entry));
+  const ofExtras = extras.flatMap(({ name, final_tags: tags }) => {
+    const split = own(also, name);
+    const beside = split ? [besideTheBest(name, split, "also")] : [];
+    const filled = [...beside, besideTheBest(name, "test", "tested"), ...tags.map(finalResult)].filter(isFilled);
+    return filled.length > 0 ? filled : beside;
+  });
+  const tested = unique(entries.flatMap((entry) => Object.keys(entry.tested))).slice(0, MOST_TEST_COLUMNS);
+  const columns = [
+    ...SCORE_COLUMNS.filter((column) => (column.id !== "best_step" || needsSteps) && isFilled(column)),
+    ...tested.map((name) => besideTheBest(name, "test", "tested")),
+    ...ofExtras,
+    ...COST_COLUMNS.filter(isFilled),
+  ];
+  return [...new Map(columns.map((column) => [column.id, column])).values()];
 }
 
 /** A row for each group, in their order. An unfolded board is one whose groups each hold one experiment. */
@@ -169,6 +187,7 @@ export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boo
   const hparams = varying.filter((name) => rows.some((row) => sharedValue(row, name) !== undefined));
   const bounds = columns.filter((column) => rows.some((row) => row.entries.some((entry) => column.atLeast?.(entry))));
   const saved = !folded && rows.some(({ entries }) => entries[0]?.checkpoint);
+  const hasStatus = !folded && rows.some(({ entries }) => entries[0]?.experiment.status);
   const header = columns.flatMap(({ id }) => (folded ? [`${id}_mean`, `${id}_std`] : [id]));
   return {
     header: [
@@ -176,6 +195,7 @@ export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boo
       ...header,
       ...bounds.map(({ id }) => `${id}_at_least`),
       ...(saved ? ["checkpoint"] : []),
+      ...(hasStatus ? ["status", "progress"] : []),
       ...(folded ? ["failed", "diverged"] : []),
       ...hparams.map((name) => HPARAM_COLUMN + name),
     ],
@@ -185,6 +205,7 @@ export function boardTable(rows: BoardRow[], columns: BoardColumn[], folded: boo
       ...row.cells.flatMap((cell) => (folded ? [cell?.mean, cell?.std] : [cell?.mean])),
       ...bounds.map((column) => row.entries.some((entry) => column.atLeast?.(entry))),
       ...(saved ? [row.entries[0]?.checkpoint] : []),
+      ...(hasStatus ? [row.entries[0]?.experiment.status, row.entries[0]?.experiment.progress] : []),
       ...(folded ? [failedIn(row), divergedIn(row)] : []),
       ...hparams.map((name) => sharedValue(row, name)),
     ]),

@@ -38,8 +38,17 @@ export function groupEntries(entries: Entry[], nameOf: (experiment: Experiment) 
     .sort((a, b) => order(a.best?.mean ?? null, b.best?.mean ?? null));
 }
 
-/** Those that end in NaN or infinity. */
-export const divergedIn = ({ entries }: Group) => entries.filter((entry) => entry.ends_nonfinite).length;
+/** Those whose loss blew up, or whose score ends in NaN or infinity. */
+export const divergedIn = ({ entries }: Group) =>
+  entries.filter((entry) => entry.ends_nonfinite || entry.experiment.status === "diverged").length;
+
+/** Runs that are equal in every point are one result, whatever their names say of seeds. */
+export function withoutReruns({ entries }: Group): Entry[] {
+  const inOrder = entries.toSorted((a, b) => (a.experiment.name < b.experiment.name ? -1 : 1));
+  return [...groupBy(inOrder, (entry) => entry.same_as ?? entry.experiment.name).values()].map(
+    ([first]) => first as Entry,
+  );
+}
 
 /** Those that never had a finite value, and so are in no mean. */
 export const failedIn = ({ entries }: Group) =>

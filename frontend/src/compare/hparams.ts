@@ -1,6 +1,7 @@
 // Hyperparameters as text. `settingText` and `labelOf` are twins of those in compare/hparams.py.
 import type { Experiment, Setting } from "../api/types";
 import { own } from "../collections";
+import { formatRounded } from "../text/format";
 import { byName } from "../text/match";
 
 export type Hparams = Experiment["hparams"];
@@ -10,11 +11,7 @@ export type Value = Setting | undefined;
 export const settingText = (value: Value) => (value === undefined ? "not logged" : String(value));
 
 /** For a cell or an axis, where a number that was drawn at random needs only its first digits. */
-export function formatSetting(value: Value): string {
-  if (typeof value !== "number" || Number.isInteger(value)) return settingText(value);
-  const rounded = Number(value.toPrecision(4));
-  return Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);
-}
+export const formatSetting = (value: Value) => (typeof value === "number" ? formatRounded(value) : settingText(value));
 
 export const labelOf = (hparams: Hparams, names: string[]) =>
   names.map((name) => `${name}=${settingText(own(hparams, name))}`).join(", ");

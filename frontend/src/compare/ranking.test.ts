@@ -11,7 +11,7 @@ import { type Entry, rankingOf } from "./ranking";
 
 const standing = (name: string, best: number | null, changes: Partial<DrawnStanding> = {}): DrawnStanding => ({
   ...{ experiment: name, best, best_epoch: null, best_step: null, basis: "evaluation", last: null, gap: null },
-  logged_epoch: null,
+  ...{ logged_epoch: null, tested: {}, same_as: null },
   ...{ checkpoint: null, behind: null, why_unranked: null, ends_nonfinite: false, shape: [], also: {}, stages: [] },
   ...changes,
 });
@@ -26,6 +26,7 @@ function ranked(rows: DrawnStanding[], ensembles: EnsembleBrief[] = []) {
     why: null,
     caution: null,
     also: {},
+    set_aside: {},
   } as const;
   return rankingOf(overview(experiments, ensembles), { ...head, rows, varying: [], sweeps: [], conclusion: [] });
 }

@@ -1,11 +1,12 @@
-import { computed } from "@preact/signals";
+import { batch, computed } from "@preact/signals";
 import { linked } from "../state/link";
 import { openView } from "../state/navigation";
-import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
+import { isCount, isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
 import { type Condition, conditionText, parseCondition } from "./where";
 
 // Null leaves the choice to the view.
 export const metric = linked("metric", null, orNull(isText));
+export const split = linked("split", null, orNull(oneOf("train", "validation", "test")));
 export const goal = linked("goal", null, orNull(oneOf("min", "max")));
 /** Further metrics, shown at each row's best epoch. */
 export const extraMetrics = linked("columns", null, orNull(listOf(isText)));
@@ -38,6 +39,8 @@ export const sort = linked(
   null,
   orNull(shaped<{ column: string; descending: boolean }>({ column: isText, descending: isFlag })),
 );
+/** How many rows of the leaderboard are listed. */
+export const rowLimit = linked("rows", null, orNull(isCount));
 export const folded = linked("fold", false, isFlag);
 
 /** `seed`, `pattern`, or `hparam:NAME,NAME`. */
@@ -51,10 +54,18 @@ export const groupsZoom = linked("groupsZoom", null, orNull(isRange));
 export const cost = linked("cost", null, orNull(isText));
 export const sizeZoom = linked("sizeZoom", null, orNull(isRange));
 
+/** Null is the default one. What was chosen for the metric before does not carry over. */
+export function chooseMetric(name: string | null): void {
+  batch(() => {
+    metric.value = name;
+    for (const choice of [split, goal, sort, scoreRange]) choice.value = null;
+  });
+}
+
 /** Goes to the leaderboard of all runs, by the default metric. */
 export function compareByDefault(): void {
   openView("compare", () => {
-    for (const choice of [metric, goal, scoreRange]) choice.value = null;
+    chooseMetric(null);
     filter.value = "";
     where.value = [];
   });

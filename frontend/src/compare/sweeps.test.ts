@@ -24,7 +24,7 @@ test("a group has the name that the command gives it", () => {
   expect(Object.values(cases.runs).map((run) => labelOf(run, cases.labels.names))).toEqual(cases.labels.expected);
 });
 
-test.each(names)("long names: $what", (one) => expect(one.names.map(shortener(one.names))).toEqual(one.short));
+test.each(names)("long names: $what", (one) => expect(one.names.map(shortener(one.names, "logs"))).toEqual(one.short));
 
 test("a brush becomes a range of numbers, or a choice of words", () => {
   const brushed = (values: (string | number)[]) =>

@@ -1,6 +1,7 @@
 // Conditions on hyperparameters, such as `lr<=0.01`. A report filters by itself, so this is a twin of compare/where.py,
 // and both are held to sweeps.cases.json.
 import { own } from "../collections";
+import { roundedSetting } from "../text/format";
 import type { Hparams } from "./hparams";
 
 export interface Condition {
@@ -35,9 +36,11 @@ function comparable(text: string): string | number {
 
 function holds({ name, sign, value }: Condition, hparams: Hparams): boolean {
   if (own(hparams, name) === undefined) return false;
-  const [logged, order] = [comparable(String(hparams[name])), ORDERS[sign]];
+  const [exact, wanted, order] = [comparable(String(hparams[name])), comparable(value), ORDERS[sign]];
+  // People type what a cell shows.
+  const logged = typeof exact === "number" && roundedSetting(exact) === wanted ? wanted : exact;
   if (order) return typeof logged === "number" && order(logged, Number(value));
-  return (logged === comparable(value)) === (sign === "=");
+  return (logged === wanted) === (sign === "=");
 }
 
 /** All must hold, but of several `=` for one name, one is enough. A run that lacks the name fails. */

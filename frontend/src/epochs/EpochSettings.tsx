@@ -26,17 +26,26 @@ function Smoothing() {
   );
 }
 
-/** The first is the default, and never overrules the epochs that a run has logged. */
+/** The first is the default. It changes only selected runs, and spares logged epochs if some of those runs have none. */
 function stepsTargets(all: Experiment[], selected: Experiment[]): Target[] {
   const isSet = (name: string) => stepsPerEpoch.value.some(({ experiment }) => [null, name].includes(experiment));
+  const lacks = ({ name, epochs }: Experiment) => epochs === null || isSet(name);
   const whole = all.filter(({ parent }) => parent === null);
-  const lacking = whole.filter(({ name, epochs }) => epochs === null || isSet(name)).map(({ name }) => name);
   const each = selected.slice(0, MOST_TARGETS).map(({ name }) => ({ label: name, experiments: [name] }));
-  if (lacking.length === whole.length) return [{ label: "All runs", experiments: [null] }, ...each];
+  const everyRun = {
+    label: whole.every(lacks) ? "All runs" : "All runs, overruling logged epochs",
+    experiments: [null],
+  };
+  if (whole.every(lacks) && selected.length >= whole.length) return [everyRun, ...each];
+  const several = (label: string, runs: Experiment[]) => ({ label, experiments: runs.map(({ name }) => name) });
+  const lacking = selected.filter(lacks);
   return [
-    ...(lacking.length > 0 ? [{ label: "Runs that logged no epochs", experiments: lacking }] : []),
+    ...(lacking.length > 0 && lacking.length < selected.length
+      ? [several("Selected runs without epochs", lacking)]
+      : []),
+    ...(selected.length > 1 ? [several("The selected runs", selected)] : []),
     ...each,
-    { label: "All runs, overruling logged epochs", experiments: [null] },
+    everyRun,
   ];
 }
 

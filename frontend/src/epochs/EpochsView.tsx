@@ -5,6 +5,7 @@ import { SharedSettings } from "../settings/SharedSettings";
 import { inNameOrder, selectedExperiments, selectionKey } from "../state/selection";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
+import { shortName } from "../text/names";
 import { Button, bind, Search } from "../ui/controls";
 import { Headline, ViewLayout } from "../ui/layout";
 import { CURVE_RECIPES } from "../ui/recipes";
@@ -69,7 +70,7 @@ export function EpochsView({ overview }: { overview: Overview }) {
       ) : (
         <>
           <Headline
-            title={`${plural(logged.size, "metric")} in ${selected.length === 1 ? selected[0]?.name : runs}`}
+            title={`${plural(logged.size, "metric")} in ${only ? shortName(only.name) : runs}`}
             aside={<Search label="Filter metrics" {...bind(metricFilter)} />}
           >
             Click a point to see its batches, or drag over several to zoom in.

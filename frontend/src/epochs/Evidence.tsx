@@ -1,6 +1,7 @@
 import type { Boundaries, Curve } from "../api/types";
 import { groupBy, unique } from "../collections";
 import { formatCount, formatList } from "../text/format";
+import { shortName } from "../text/names";
 import { Button, bind } from "../ui/controls";
 import { WithCode } from "../ui/WithCode";
 import { OfferSteps } from "./StepsForm";
@@ -35,7 +36,7 @@ export function Evidence({ metric, curves }: { metric: string; curves: Curve[] }
       <dl>
         {[...groupBy(curves, (curve) => curve.evidence)].map(([evidence, alike]) => (
           <div key={evidence}>
-            <dt>{formatList(unique(alike.map((curve) => curve.experiment)))}</dt>
+            <dt>{formatList(unique(alike.map((curve) => shortName(curve.experiment))))}</dt>
             <dd>
               <WithCode text={evidence} /> <code>{formatList(unique(alike.flatMap((curve) => curve.tags)), 6)}</code>{" "}
               <Button look="link" onClick={() => bind(explained).onChange(alike[0]?.experiment ?? null)}>

@@ -1,16 +1,16 @@
 import { batch } from "@preact/signals";
 import { useState } from "preact/hooks";
+import { folderOf } from "../runs/folder";
 import { isLive } from "../state/data";
 import { setStepsPerEpoch, stepsPerEpoch } from "../state/reading";
-import { isCount } from "../state/shapes";
+import { isCount, MOST_STEPS } from "../state/shapes";
 import { formatCount, formatList } from "../text/format";
+import { shortName } from "../text/names";
 import { bind, IconButton, Select } from "../ui/controls";
 import { Name } from "../ui/Name";
 import { inspection, sought } from "./state";
 
 export const MOST_TARGETS = 200;
-/** As the server has it. */
-const MOST_STEPS = 1e15;
 
 /** Open batches are closed, since their range was counted in the old epochs. */
 function changeSteps(experiments: (string | null)[], steps: number | null): void {
@@ -38,7 +38,10 @@ export function StepsForm({ targets, onSet }: { targets: Target[]; onSet?(): voi
     setRefused(!fits);
     if (!fits) return;
     batch(() => {
-      changeSteps(target?.experiments ?? [], steps);
+      changeSteps(
+        (target?.experiments ?? []).map((name) => name && folderOf(name)),
+        steps,
+      );
       onSet?.();
     });
     setText("");
@@ -103,7 +106,7 @@ export function OfferSteps({ metric, names }: { metric: string; names: string[] 
   const each = names.slice(0, MOST_TARGETS).map((name) => ({ label: name, experiments: [name] }));
   return (
     <div class="offer">
-      To see {formatList(names, 2)} by epoch, say how many steps make one.
+      To see {formatList(names.map(shortName), 2)} by epoch, say how many steps make one.
       <StepsForm
         targets={names.length > 1 ? [{ label: `These ${names.length} runs`, experiments: names }, ...each] : each}
         onSet={() => bind(sought).onChange({ metric })}

@@ -2,7 +2,7 @@ import { batch } from "@preact/signals";
 import type { Overview } from "../api/types";
 import * as compare from "../compare/state";
 import { isLive } from "../state/data";
-import { apart, restarts, splits, stepsPerEpoch } from "../state/reading";
+import { apart, forgetSettings, hparamChoices, partAt, restarts, splits, stepsPerEpoch } from "../state/reading";
 import { CopyButton } from "../ui/CopyButton";
 import { Button } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
@@ -10,21 +10,21 @@ import { tomlOf } from "./toml";
 
 function forgetAll(): void {
   batch(() => {
-    stepsPerEpoch.value = [];
-    splits.value = [];
-    apart.value = [];
-    restarts.value = compare.metric.value = compare.goal.value = null;
+    forgetSettings();
+    compare.metric.value = compare.split.value = compare.goal.value = null;
   });
 }
 
 /** What was overruled in this page, as the lines that make it hold for the command and for colleagues too. */
 export function SharedSettings({ overview }: { overview: Overview }) {
   const usual = overview.metrics[0];
-  const ranked = overview.metrics.find(({ name }) => name === compare.metric.value) ?? usual;
+  const ranked = overview.metrics.find(({ name }) => name === (compare.metric.value ?? usual?.name));
+  const split = compare.split.value;
   const goal = compare.goal.value;
   const lines = tomlOf({
     ...{ steps: stepsPerEpoch.value, splits: splits.value, apart: apart.value, restarts: restarts.value },
-    metric: ranked && ranked !== usual ? ranked.name : null,
+    ...{ partAt: partAt.value, hparams: hparamChoices.value },
+    metric: ranked && split ? `${split}/${ranked.name}` : ranked && ranked !== usual ? ranked.name : null,
     goals: ranked && goal && goal !== ranked.goal ? [[ranked.name, goal]] : [],
   });
   if (!lines || !isLive()) return null;

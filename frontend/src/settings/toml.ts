@@ -1,10 +1,19 @@
 // What was set in the tab, as lines for `tb-ensemble.toml`.
-import type { Goal, Split } from "../api/types";
-import { literalGlob, type StepsPerEpoch } from "../state/reading";
+import type { Goal } from "../api/types";
+import {
+  globOfSplit,
+  type HparamChoice,
+  literalGlob,
+  type Parting,
+  type SplitOfTag,
+  type StepsPerEpoch,
+} from "../state/reading";
 
 export interface Chosen {
   steps: StepsPerEpoch[];
-  splits: { tag: string; split: Split }[];
+  splits: SplitOfTag[];
+  partAt: Parting[];
+  hparams: HparamChoice[];
   apart: string[];
   restarts: string | null;
   metric: string | null;
@@ -16,7 +25,7 @@ const text = (value: string) => JSON.stringify(value).replaceAll("\x7f", "\\u007
 const glob = (name: string) => text(literalGlob(name));
 const table = (name: string, lines: string[]) => (lines.length ? [`[${name}]`, ...lines].join("\n") : "");
 
-export function tomlOf({ steps, splits, apart, restarts, metric, goals }: Chosen): string {
+export function tomlOf({ steps, splits, partAt, hparams, apart, restarts, metric, goals }: Chosen): string {
   const top = [
     metric !== null && `metric = ${text(metric)}`,
     restarts !== null && `restarts = ${text(restarts)}`,
@@ -30,7 +39,15 @@ export function tomlOf({ steps, splits, apart, restarts, metric, goals }: Chosen
     ),
     table(
       "splits",
-      splits.map(({ tag, split }) => `${glob(tag)} = ${text(split)}`),
+      splits.map((one) => `${text(globOfSplit(one))} = ${text(one.split)}`),
+    ),
+    table(
+      "part_at",
+      partAt.map((one) => `${glob(one.run)} = [${one.steps.join(", ")}]`),
+    ),
+    table(
+      "hparams",
+      hparams.map(({ name, counts }) => `${text(name)} = ${text(counts)}`),
     ),
     table(
       "goals",

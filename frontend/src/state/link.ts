@@ -37,14 +37,17 @@ export function linked<T>(key: string, initial: NoInfer<T>, fits: Guard<T>): Sig
   return state;
 }
 
-/** How the page came to its address: one with nothing of ours in it, a link, or Back and Forward within the tab. */
+/** How the page came to its address. */
 export interface Arrival {
-  by: "plain" | "link" | "history";
+  /** Whether the address holds nothing of ours. */
+  isPlain: boolean;
+  /** Each address that is opened begins a visit. The steps that follow from it, and Back to them, are part of it. */
+  visit: number;
 }
 
-export const arrival = signal<Arrival>({ by: "link" });
+export const arrival = signal<Arrival>({ isPlain: false, visit: 0 });
 
-const OWN_ENTRY = "isEnsembleEntry";
+const VISIT = "ensembleVisit";
 let isNavigating = false;
 
 /** Makes the changes as one step that Back undoes. Any other change rewrites the current address. */
@@ -58,15 +61,15 @@ export function navigate(change: () => void): void {
 }
 
 export function connectLink({ window: owner, prefix }: Host["link"]): void {
-  const restore = (isOwnEntry: boolean) => {
+  const restore = (state: Record<string, number> | null) => {
     const entries = readHash(owner.location.hash, prefix);
     batch(() => {
       for (const [key, field] of fields) field.restore(entries.get(key));
-      arrival.value = { by: isOwnEntry ? "history" : entries.size > 0 ? "link" : "plain" };
+      arrival.value = { isPlain: entries.size === 0, visit: state?.[VISIT] ?? Math.random() };
     });
   };
-  restore(false);
-  owner.addEventListener("popstate", ({ state }) => restore(state?.[OWN_ENTRY] === true));
+  restore(owner.history.state);
+  owner.addEventListener("popstate", ({ state }) => restore(state));
   effect(() => {
     const entries = new Map<string, string>();
     for (const [key, field] of fields) {
@@ -76,11 +79,12 @@ export function connectLink({ window: owner, prefix }: Host["link"]): void {
     const { history, location } = owner;
     const address = new URL(location.href);
     address.hash = writeHash(address.hash, prefix, entries);
+    const state = { ...history.state, [VISIT]: arrival.value.visit };
     try {
       if (isNavigating && address.href !== location.href) {
-        history.replaceState({ ...history.state, [OWN_ENTRY]: true }, "");
-        history.pushState(history.state, "", address);
-      } else history.replaceState(history.state, "", address);
+        history.replaceState(state, "");
+        history.pushState(state, "", address);
+      } else history.replaceState(state, "", address);
     } catch {
       // Safari limits how often the address may change; the next change writes all of it again.
     }

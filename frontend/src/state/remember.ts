@@ -1,42 +1,52 @@
-// Lists that this browser keeps for a logdir, besides their being in the link.
-import { effect, type Signal, signal } from "@preact/signals";
+// Settings that this browser keeps for a logdir, besides their being in the link.
+import { effect, type Signal } from "@preact/signals";
 import { type Arrival, arrival, decode } from "./link";
 import type { Guard } from "./shapes";
 
-function stored<T>(name: string, fits: Guard<T[]>): T[] {
+export interface Remembered<T> {
+  key: string;
+  state: Signal<T>;
+  fits: Guard<T>;
+  initial: T;
+  /** What the user last set in this browser. A link may bring something else. */
+  own: Signal<T>;
+}
+
+function stored<T>(name: string, fits: Guard<T>): T | undefined {
   try {
-    return decode(localStorage.getItem(name), fits) ?? [];
+    return decode(localStorage.getItem(name), fits);
   } catch {
-    return [];
+    return undefined;
   }
 }
 
-function store(name: string, list: unknown[]): void {
+function store(name: string, value: unknown): void {
   try {
-    localStorage.setItem(name, JSON.stringify(list));
+    localStorage.setItem(name, JSON.stringify(value));
   } catch {
     // Storage is blocked or full; the link still carries the setting.
   }
 }
 
 /**
- * Only the user's own changes are kept. A plain address brings them back, Back leaves the list as it is, and a link
- * shows what its sender saw. `own` holds the user's own list.
+ * Only the user's own changes are kept. A plain address brings them back, and a link shows what its sender saw.
+ * Back and Forward bring a setting as it last was in the visit that they lead to.
  */
-export function remember<T>(key: string, state: Signal<T[]>, fits: Guard<T[]>, own = signal<T[]>([])): void {
-  const name = `tb-ensemble:${key}`;
-  own.value = stored(name, fits);
-  let [last, lastArrival]: [T[], Arrival | null] = [state.peek(), null];
+export function remember<T>(logdir: string, { key, state, fits, initial, own }: Remembered<T>): void {
+  const name = `tb-ensemble:${key}:${logdir}`;
+  own.value = stored(name, fits) ?? initial;
+  const byVisit = new Map<number, T>();
+  let lastArrival: Arrival | null = null;
   effect(() => {
-    const [list, arrived] = [state.value, arrival.value];
+    const [value, arrived] = [state.value, arrival.value];
     if (arrived !== lastArrival) {
-      last = { plain: own.peek(), history: last, link: list }[arrived.by];
       lastArrival = arrived;
-      state.value = last;
-    } else if (list !== last) {
-      last = list;
-      own.value = list;
-      store(name, list);
+      if (!byVisit.has(arrived.visit)) byVisit.set(arrived.visit, arrived.isPlain ? own.peek() : value);
+      state.value = byVisit.get(arrived.visit) as T;
+    } else if (value !== byVisit.get(arrived.visit)) {
+      byVisit.set(arrived.visit, value);
+      own.value = value;
+      store(name, value);
     }
   });
 }

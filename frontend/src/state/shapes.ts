@@ -6,6 +6,9 @@ export const isText = (value: unknown): value is string => typeof value === "str
 export const isFlag = (value: unknown): value is boolean => typeof value === "boolean";
 export const isNumber = (value: unknown): value is number => Number.isFinite(value);
 export const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) > 0;
+/** As the server has it. */
+export const MOST_STEPS = 1e15;
+export const isStep = (value: unknown): value is number => value === 0 || (isCount(value) && value <= MOST_STEPS);
 
 export const isRange = (value: unknown): value is [number, number] =>
   listOf(isNumber)(value) && value.length === 2 && (value[0] as number) < (value[1] as number);

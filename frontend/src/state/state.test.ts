@@ -1,10 +1,10 @@
 import { expect, test, vi } from "vitest";
-import { experiment } from "../testing";
+import { experiment, overview } from "../testing";
 import { readHash, writeHash } from "./hash";
 import { decode } from "./link";
 import { reading, setStepsPerEpoch } from "./reading";
 import { ResourceCache } from "./resource";
-import { assignColors, experimentColor, sample, selectedExperiments, setSelected } from "./selection";
+import { experimentColor, followRuns, sample, selectedExperiments, setSelected } from "./selection";
 import { isRange, isText, orNull } from "./shapes";
 
 const settled = () => new Promise((resolve) => setTimeout(resolve));
@@ -55,12 +55,21 @@ test("many runs start as one of each group", () => {
   expect(sample(seeds).map(({ name }) => name)).toEqual(["a0", "b5"]);
 });
 
+test("the leader is in the first selection, in the place of its group's first run", () => {
+  const runs = [..."abcdefghij"].flatMap((group) => [0, 1].map((seed) => experiment(`${group}${seed}`, { group })));
+  expect(
+    sample(runs, ["j1", "a1"])
+      .map(({ name }) => name)
+      .join(),
+  ).toBe("j1,a1,b0,c0,d0,e0,f0,g0");
+});
+
 test("a new run changes neither the others' colours nor a selection made by hand", () => {
   const before = ["b", "c", "d"].map((name) => experiment(name));
-  assignColors(before);
+  followRuns(overview(before));
   setSelected(before, ["b", "d"], false);
   const color = experimentColor("c");
   const after = [experiment("a"), ...before];
-  assignColors(after);
+  followRuns(overview(after));
   expect([experimentColor("c"), selectedExperiments(after).map(({ name }) => name)]).toEqual([color, ["c"]]);
 });

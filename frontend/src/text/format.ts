@@ -17,6 +17,19 @@ export function formatNumber(value: Maybe, digits = 4): string {
   return size >= 10 ** (digits - 1) ? grouped.format(value) : value.toPrecision(digits);
 }
 
+/** A setting that was drawn at random needs only its first digits. One that was typed, such as 0.99999, keeps them. */
+export function roundedSetting(value: number): number {
+  if (Number.isInteger(value)) return value;
+  const typed = Number(value.toPrecision(6));
+  // A float32 is off by up to 6e-8 of itself.
+  return Math.abs(typed - value) <= 6e-8 * Math.abs(value) ? typed : Number(value.toPrecision(4));
+}
+
+export function formatRounded(value: number): string {
+  const rounded = roundedSetting(value);
+  return rounded !== 0 && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);
+}
+
 export const formatSigned = (value: Maybe, digits = 4) => (value && value > 0 ? "+" : "") + formatNumber(value, digits);
 
 export const formatCount = (value: Maybe) => (value == null ? MISSING : grouped.format(value));

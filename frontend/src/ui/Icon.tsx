@@ -16,6 +16,8 @@ const PATHS = {
   info: "M14.5 8a6.5 6.5 0 1 1-13 0 6.5 6.5 0 0 1 13 0zM8 7.5V11M8 5v.01",
   settings: "M2 4.5h12M2 11.5h12M5.5 2.5v4M10.5 9.5v4",
   copy: "M5.5 5.5h8v8h-8zM10.5 3V2.5h-8v8H3",
+  play: "M5 3.5v9L12.5 8z",
+  stop: "M4 4h8v8H4z",
   check: "M3 8.5 6.5 12 13 4.5",
 };
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from tb_ensemble_plugin.record import Record
-from tb_ensemble_plugin.wire.types.common import Goal, Problem, Setting
+from tb_ensemble_plugin.wire.types.common import Goal, Problem, Setting, Split
 from tb_ensemble_plugin.wire.types.curves import Moment
 from tb_ensemble_plugin.wire.types.members import PredictionsBrief
 from tb_ensemble_plugin.wire.types.models import EnsembleBrief
@@ -72,6 +72,10 @@ class Metric(Record):
     name: str
     goal: Goal | None
     """None where the name does not say which way is better."""
+    splits: list[Split]
+    """Those that it can rank by."""
+    final_tags: list[str]
+    """The keys of the experiments' `finals` that are of this metric."""
 
 
 class Overview(Status):
@@ -80,6 +84,8 @@ class Overview(Status):
     experiments: list[Experiment]
     metrics: list[Metric]
     """The most telling first."""
+    foremost: list[str]
+    """The leader, and then the best run of each of the two groups that Compare tests."""
     ensembles: list[EnsembleBrief]
     predictions: list[PredictionsBrief]
     without_curves: list[PhasedRun]

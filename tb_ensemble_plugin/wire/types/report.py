@@ -30,7 +30,7 @@ class ReportData(Record):
     finest_curves: dict[str, dict[str, RunCurves]]
     """Those that differ on the step and time axes."""
     standings: dict[str, dict[str, ReportedStandings]]
-    """By metric, then by goal."""
+    """By metric, then by split and goal, as in `validation min`."""
     batches: dict[str, ReportedBatches]
     explanations: dict[str, Explanation]
     ensembles: dict[str, dict[str, EnsembleDetail]]

@@ -20,8 +20,12 @@ class DrawnStanding(Standing):
     ends_nonfinite: bool
     shape: Column
     """A few of the curve's values, for a sparkline."""
-    also: dict[str, float | None]
+    also: dict[str, float]
     """Other metrics, where the best was."""
+    tested: dict[str, float]
+    """By metric, the test scores where the best was."""
+    same_as: str | None
+    """An earlier run that it equals in every point."""
     stages: list[Stage]
 
 
@@ -37,6 +41,7 @@ class Standings(Ranking, Sweeps):
     caution: str | None
     """What the metric leaves out."""
     varying: list[str]
+    set_aside: dict[str, str]
     rows: list[DrawnStanding]
     """Best first."""
     also: dict[str, Split]

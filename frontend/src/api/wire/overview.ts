@@ -1,5 +1,5 @@
 // Written by scripts/generate_types.py from wire/types/overview.py. Change that file, not this one.
-import type { Goal, Problem, Setting } from "./common";
+import type { Goal, Problem, Setting, Split } from "./common";
 import type { Moment } from "./curves";
 import type { PredictionsBrief } from "./members";
 import type { EnsembleBrief } from "./models";
@@ -65,6 +65,10 @@ export interface Metric {
   name: string;
   /** None where the name does not say which way is better. */
   goal: Goal | null;
+  /** Those that it can rank by. */
+  splits: Split[];
+  /** The keys of the experiments' `finals` that are of this metric. */
+  final_tags: string[];
 }
 
 export interface Overview extends Status {
@@ -73,6 +77,8 @@ export interface Overview extends Status {
   experiments: Experiment[];
   /** The most telling first. */
   metrics: Metric[];
+  /** The leader, and then the best run of each of the two groups that Compare tests. */
+  foremost: string[];
   ensembles: EnsembleBrief[];
   predictions: PredictionsBrief[];
   /** Runs that logged an optimizer and no scalars. */

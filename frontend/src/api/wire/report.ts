@@ -24,7 +24,7 @@ export interface ReportData {
   curves: Record<string, Record<string, RunCurves>>;
   /** Those that differ on the step and time axes. */
   finest_curves: Record<string, Record<string, RunCurves>>;
-  /** By metric, then by goal. */
+  /** By metric, then by split and goal, as in `validation min`. */
   standings: Record<string, Record<string, ReportedStandings>>;
   batches: Record<string, ReportedBatches>;
   explanations: Record<string, Explanation>;

@@ -15,7 +15,11 @@ export interface DrawnStanding extends Standing {
   /** A few of the curve's values, for a sparkline. */
   shape: Column;
   /** Other metrics, where the best was. */
-  also: Record<string, number | null>;
+  also: Record<string, number>;
+  /** By metric, the test scores where the best was. */
+  tested: Record<string, number>;
+  /** An earlier run that it equals in every point. */
+  same_as: string | null;
   stages: Stage[];
 }
 
@@ -30,6 +34,7 @@ export interface Standings extends Ranking, Sweeps {
   /** What the metric leaves out. */
   caution: string | null;
   varying: string[];
+  set_aside: Record<string, string>;
   /** Best first. */
   rows: DrawnStanding[];
   also: Record<string, Split>;

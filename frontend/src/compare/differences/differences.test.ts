@@ -103,3 +103,15 @@ test("an optimizer is the same in any letter case and from any source", () => {
   expect(against("Adam")).toMatchObject({ rows: [], otherwise: "No difference in 1 setting." });
   expect(against("SGD").rows.map(({ label }) => label)).toEqual(["optimizer"]);
 });
+
+test("a learning rate among the hyperparameters is a difference of optimizers, whatever else they share", () => {
+  const runs = [0.1, 0.0014019054544981851].map((lr) =>
+    experiment(`${lr}`, { hparams: { optimizer: "sgd", lr, width: lr } }),
+  );
+  for (const compiled of [undefined, { optimizer: "SGD" }]) {
+    const { rows } = optimizersSection(runs, [compiled, compiled]);
+    expect(rows.map(({ label, cells }) => [label, ...cells.map(({ text }) => text)])).toEqual([
+      ["lr", "0.1", "0.001402"],
+    ]);
+  }
+});

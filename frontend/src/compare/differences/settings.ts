@@ -3,6 +3,7 @@ import { own, unique } from "../../collections";
 import { phaseSettings } from "../../optimizers/phases";
 import { plural } from "../../text/format";
 import { byName } from "../../text/match";
+import { formatSetting } from "../hparams";
 import { compareSides, type DiffSection, differs } from "./model";
 
 type Settings = Record<string, Setting>;
@@ -32,7 +33,9 @@ function section(title: string, runs: (Logged | undefined)[], remedy: string): D
   const rows = keys.sort(byName).map((label) => {
     const values = runs.map((run) => run && own(run.settings, label));
     const sources = runs.filter((_, index) => values[index] !== undefined).map((run) => run?.source);
-    const sides = values.map((v) => (v === undefined ? undefined : { text: String(v), key: keyOf(label, v) }));
+    // Values that differ only in their later digits are shown whole.
+    const textOf = unique(values.map(formatSetting)).length < unique(values).length ? String : formatSetting;
+    const sides = values.map((v) => (v === undefined ? undefined : { text: textOf(v), key: keyOf(label, v) }));
     const logged = runs.map((run) => run !== undefined && sources.includes(run.source));
     return { label, cells: compareSides(sides, logged) };
   });
@@ -45,9 +48,14 @@ function section(title: string, runs: (Logged | undefined)[], remedy: string): D
 const logged = (source: string, settings: Settings = {}): Logged | undefined =>
   Object.keys(settings).length > 0 ? { settings, source } : undefined;
 
+const NAME_OF_AN_OPTIMIZER = /(^|[./])optim(izer)?([./_](name|class|type|_target_))?$/i;
+const OF_AN_OPTIMIZER =
+  /optim|(^|[./_])(lr0?|learning_?rate|weight_?decay|wd|momentum|nesterov|amsgrad|betas|beta_?[12]|adam|warmup|scheduler)($|[./_])/i;
+
 function optimizerIn({ hparams }: Experiment): Settings {
-  const name = Object.keys(hparams).find((key) => /(^|[./])optim(izer)?([./_](name|class|type|_target_))?$/i.test(key));
-  return name === undefined ? {} : { optimizer: hparams[name] ?? null };
+  const name = Object.keys(hparams).find((key) => NAME_OF_AN_OPTIMIZER.test(key));
+  const settings = Object.entries(hparams).filter(([key]) => OF_AN_OPTIMIZER.test(key));
+  return Object.fromEntries(settings.map(([key, value]) => [key === name ? "optimizer" : key, value]));
 }
 
 export const hparamsSection = (experiments: Experiment[]) =>
@@ -65,9 +73,9 @@ export function optimizersSection(experiments: Experiment[], compiled: (Settings
     experiments.map((experiment) => logged("hparams", optimizerIn(experiment))),
   ];
   const mixed = experiments.map((_, index) => sources.map((runs) => runs[index]).find(Boolean));
-  return section(
-    "Optimizers",
-    sources.find((runs) => runs.every(Boolean)) ?? mixed,
-    "Log them with KerasCallback, DeepXDECallback or Writer.add_optimizer.",
-  );
+  const remedy = "Log them with KerasCallback, DeepXDECallback or Writer.add_optimizer.";
+  const shared = sources.filter((runs) => runs.every(Boolean));
+  const sections = (shared.length > 0 ? shared : [mixed]).map((runs) => section("Optimizers", runs, remedy));
+  // "No difference" is said only if no source shows one.
+  return sections.find(({ rows }) => rows.length > 0) ?? (sections[0] as DiffSection);
 }

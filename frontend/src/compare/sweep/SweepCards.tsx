@@ -15,10 +15,11 @@ const MOST_AXES = 20;
 
 /** `everyone` is the ranking before any filter, and `shown` after. */
 export function SweepCards({ everyone, shown }: { everyone: Ranking; shown: Ranking }) {
-  const { sweeps, metric, goal } = everyone;
+  const { sweeps, metric, split, goal } = everyone;
   const whole = sweeps.find(({ experiments }) => experiments[0] === state.sweep.value) ?? sweeps[0];
   const where = state.conditions.value.map(conditionText);
-  const filtered = whole && where.length > 0 && isLive() ? readSweeps({ metric, goal, where }) : { data: everyone };
+  const filtered =
+    whole && where.length > 0 && isLive() ? readSweeps({ metric, on: split, goal, where }) : { data: everyone };
   const latest = useLatest<Pick<Ranking, "sweeps">>(filtered.data) ?? everyone;
   const { members, entries, names } = useMemo(() => {
     const members = new Set(whole?.experiments);
