@@ -68,8 +68,8 @@ def _python(code: str, *arguments: object) -> str:
 
 
 def _least(name: str, run: Callable[..., processes.Cost], *arguments: str | Path) -> dict[str, float]:
-    cost = min((run(*arguments) for _ in range(REPEATS)), key=lambda cost: cost.seconds)
-    return {f"{name}, seconds": cost.seconds, f"{name}, megabytes": cost.megabytes}
+    cost = min((run(*arguments) for _ in range(REPEATS)), key=lambda cost: cost.cpu_seconds)
+    return {f"{name}, CPU seconds": cost.cpu_seconds, f"{name}, megabytes": cost.megabytes}
 
 
 def measure() -> dict[str, float]:

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import tb_ensemble_plugin as tbe
 from benchmarks import processes
 from benchmarks.checkpoints import transformer, write_sparse_safetensors
 from tests.events import records, scalar_event
@@ -65,5 +66,6 @@ def measure_shared_folder() -> dict[str, float]:
     for count in RUNS:
         with tempfile.TemporaryDirectory() as name:
             _write_runs(Path(name), count)
+            assert all(row.params and row.checkpoint for row in tbe.load(name).compare().rows)
             figures |= processes.command("compare", name).figures(f"{count:,} runs with one checkpoints/")
     return figures
