@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard
+from tb_ensemble_plugin.compare.standings import finite
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
 from tb_ensemble_plugin.names.metrics import is_total_loss
@@ -20,6 +21,11 @@ class Highlight(Record):
     step: float
 
 
+class Divergence(Highlight):
+    ends_at: float | None
+    """The last loss, if that is finite. Otherwise the epoch and the step are those of the first that is not."""
+
+
 class Leader(Record):
     experiment: str
     metric: str
@@ -31,7 +37,7 @@ class Leader(Record):
 class Highlights(Record):
     leader: Leader | None
     """None unless two or more runs are ranked."""
-    diverged: list[Highlight]
+    diverged: list[Divergence]
     overfitted: list[Highlight]
     spiked: list[Highlight]
     examined: int | None
@@ -70,15 +76,20 @@ def _loss_of(experiment: Experiment, otherwise: str) -> str:
     return min(filter(is_total_loss, experiment.by_metric), key=len, default=otherwise)
 
 
-def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> Highlight | None:
+def _divergence(analysis: Analysis, experiment: Experiment, ranked_by: str) -> Divergence | None:
     metric = _loss_of(experiment, ranked_by)
     curves = analysis.curves(experiment, metric)
     # One NaN batch, after which the training goes on, is no divergence.
     ends_badly = any(curve.table.nonfinite[-1] == curve.table.count[-1] for curve in curves.values())
     first = first_nonfinite(curves) if ends_badly else None
-    if first is None:
+    if first is not None:
+        return Divergence(experiment=experiment.name, metric=metric, epoch=first.epoch, step=first.step, ends_at=None)
+    loss = experiment.training or experiment.validation
+    if loss is None or analysis.status(experiment)[0] != "diverged":
         return None
-    return Highlight(experiment=experiment.name, metric=metric, epoch=first.epoch, step=first.step)
+    trace = loss.lead.trace
+    step, last = float(trace.steps[-1]), finite(trace.values[-1])
+    return Divergence(experiment=experiment.name, metric=loss.metric, epoch=None, step=step, ends_at=last)
 
 
 def _overfitting(analysis: Analysis, experiment: Experiment, metric: str) -> Highlight | None:

@@ -196,6 +196,7 @@ def test_the_run_list_is_a_tree_with_status_marks_and_vacant_views_come_last(ope
         ["blown", "cut", "drawn", "seed_0", "seed_1", "seed_2", "live", "rerun", "seed_0", "seed_1", "seed_2"]
     )
     expect(runs.get_by_role("img", name="stopped, 2 of 4 epochs")).to_be_visible()
+    expect(tab.root.get_by_role("list", name="Highlights")).to_contain_text("blownloss ends at 4,500,000")
     tab.field("All of drawn").check()
     expect(tab.headline).to_contain_text("4 of 9 runs")
     tab.button("Runs in drawn").click()

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import type { Overview } from "../api/types";
 import { connectionError, isLive, loading, readOverview, retry } from "../state/data";
+import { arrival } from "../state/link";
 import { view } from "../state/navigation";
 import { lacksOwnSettings, restoreOwnSettings } from "../state/reading";
 import { followRuns, linkShownRuns, selectionKey } from "../state/selection";
@@ -81,7 +82,7 @@ export function App() {
     followRuns(overview);
     learnRunNames(overview);
   }
-  useEffect(() => overview && linkShownRuns(overview), [overview, selectionKey.value]);
+  useEffect(() => overview && linkShownRuns(overview), [overview, selectionKey.value, arrival.value]);
   // With the view in it, a copied address is never plain, and so shows none of its reader's own settings.
   const opened = view.value === null && !overview?.loading ? first?.id : undefined;
   useEffect(() => {

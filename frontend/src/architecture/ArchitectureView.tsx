@@ -3,6 +3,7 @@ import type { Ensemble, EnsembleBrief, EnsembleDetail, Overview } from "../api/t
 import { showCurvesOf } from "../epochs/state";
 import { readEnsemble } from "../state/data";
 import { formatBytes, formatCompact, formatCount, plural } from "../text/format";
+import { shortName } from "../text/names";
 import { Button, Select } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Headline, ViewLayout } from "../ui/layout";
@@ -43,7 +44,7 @@ function Model({ overview, brief }: { overview: Overview; brief: EnsembleBrief }
   const last = useRef<{ detail: EnsembleDetail; at: number | null } | null>(null);
   if (data) last.current = { detail: data, at: wanted };
   const { detail, at } = (file && !data ? null : last.current) ?? {};
-  const name = file ?? modelNames(overview).get(brief.run) ?? brief.run;
+  const name = file ?? shortName(modelNames(overview).get(brief.run) ?? brief.run);
   const trained = overview.experiments
     .filter(({ name, model, group }) => name === brief.experiment || model === brief.run || group === brief.run)
     .map(({ name }) => name);

@@ -41,6 +41,7 @@ export const sort = linked(
 );
 /** How many rows of the leaderboard are listed. */
 export const rowLimit = linked("rows", null, orNull(isCount));
+export const allEffects = linked("allEffects", false, isFlag);
 export const folded = linked("fold", false, isFlag);
 
 /** `seed`, `pattern`, or `hparam:NAME,NAME`. */

@@ -1,8 +1,10 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { Overview } from "../api/types";
 import { ComponentsCard, hasComponents } from "../optimizers/ComponentsCard";
 import { SharedSettings } from "../settings/SharedSettings";
+import { linked } from "../state/link";
 import { inNameOrder, selectedExperiments, selectionKey } from "../state/selection";
+import { isCount } from "../state/shapes";
 import { plural } from "../text/format";
 import { matcher } from "../text/match";
 import { shortName } from "../text/names";
@@ -20,6 +22,7 @@ import { axisFor, explained, metricFilter, pinned } from "./state";
 
 /** Each card costs the page a little even while it is off screen. */
 const METRICS_AT_ONCE = 48;
+const metricLimit = linked("charts", METRICS_AT_ONCE, isCount);
 
 export function EpochsView({ overview }: { overview: Overview }) {
   const all = useMemo(() => inNameOrder(overview.experiments).filter(({ metrics }) => metrics.length > 0), [overview]);
@@ -28,7 +31,7 @@ export function EpochsView({ overview }: { overview: Overview }) {
     [all, selectionKey.value],
   );
   const logged = useMemo(() => new Set([...experiments.values()].flatMap(({ metrics }) => metrics)), [experiments]);
-  const [limit, setLimit] = useState(METRICS_AT_ONCE);
+  const { value: limit, onChange: setLimit } = bind(metricLimit);
   if (overview.metrics.length === 0) {
     return (
       <main>

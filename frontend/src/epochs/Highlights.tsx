@@ -62,6 +62,7 @@ export function Highlights() {
         const [first, ...others] = found[key];
         if (!first) return null;
         const { experiment, metric } = first;
+        const endsAt = key === "diverged" ? (found.diverged[0]?.ends_at ?? null) : null;
         const names = found[key].map((one) => one.experiment);
         const among = examined !== null && key !== "diverged" ? ` of the best ${examined}` : "";
         const more = others.length > 0 && (
@@ -69,10 +70,10 @@ export function Highlights() {
             {`and ${formatCount(others.length)} more${among}`}
           </Button>
         );
-        const open = () => showEvidence([experiment], { metric, batch });
+        const open = () => showEvidence([experiment], { metric, batch: endsAt === null ? batch : undefined });
         return (
           <Tile key={key} {...{ kind, tone, experiment, open, more }}>
-            {metric} {says} {placeOf(first)}
+            {metric} {endsAt === null ? `${says} ${placeOf(first)}` : `ends at ${formatNumber(endsAt)}`}
           </Tile>
         );
       })}

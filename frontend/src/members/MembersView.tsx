@@ -4,6 +4,7 @@ import type { Overview } from "../api/types";
 import type { MemberHistory, MemberWorth, PredictionsBrief, Worth } from "../api/wire/members";
 import { isLive, readMemberHistory, readMemberWorth } from "../state/data";
 import { formatCount, plural } from "../text/format";
+import { shortName } from "../text/names";
 import { Select } from "../ui/controls";
 import { Headline, SidebarSection, ViewLayout } from "../ui/layout";
 import { RunChoice } from "../ui/RunChoice";
@@ -80,7 +81,7 @@ function AtMoment({ request, history, areJobs }: Asked & { history: MemberHistor
   );
   return (
     <div class="stack">
-      <Headline title={worth ? `${name}: ${titleOf(worth)}` : name} aside={picker}>
+      <Headline title={worth ? `${shortName(name)}: ${titleOf(worth)}` : shortName(name)} aside={picker}>
         {worth && detailsOf(worth)}
       </Headline>
       {worth ? (

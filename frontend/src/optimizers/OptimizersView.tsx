@@ -2,6 +2,7 @@ import type { Experiment, Overview } from "../api/types";
 import { linked } from "../state/link";
 import { isText, orNull } from "../state/shapes";
 import { formatList } from "../text/format";
+import { shortName } from "../text/names";
 import { bind } from "../ui/controls";
 import { Headline, ViewLayout } from "../ui/layout";
 import { RunChoice } from "../ui/RunChoice";
@@ -49,7 +50,9 @@ export function OptimizersView({ overview }: { overview: Overview }) {
       sidebar={<RunChoice title="Runs" choices={choices} current={run.name} onChoose={bind(chosen).onChange} />}
     >
       <div class="stack" key={run.name}>
-        <Headline title={`${run.name}: ${last?.stop ? `${last.optimizer} ${last.stop.outcome}` : sequence(run)}`}>
+        <Headline
+          title={`${shortName(run.name)}: ${last?.stop ? `${last.optimizer} ${last.stop.outcome}` : sequence(run)}`}
+        >
           {last
             ? (last.stop?.remedy ?? last.stop?.explanation ?? "Settings that differ from the default are marked.")
             : "DeepXDECallback or Writer.add_optimizer would add the phases, and why L-BFGS stopped."}

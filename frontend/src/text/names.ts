@@ -70,7 +70,9 @@ export function learnRunNames(overview: Overview): void {
   const runs = [...overview.experiments, ...overview.without_curves].map(({ name }) => name);
   const short = shortener(runs, root);
   const known = new Set(runs);
-  shortRun = (name) => (known.has(name) ? short(name) : name.replace(TOP, () => root));
+  // A curve's label begins with its run, as in `run · validation`. A group may be named after the top of the logdir.
+  shortRun = (label) =>
+    label.replace(/^.*?(?= · |$)/s, (name) => (known.has(name) ? short(name) : name.replace(TOP, () => root)));
 }
 
 export const shortName = (name: string) => shortRun(name);

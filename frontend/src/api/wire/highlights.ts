@@ -8,6 +8,11 @@ export interface Highlight {
   step: number;
 }
 
+export interface Divergence extends Highlight {
+  /** The last loss, if that is finite. Otherwise the epoch and the step are those of the first that is not. */
+  ends_at: number | null;
+}
+
 export interface Leader {
   experiment: string;
   metric: string;
@@ -19,7 +24,7 @@ export interface Leader {
 export interface Highlights {
   /** None unless two or more runs are ranked. */
   leader: Leader | null;
-  diverged: Highlight[];
+  diverged: Divergence[];
   overfitted: Highlight[];
   spiked: Highlight[];
   /** How many of the best runs were searched for overfitting and spikes, if not all. */

@@ -1,15 +1,16 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { Effect, Sweep } from "../../api/wire/comparison";
 import { groupBy, own } from "../../collections";
 import type { Table } from "../../export/csv";
 import { formatNumber, plural } from "../../text/format";
-import { Button } from "../../ui/controls";
+import { Button, bind } from "../../ui/controls";
 import { Card } from "../../ui/layout";
 import { Bar } from "../../ui/Swatch";
 import { INK } from "../../ui/theme";
 import { settingText } from "../hparams";
 import type { Entry, Ranking } from "../ranking";
+import { allEffects } from "../state";
 import { summarize } from "../statistics";
 import { type Axis, axisOf, tickText } from "./axis";
 
@@ -88,7 +89,7 @@ interface Props {
 }
 
 export function EffectsCard({ ranking, sweep, caveat, actions }: Props) {
-  const [showAll, setShowAll] = useState(false);
+  const { value: showAll, onChange: setShowAll } = bind(allEffects);
   const tiles = useMemo(() => {
     const names = new Set(sweep.experiments);
     const entries = ranking.entries.filter(({ experiment, best }) => best !== null && names.has(experiment.name));
