@@ -26,8 +26,10 @@ def series_text(series: Sequence[Series]) -> Iterator[str]:
 
     def why(some: Sequence[Series]) -> list[str]:
         evidence = [text for text in dict.fromkeys(one.evidence for one in some) if text not in said][:1]
-        said.update(evidence)
-        return [printable(text) for text in (*evidence, *{one.caveat.says: None for one in some if one.caveat})]
+        caveats = {f"{one.run} {one.caveat.says}": one.caveat.says for one in some if one.caveat}
+        new = evidence + [text for key, text in caveats.items() if key not in said]
+        said.update(evidence, caveats)
+        return list(map(printable, dict.fromkeys(new)))
 
     for run, group in groupby(series, _run_of):
         own = list(group)

@@ -28,6 +28,7 @@ from tb_ensemble_plugin.reading.facts import Facts, whole_epochs
 from tb_ensemble_plugin.reading.proposals.scalar import scalar_evidence
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.rows import EpochRows
+from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.reading.trace import Trace
 from tb_ensemble_plugin.runs.producer import Exactness, Producer, Role, TableRuns
 from tb_ensemble_plugin.runs.table_columns import (
@@ -62,6 +63,7 @@ class OwnTable(Producer):
     name: ClassVar[str] = "a loop of your own, as a table"
     is_guess = True
     exactness = Exactness.TABLE
+    habits = Habits(names_its_counters=True)
     step_is = "what the table's `step` column says, or the epoch where it has none"
 
     def role_of(self, folder: Folder, runs: Mapping[str, Folder]) -> Role | None:

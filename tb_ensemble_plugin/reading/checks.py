@@ -182,7 +182,9 @@ def chosen_period(facts: Facts, turns: Turns, train: Trace, validation: Trace) -
         return Finding(
             DOUBT, f"Validation runs every {period:,} steps from the very first, so it does not mark epochs."
         )
-    if period % _ROUND_PERIOD == 0 or (is_roundish and facts.stated.planned_steps and not facts.stated.planned_epochs):
+    stated, is_named = facts.stated, facts.timeline.habits.names_its_counters
+    goes_by_steps = (stated.planned_steps or (is_named and not facts.timeline.counter)) and not stated.planned_epochs
+    if period % _ROUND_PERIOD == 0 or (is_roundish and goes_by_steps):
         return Finding(
             DOUBT, f"Validation runs every {period:,} steps, a round number that need not be the length of an epoch."
         )

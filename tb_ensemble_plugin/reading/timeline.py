@@ -33,6 +33,8 @@ class Habits:
     """A file with no training in it is always of a call that only evaluates."""
     logs_means: bool = False
     """Each training point sums up all the batches since the one before."""
+    names_its_counters: bool = False
+    """As a table's header does. Where that names only steps, the loop may have no epochs."""
 
 
 class FileSpan(NamedTuple):

@@ -187,3 +187,9 @@ def test_a_folds_word_leaves_nothing_in_the_metrics_name(tmp_path, word):
     )
     board = tbe.load(write(tmp_path, " ".join(tags))).compare()
     assert (board.metric, len(board.rows)) == ("loss", 2)
+
+
+def test_a_table_that_names_only_steps_has_no_epochs_of_a_roundish_length(tmp_path):
+    lines = (f"{step},{1000 / step},{2000 / step if step % 200 == 0 else ''}" for step in range(10, 1001, 10))
+    (tmp_path / "log.csv").write_text("\n".join(["step,loss,val_loss", *lines, ""]))
+    assert rows(tmp_path, "epochs", "best_step") == [(".", None, 1000)]
