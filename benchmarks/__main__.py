@@ -10,6 +10,7 @@ PARTS = {
     "reading": ("reading", "measure"),
     "shapes": ("reading", "measure_other_shapes"),
     "heavy": ("heavy", "measure"),
+    "growth": ("heavy", "measure_growth"),
     "stages": ("stages", "measure"),
     "refreshing": ("refreshing", "measure"),
     "tables": ("tables", "measure"),

@@ -42,6 +42,16 @@ def measure() -> dict[str, float]:
         return figures | _report("tags 1000", logdir)
 
 
+def measure_growth() -> dict[str, float]:
+    """Ten times the job should cost no more than ten times as much, once start-up is taken off."""
+    figures = {}
+    for shape, sizes in {"folds": (2, 100, 1000), "tags": (4, 2000, 20_000)}.items():
+        for size in sizes:
+            with heavy_logdir(shape, size) as logdir:
+                figures |= processes.command("compare", logdir).figures(f"{shape} {size}")
+    return figures
+
+
 def _report(name: str, logdir: Path) -> dict[str, float]:
     cost = processes.command("report", logdir, "-o", logdir / "report.html")
     size = (logdir / "report.html").stat().st_size

@@ -82,10 +82,18 @@ def _ranks(ranks: int, root: Path) -> None:
         _save(root / "run", training(range(5000), 4, 500, BEGAN + rank / 10_000), process=rank)
 
 
+def _folds(folds: int, root: Path) -> None:
+    """One writer, and each fold's number in its tags."""
+    tags = ((f"fold_{fold}/train/loss", f"fold_{fold}/val/loss") for fold in range(folds))
+    each = (_by_step(own, np.arange(20), BEGAN + 10 * fold) for fold, own in enumerate(tags))
+    _save(root / "run", chain.from_iterable(each))
+
+
 SHAPES: dict[str, Callable[[int, Path], None]] = {
     "llm": lambda steps, root: _save(root / "run", training(range(steps), 30, 500)),
     "epochs": lambda epochs, root: _save(root / "run", training(range(epochs), 2, 1, BEGAN, "epoch")),
     "tags": lambda tags, root: _save(root / "run", training(range(200), tags, 20)),
+    "folds": _folds,
     "sweep": _sweep,
     "requeues": _requeues,
     "resumed": lambda steps, root: _requeues(5, root, steps // 5, 30),

@@ -155,7 +155,7 @@ class OwnTable(Producer):
             if not (ends_every_row or step):  # Such rows are results, or the settings at the top.
                 tags = {tag: column.where(has_epoch[column.rows]) for tag, column in tags.items()}
                 ends_every_row = True
-        return as_log(file, table, steps, tags, clock, self.name if ends_every_row else None, about)
+        return as_log(file, table, steps, tags, clock, self.name if ends_every_row or not epoch else None, about)
 
     def counts_from_one(self, facts: Facts, last: int) -> bool:
         return facts.stated.planned_epochs == last
