@@ -20,6 +20,8 @@ from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.storage import cause
 
 BUFFER_SIZE = 4 << 20
+_TAGS_A_BUFFER = 2800
+"""Each buffer costs a few objects for each tag. With more tags than this, it grows in step with them."""
 _SEAM = 16
 _LONG_RECORD = 600
 _POINTS_WORTH_MOVING = 200
@@ -90,7 +92,8 @@ def _buffers(files: Sequence[EventFile]) -> Iterator[_Framed]:
 
 def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
     """Reads on in each file, and finds the intact records."""
-    sizes = [min(file.unread, max(BUFFER_SIZE, file.awaited)) for file in files]
+    wanted = (max(BUFFER_SIZE, BUFFER_SIZE * len(file.columns) // _TAGS_A_BUFFER, file.awaited) for file in files)
+    sizes = [min(file.unread, size) for file, size in zip(files, wanted, strict=True)]
     buffer = np.empty(sum(sizes) + (_SEAM + PADDING) * len(files), np.uint8)
     filled, spans, begin = [], [], _SEAM
     for file, size in zip(files, sizes, strict=True):
