@@ -33,7 +33,7 @@ def conclusion(analysis: Analysis, board: Leaderboard, folding: Folding) -> list
         said += _winner(analysis, board, leaders, members)
         said.append(_certainty(noise, leaders))
         if noise.verdict != "real" and not board.goal_is_guess:
-            to_try.append(f"more seeds of {code(leaders[0].group)} and {code(leaders[1].group)}")
+            to_try.append("more seeds of the best two")
     rows = [row for row in board.rows if row[1].curve]
     # The largest sweep speaks. With several scripts in one logdir, the rest are in the table of effects.
     places = next(iter(sweeps_among([one.hparams for one, _ in rows])), [])

@@ -29,7 +29,7 @@ def test_one_run_has_no_conclusion_and_two_have_a_short_one(tmp_path):
     trial(tmp_path / "b", 1.25)
     assert said(tmp_path) == (
         "`a` has the best validation `loss`, 1, which is 0.25 lower than `b`. "
-        "There are too few repeats to tell that from noise. To try: more seeds of `a` and `b`."
+        "There are too few repeats to tell that from noise. To try: more seeds of the best two."
     )
 
 
