@@ -35,6 +35,8 @@ class Found:
     """Other folders that only repeat this one's model."""
     is_complete: bool = True
     """False if a checkpoint of the run may know more."""
+    is_saved: bool = False
+    """It was made of the run's saved files, so those are accounted for."""
 
 
 @dataclass

@@ -33,12 +33,14 @@ _ALIKE = (
 
 def find(folder: Folder, context: Context) -> Found | None:
     ensemble = _model(folder, None, context)
-    return Found(ensemble) if ensemble else None
+    return Found(ensemble, is_saved=True) if ensemble else None
 
 
 def completed(found: Found, folder: Folder, context: Context) -> Found:
     """What another source found, with what only the run's checkpoints can tell."""
     logged = found.ensemble
+    if found.is_saved:
+        return found
     if found.is_complete:
         others = _beside_a_whole_description(folder, context)
         return replace(found, ensemble=replace(logged, other_files=others)) if others else found
