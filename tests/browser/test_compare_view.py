@@ -227,7 +227,7 @@ def test_brushing_filters_the_leaderboard_and_the_curves(open_tab, demo):
     brush(tab, "best loss", 0.07, 0.01)
     expect(board.locator("tbody tr")).to_have_count(4)
     tab.button("Show their curves").click()
-    expect(tab.root.locator(".run:not(.folder) input:checked")).to_have_count(4)
+    expect(tab.headline).to_contain_text("in 4 of")
 
 
 def test_a_report_shortens_long_names_filters_by_itself_and_tells_of_diverged_runs(page, tmp_path):
