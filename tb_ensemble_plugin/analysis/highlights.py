@@ -50,7 +50,7 @@ def highlights(analysis: Analysis) -> Highlights:
     examined, metric = experiments[:MOST_EXAMINED], board.metric or ""
     return Highlights(
         leader=_leader(board),
-        diverged=[found for one in experiments if (found := _divergence(analysis, one, metric))],
+        diverged=[blown for one in experiments if (blown := _divergence(analysis, one, metric))],
         overfitted=[found for one in examined if (found := _overfitting(analysis, one, metric))],
         spiked=[found for one in examined if (found := _largest_spike(analysis, one, metric))],
         examined=len(examined) if len(examined) < len(experiments) else None,

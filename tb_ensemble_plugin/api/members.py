@@ -57,7 +57,7 @@ def members(
     documents, unscored = latest_worth(analysis, ensembles, choices, progress or silent)
     items = [MembersResult(document, lists_examples=hardest is not None) for document in documents]
     columns = MembersResult._columns if hardest is None else MembersResult._of_examples
-    return Results("ensembles", items, columns, [*analysis.file_problems, *problems, *unscored])
+    return Results("ensembles", items, columns, [*analysis.file_problems, *problems, *unscored], analysis.title)
 
 
 def blend(

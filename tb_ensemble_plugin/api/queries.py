@@ -39,7 +39,9 @@ def ensembles(analysis: Analysis, run: Globs = None, iteration: int | None = Non
     found += [analysis.ensemble(name) for name in asked]
     items = [EnsembleResult(ensemble) for ensemble in found if runs.has_run(ensemble.run)]
     unmatched = runs.unmatched(ensemble.run for ensemble in found)
-    return Results("ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems, *unmatched])
+    return Results(
+        "ensembles", items, EnsembleResult._columns, [*analysis.file_problems, *problems, *unmatched], analysis.title
+    )
 
 
 def epochs(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Results[SeriesResult]:
@@ -52,7 +54,11 @@ def epochs(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Res
     ]
     items = [SeriesResult(series) for series in chosen]
     return SeriesResults(
-        "series", items, SeriesResult._columns, _curve_problems(analysis, runs, (one.run for one in chosen))
+        "series",
+        items,
+        SeriesResult._columns,
+        _curve_problems(analysis, runs, (one.run for one in chosen)),
+        analysis.title,
     )
 
 
@@ -105,7 +111,7 @@ def explain(analysis: Analysis, run: Globs = None) -> Results[ExplanationResult]
     runs = RunChoice(analysis, run)
     chosen = [one for one in analysis.experiments.values() if (one.series or one.finals) and runs.has_experiment(one)]
     items = [ExplanationResult(explanation(analysis, experiment)) for experiment in chosen]
-    return Results("experiments", items, ExplanationResult._columns, _curve_problems(analysis, runs))
+    return Results("experiments", items, ExplanationResult._columns, _curve_problems(analysis, runs), analysis.title)
 
 
 def scalars(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Scalars:
@@ -123,7 +129,9 @@ def scalars(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Sc
 def optimizers(analysis: Analysis, run: Globs = None) -> Results[PhasesResult]:
     runs, (found, problems) = RunChoice(analysis, run), analysis.phases
     items = [PhasesResult(one) for one in found if runs.has_run(one.run)]
-    return Results("runs", items, PhasesResult._columns, [*analysis.file_problems, *problems, *runs.unmatched()])
+    return Results(
+        "runs", items, PhasesResult._columns, [*analysis.file_problems, *problems, *runs.unmatched()], analysis.title
+    )
 
 
 def _curve_problems(analysis: Analysis, runs: RunChoice, found: Iterable[str] = ()) -> list[Problem]:

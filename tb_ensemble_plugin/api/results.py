@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from tb_ensemble_plugin.export import leaderboard, scalars, series
+from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.export.rows import csv_table, text_table
 from tb_ensemble_plugin.export.series_text import series_text
 from tb_ensemble_plugin.record import Named, Record
@@ -37,6 +38,8 @@ _ITEMS_AT_ONCE = 32
 
 class Result(abc.ABC):
     _columns: Sequence[str] = ()
+    _root = "."
+    """What its text calls the top of the logdir."""
 
     @abc.abstractmethod
     def to_dict(self) -> Json:
@@ -111,8 +114,12 @@ Item = TypeVar("Item", bound=RecordResult)
 class Results(Result, Sequence[Item], Generic[Item]):
     """A list of results, with the problems met on the way."""
 
-    def __init__(self, key: str, items: Sequence[Item], columns: Sequence[str], problems: Iterable[Problem]) -> None:
-        self._key, self._items, self._columns = key, items, columns
+    def __init__(
+        self, key: str, items: Sequence[Item], columns: Sequence[str], problems: Iterable[Problem], root: str
+    ) -> None:
+        self._key, self._items, self._columns, self._root = key, items, columns, root
+        for item in items:
+            item._root = root
         self.problems = tuple(dict.fromkeys(problems))
         setattr(self, key, items)
 
@@ -184,7 +191,7 @@ class EnsembleResult(RecordResult, _Ensemble):
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.ensemble_table import ensemble_table
 
-        return ensemble_table(self._ensemble).rstrip("\n")
+        return ensemble_table(replace(self._ensemble, run=titled(self._ensemble.run, self._root))).rstrip("\n")
 
     def to_svg(self) -> str:
         from tb_ensemble_plugin.export.diagram import ensemble_svg
@@ -214,7 +221,7 @@ class SeriesResult(RecordResult, _Series):
         return series.series_rows([self._series])
 
     def __str__(self) -> str:
-        return "\n\n".join(series_text([self._series]))
+        return "\n\n".join(series_text([self._series], self._root))
 
     @classmethod
     def _pictures(cls, results: Sequence[SeriesResult]) -> str:
@@ -230,7 +237,7 @@ class SeriesResults(Results[SeriesResult]):
         return "".join(self._text_pieces()).removesuffix("\n")
 
     def _text_pieces(self) -> Iterator[str]:
-        for place, text in enumerate(series_text([one._series for one in self._items])):
+        for place, text in enumerate(series_text([one._series for one in self._items], self._root)):
             yield "\n" * bool(place) + text + "\n"
 
 
@@ -271,7 +278,7 @@ class MembersResult(RecordResult, _Worth):
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.members import members_table
 
-        return members_table(self._document, self._lists_examples)
+        return members_table(replace(self._document, run=titled(self._document.run, self._root)), self._lists_examples)
 
 
 class PhasesResult(RecordResult, _RunPhases):
@@ -291,7 +298,7 @@ class PhasesResult(RecordResult, _RunPhases):
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.optimizers import phases_table
 
-        return phases_table(self._build())
+        return phases_table(replace(self._build(), run=titled(self._run.run, self._root)))
 
 
 class Comparison(RecordResult, _Comparison):
@@ -343,7 +350,7 @@ class ExplanationResult(RecordResult, _Explanation):
     def __str__(self) -> str:
         from tb_ensemble_plugin.export.explanation import explanation_text
 
-        return explanation_text(self._explained)
+        return explanation_text(replace(self._explained, experiment=titled(self._explained.experiment, self._root)))
 
 
 class Scalars(Result):

@@ -25,9 +25,14 @@ def _changed_apart(names: Sequence[str], change: Callable[[str], str]) -> list[s
     return [changed[name] if uses[changed[name]] == 1 else name for name in names]
 
 
+def titled(name: str, root: str) -> str:
+    """`.#3` is `mnist#3` in the logdir `mnist`."""
+    return _TOP.sub(lambda _: root, name)
+
+
 def plain_names(names: Sequence[str], root: str = ".") -> list[str]:
     """Without what says nothing, whatever the length. `root` names the top of the logdir, which is `.` in the data."""
-    names = _changed_apart(names, lambda name: _TOP.sub(lambda _: root, name))
+    names = _changed_apart(names, lambda name: titled(name, root))
     names = _changed_apart(names, lambda name: _MADE_UP.sub("", name))
     return _changed_apart(names, lambda name: _LONG_NUMBER.sub(lambda found: rounded_text(float(found[0])), name))
 

@@ -9,6 +9,7 @@ from tb_ensemble_plugin.curves.curves import by_window
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.table import Table
 from tb_ensemble_plugin.curves.windows import round_width
+from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.export.rows import MISSING, columns_as_text, text_table
 from tb_ensemble_plugin.export.text import printable
 from tb_ensemble_plugin.reading.trace import Floats
@@ -20,7 +21,7 @@ _MOST_ROWS, _MOST_COLUMNS = 20, 6
 Why = Callable[[Sequence[Series]], list[str]]
 
 
-def series_text(series: Sequence[Series]) -> Iterator[str]:
+def series_text(series: Sequence[Series], root: str) -> Iterator[str]:
     """A table at a time. Evidence is given where it first holds; `explain` has it for every tag."""
     said: set[str] = set()
 
@@ -31,7 +32,7 @@ def series_text(series: Sequence[Series]) -> Iterator[str]:
         said.update(evidence, caveats)
         return list(map(printable, dict.fromkeys(new)))
 
-    for run, group in groupby(series, _run_of):
+    for run, group in groupby(series, lambda one: _run_of(one, root)):
         own = list(group)
         by_step: dict[tuple[int, ...], list[Series]] = {}
         for one in (one for one in own if not one.final_by):
@@ -47,8 +48,8 @@ def series_text(series: Sequence[Series]) -> Iterator[str]:
             yield "\n".join([printable(f"{run}: final results"), *why(finals), table])
 
 
-def _run_of(series: Series) -> str:
-    return series.run if len(series.runs) == 1 else f"{series.run} ({len(series.runs)} folders together)"
+def _run_of(series: Series, root: str) -> str:
+    return titled(series.run, root) + f" ({len(series.runs)} folders together)" * (len(series.runs) != 1)
 
 
 def _by_epoch(run: str, series: Series, why: Why) -> str:

@@ -200,6 +200,7 @@ def test_a_run_is_explained_and_overruled_and_the_settings_can_be_pasted(open_ta
         tab.button("How v1 was read").click()
         expect(tab.card("How v1 was read")).to_contain_text("its steps go on from the earlier one's")
         tab.field("Split of score").select_option("validation")
+        tab.button("Make score validation in every run").click()
         tab.button("Keep them apart").click()
         expect(tab.headline).to_have_text("2 metrics in 2 runs")
         (tmp_path / "tb-ensemble.toml").write_text(tab.root.locator(".toml").inner_text())

@@ -34,3 +34,9 @@ def test_a_run_is_chosen_by_either_name(logs, whole):
 
 def test_a_condition_takes_the_value_that_a_cell_shows(logs):
     assert [row.experiment for row in logs.compare(where="lr=0.001402").rows] == ["."]
+
+
+def test_the_top_of_the_logdir_goes_by_its_name_in_other_tables_too(logs):
+    assert str(logs.epochs(run="sweep")).startswith("sweep: ")
+    assert str(logs.explain(run="sweep")).startswith("sweep\n")
+    assert logs.explain(run="sweep")[0].experiment == "."
