@@ -50,3 +50,34 @@ test("ticks are whole for epochs, round on a clock, and decades on a log scale",
   expect(texts([0, 7300], "seconds", 3)).toEqual(["0 s", "1 h", "2 h"]);
   expect(texts([0.0009, 11], "log", 5)).toEqual(["0.001", "0.01", "0.1", "1", "10"]);
 });
+
+test.each([
+  [18_480, 18_510],
+  [18_480, 18_481],
+  [59, 62],
+  [0, 400_000],
+])("no two ticks read the same on a clock from %d to %d seconds", (from, to) => {
+  const texts = ticksOf([from, to], "seconds", 8).map(({ text }) => text);
+  expect(new Set(texts).size).toBe(texts.length);
+  expect(texts.length).toBeGreaterThan(1);
+});
+
+test("a constant that float32 rounded is flat on either scale", () => {
+  for (const logY of [false, true]) {
+    const [low, high] = framed(chart({ lines: [line([0.001, 0.00100000005])], logY })).yRange;
+    expect(high / low).toBeGreaterThan(1.2);
+  }
+});
+
+test("a diverged line is followed down to zero but not up, unless it is alone", () => {
+  const diverged = { ...line([0.9, 0.1, 1e9]), diverged: true };
+  const [low, high] = framed(chart({ lines: [line([0.8, 0.9]), diverged] })).yRange;
+  expect([low < 0.1, high < 1.1]).toEqual([true, true]);
+  expect(framed(chart({ lines: [diverged] })).yRange[1]).toBeGreaterThan(1e9);
+});
+
+test("a log x axis begins at the first point after zero", () => {
+  const model = chart({ lines: [line([5, 4, 3, 2])], xScale: "log" });
+  expect(framed(model).xRange[0]).toBeCloseTo(1, 1);
+  expect(pictureOf(model, framed(model)).inside[0]?.paths.map((path) => path.length / 2)).toEqual([3]);
+});

@@ -23,6 +23,8 @@ export interface Line {
   thin?: boolean;
   /** Points that are not joined. */
   scatter?: boolean;
+  /** Where outliers are ignored, the y axis does not follow it beyond the other lines. */
+  diverged?: boolean;
   /** The experiment or group that it belongs to, for highlighting. */
   owner?: string;
   /** Without it, the cursor passes over the line. */
@@ -61,6 +63,7 @@ export interface Rule {
   x: number;
   label: string;
   color: string;
+  owner?: string;
 }
 
 /** A shaded stretch of the x axis. */

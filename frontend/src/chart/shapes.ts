@@ -36,6 +36,8 @@ export const DASHES: Record<Dash, number[]> = { solid: [], dashed: [5, 3.5], dot
 
 /** With more lines than this, they are drawn fine and without dots. */
 export const CROWD = 24;
+/** More vertical lines than this would hide the curves, so they shrink to stubs on the top edge. */
+const MOST_FULL_RULES = 16;
 /** Single points get dots once they are this many pixels apart. */
 const DOT_SPACING = 22;
 /** Canvases misdraw lines that run to huge coordinates. */
@@ -57,13 +59,14 @@ function strokes(x: number[], y: Column, frame: Frame): number[][] {
   let path: number[] | null = null;
   for (let index = 0; index < x.length; index++) {
     const top = frame.y(y[index]);
-    if (Number.isNaN(top)) path = null;
+    const left = frame.x(x[index] as number);
+    if (Number.isNaN(top + left)) path = null;
     else {
       if (!path) {
         path = [];
         paths.push(path);
       }
-      path.push(frame.x(x[index] as number), clamp(top, -FAR, FAR));
+      path.push(left, clamp(top, -FAR, FAR));
     }
   }
   return paths;
@@ -175,7 +178,8 @@ export function pictureOf(
   const labels: [text: string, left: number][] = [];
 
   for (const { from, to, color, label } of model.spans) {
-    const [left, right] = [clamp(frame.x(from), 0, frame.width), clamp(frame.x(to), 0, frame.width)];
+    // On a log scale, zero lies off the left edge.
+    const [left, right] = [clamp(frame.x(from) || 0, 0, frame.width), clamp(frame.x(to) || 0, 0, frame.width)];
     if (left === right) continue;
     picture.inside.push({
       paths: [[left, 0, right, 0, right, frame.height, left, frame.height]],
@@ -187,11 +191,13 @@ export function pictureOf(
   const bandOpacity = model.bands.length > 4 ? 0.07 : 0.14;
   for (const band of model.bands)
     picture.inside.push(bandOutline(band, frame, strength(band) * (isLit(band) ? 0.2 : bandOpacity)));
-  for (const { x, color, label } of model.rules) {
-    const left = frame.x(x);
-    if (left < 0 || left > frame.width) continue;
-    picture.inside.push({ paths: [[left, 0, left, frame.height]], stroke: color, width: 1, dash: [2, 3] });
-    labels.push([label, left]);
+  const rules = model.rules.filter(({ x }) => frame.x(x) >= 0 && frame.x(x) <= frame.width);
+  for (const rule of rules) {
+    const left = frame.x(rule.x);
+    const isStub = rules.length > MOST_FULL_RULES && !isLit(rule);
+    const look = isStub ? { width: 2 } : { width: 1, dash: [2, 3] };
+    picture.inside.push({ paths: [[left, 0, left, isStub ? 8 : frame.height]], stroke: rule.color, ...look });
+    if (!isStub || labels.every(([text]) => text !== rule.label)) labels.push([rule.label, left]);
   }
   for (const line of model.lines.toSorted((a, b) => Number(isLit(a)) - Number(isLit(b)))) {
     const fine = crowded && !isLit(line);
@@ -214,6 +220,7 @@ export function pictureOf(
     );
   }
   // Last, since a value matters more than the name of a line or a shade.
-  for (const [text, left] of labels) addCaption(picture, frame, text, left, 12, 4, INK.muted);
+  for (const [text, left] of labels)
+    addCaption(picture, frame, text, left, rules.length > MOST_FULL_RULES ? 20 : 12, 4, INK.muted);
   return picture;
 }

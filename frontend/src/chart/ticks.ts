@@ -1,4 +1,4 @@
-import { formatDuration, formatTick } from "../text/format";
+import { formatTick } from "../text/format";
 import type { ChartModel, Range } from "./model";
 
 export interface Tick {
@@ -7,6 +7,9 @@ export interface Tick {
 }
 
 const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+
+/** Longer labels need more than the usual room. */
+const LETTERS_IN_A_TICK = 9;
 
 function roundStep(atLeast: number): number {
   const decade = 10 ** Math.floor(Math.log10(atLeast));
@@ -29,13 +32,26 @@ function logValues(range: Range, room: number): number[] {
     .filter((value) => range[0] <= value && value <= range[1]);
 }
 
+/** Exact, so that no two ticks read the same however far the axis is zoomed. */
+function clockText(value: number): string {
+  const size = Number(Math.abs(value).toFixed(6));
+  const parts = { h: Math.floor(size / 3600), min: Math.floor(size / 60) % 60, s: Number((size % 60).toFixed(6)) };
+  const said = Object.entries(parts).flatMap(([unit, count]) => (count ? `${count} ${unit}` : []));
+  return (value < 0 ? "-" : "") + (said.join(" ") || "0 s");
+}
+
+function clockTicks(range: Range, least: number): Tick[] {
+  const step = (least > 10 && CLOCK_STEPS.find((size) => size >= least)) || roundStep(least);
+  return multiples(range, step).map((value) => ({ value, text: clockText(value) }));
+}
+
 /** About `room` round values in the range. The screen and the downloads share them. */
 export function ticksOf(range: Range, scale: ChartModel["xScale"], wanted: number): Tick[] {
   const room = Math.max(2, wanted);
   const least = (range[1] - range[0]) / room;
   if (scale === "seconds") {
-    const step = (least > 10 && CLOCK_STEPS.find((size) => size >= least)) || roundStep(least);
-    return multiples(range, step).map((value) => ({ value, text: formatDuration(value).replace(/ 0 \w+$/, "") }));
+    const longest = Math.max(...clockTicks(range, least).map(({ text }) => text.length));
+    return clockTicks(range, least * Math.max(1, longest / LETTERS_IN_A_TICK));
   }
   const values =
     scale === "log"

@@ -14,7 +14,7 @@ import { WithCode } from "../ui/WithCode";
 import { curveTable } from "./curveTable";
 import { Evidence } from "./Evidence";
 import { FindingsList } from "./FindingsList";
-import { type Framing, needsLogScale } from "./framing";
+import { type Framing, hasDiverged, needsLogScale } from "./framing";
 import { inspectRange } from "./inspect";
 import { type ChartContext, OVERLAYS } from "./overlays";
 import { AXIS_LABELS, isThinned, plot } from "./plotted";
@@ -37,7 +37,7 @@ const X_SCALES = { epoch: "whole", step: "whole", time: "seconds" } as const;
 const namesOf = (curves: Curve[]) => unique(curves.map((curve) => curve.experiment));
 
 function LongerRuns({ metric, axis, longer }: Pick<Props, "metric" | "axis"> & Pick<Framing, "longer">) {
-  const whole = bind(state.shownWhole);
+  const [whole, chart] = [bind(state.shownWhole), state.chartName(metric, axis)];
   const end = Math.max(...longer.map(([, own]) => own));
   const place = axis === "time" ? formatDuration(end) : `${axis} ${formatCount(Math.floor(end))}`;
   return (
@@ -47,8 +47,8 @@ function LongerRuns({ metric, axis, longer }: Pick<Props, "metric" | "axis"> & P
         2,
       )}{" "}
       {longer.length > 1 ? "go" : "goes"} on to {place}.{" "}
-      <Button look="link" onClick={() => whole.onChange(toggled(whole.value, metric))}>
-        {whole.value.includes(metric) ? "Fit the other runs" : "Show to the end"}
+      <Button look="link" onClick={() => whole.onChange(toggled(whole.value, chart))}>
+        {whole.value.includes(chart) ? "Fit the other runs" : "Show to the end"}
       </Button>
     </p>
   );
@@ -84,7 +84,10 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
     state.showBands.value,
     state.ignoreOutliers.value,
   ];
-  const differWidely = useMemo(() => needsLogScale(curves), [curves]);
+  const differWidely = useMemo(
+    () => needsLogScale(curves.filter((curve) => !ignoreOutliers || !hasDiverged(curve, experiments, goal))),
+    [curves, ignoreOutliers, experiments, goal],
+  );
   const logY = state.logScaled.value.includes(metric) || (differWidely && !state.linear.value.includes(metric));
 
   const { range: xRange, isZoomed, longer } = framing;

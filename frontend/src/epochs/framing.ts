@@ -1,5 +1,5 @@
 // What part of its curves a chart shows, so that no run squeezes the others out of sight.
-import type { Axis, Curve } from "../api/types";
+import type { Axis, Curve, Experiment, Goal } from "../api/types";
 import type { Range } from "../chart/model";
 import { within } from "../chart/ranges";
 import { groupBy, present } from "../collections";
@@ -7,8 +7,8 @@ import { positionsOf } from "./plotted";
 
 /** A run this many times as long as most others runs off the chart's edge. */
 const FAR_LONGER = 8;
-/** A run with fewer points has only begun, or died at once, and the chart is not fitted to it. */
-const FEWEST_ROWS = 5;
+/** A run with fewer points has only begun, or was a trial, and the chart is not fitted to it. */
+const FEWEST_ROWS = 10;
 /** Runs whose usual values differ by this factor share a log scale. */
 const FAR_HIGHER = 50;
 
@@ -20,7 +20,8 @@ export interface Framing {
   longer: [name: string, end: number][];
 }
 
-const lowerMedian = (values: number[]) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] as number;
+const ascending = (values: number[]) => values.toSorted((a, b) => a - b);
+const lowerMedian = (values: number[]) => ascending(values)[(values.length - 1) >> 1] as number;
 
 function spansOf(curves: Curve[], axis: Axis) {
   return [...groupBy(curves, (curve) => curve.experiment)].flatMap(([name, own]) => {
@@ -35,7 +36,9 @@ export function framingOf(curves: Curve[], axis: Axis, zoom: Range | null, shows
   const spans = spansOf(curves, axis);
   const start = Math.min(...spans.map((span) => span.start));
   const lengths = spans.filter(({ rows }) => rows >= FEWEST_ROWS).map(({ end }) => end - start);
-  const limit = lengths.length > 0 && lowerMedian(lengths) > 0 ? start + FAR_LONGER * lowerMedian(lengths) : Infinity;
+  // More than half of the runs are no longer than this, so only a minority is ever cut.
+  const usualLength = ascending(lengths)[lengths.length >> 1];
+  const limit = usualLength ? start + FAR_LONGER * usualLength : Infinity;
   const longer = spans.filter(({ end }) => end > limit).map(({ name, end }): [string, number] => [name, end]);
   const until = (ends: { end: number }[]): Range => {
     const end = Math.max(...ends.map((span) => span.end));
@@ -44,6 +47,12 @@ export function framingOf(curves: Curve[], axis: Axis, zoom: Range | null, shows
   const zoomed = zoom && within(zoom, until(spans));
   const usual = longer.length > 0 && !showsAll ? until(spans.filter(({ end }) => end <= limit)) : null;
   return { range: zoomed ?? usual, isZoomed: zoomed !== null, longer };
+}
+
+/** Whether the curve shows its run's divergence. That run's learning rate, say, is as telling as any other's. */
+export function hasDiverged({ experiment, value }: Curve, experiments: Map<string, Experiment>, goal: Goal | null) {
+  if (experiments.get(experiment)?.status !== "diverged") return false;
+  return goal !== null || value.some((one) => one === null || Math.abs(one) > FAR_HIGHER * Math.abs(value[0] ?? 0));
 }
 
 /** Whether some runs would be flat lines on a linear scale, as those of different tasks may. */

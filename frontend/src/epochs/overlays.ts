@@ -8,6 +8,7 @@ import { phaseSpans } from "../optimizers/phases";
 import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber } from "../text/format";
 import { INK } from "../ui/theme";
+import { hasDiverged } from "./framing";
 import { batchesBehind, inspectBatch, inspectRow } from "./inspect";
 import {
   curveLabel,
@@ -58,7 +59,7 @@ const identity = (curve: Curve) => ({
 const mainOf = (plotted: Plotted[]) => plotted.filter(({ curve }) => curve.role === "main");
 const isCrowded = ({ plotted }: ChartContext) => plotted.length > CROWD;
 
-const lines: Overlay = ({ metric, axis, smoothing, plotted }) => {
+const lines: Overlay = ({ metric, axis, smoothing, plotted, experiments, goal }) => {
   const siblings = groupBy(
     plotted.map(({ curve }) => curve),
     (curve) => curve.experiment,
@@ -74,6 +75,7 @@ const lines: Overlay = ({ metric, axis, smoothing, plotted }) => {
       smoothed,
       dash: SPLIT_DASHES[curve.split],
       thin: curve.role !== "main",
+      diverged: hasDiverged(curve, experiments, goal),
       ...(curve.role === "replaced" && { color: INK.muted }),
       read: (index) => readRow(curve, rows[index] as number, axis, smoothed?.[index]),
       open: target && ((index) => inspectRow(metric, curve, rows[index] as number, target)),
@@ -143,7 +145,7 @@ const spikes: Overlay = (context) => {
 const moments: Overlay = (context) => {
   const rules = new Map<string, Rule>();
   const done = new Set<string>();
-  for (const { curve } of isCrowded(context) ? [] : mainOf(context.plotted)) {
+  for (const { curve } of mainOf(context.plotted)) {
     const experiment = context.experiments.get(curve.experiment);
     if (!experiment || done.has(experiment.name)) continue;
     done.add(experiment.name);
@@ -156,8 +158,8 @@ const moments: Overlay = (context) => {
     ];
     for (const moment of labelled) {
       const x = placeMoment(context.axis, moment);
-      if (x !== null)
-        rules.set(`${x} ${moment.label}`, { x, label: moment.label, color: experimentColor(experiment.name) });
+      const look = { label: moment.label, color: experimentColor(experiment.name), owner: experiment.name };
+      if (x !== null) rules.set(`${x} ${moment.label}`, { x, ...look });
     }
   }
   return { rules: [...rules.values()] };

@@ -30,9 +30,12 @@ export const pinned = linked("pinned", [], listOf(isText));
 export const logScaled = linked("log", [], listOf(isText));
 /** Those that stay linear although their runs differ widely. */
 export const linear = linked("linear", [], listOf(isText));
-/** Those that are shown to the end of their longest run. */
-export const shownWhole = linked("whole", [], listOf(isText));
 export const widened = linked("wide", [], listOf(isText));
+
+/** A metric may have a chart by epoch, and one by step beside it. */
+export const chartName = (metric: string, on: Axis) => (on === "epoch" ? metric : `${metric} by ${on}`);
+/** The charts that are shown to the end of their longest run. */
+export const shownWhole = linked("whole", [], listOf(isText));
 
 interface Zoom {
   metric: string;

@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import type { CurveRequest } from "../api/backend";
 import type { Axis, Curve, RunCurves } from "../api/types";
+import { unique } from "../collections";
 import { isLive, readCurves } from "../state/data";
 import type { Resource } from "../state/resource";
 import { useLatest } from "../ui/hooks";
@@ -46,25 +47,33 @@ export function useCurves(metric: string, runs: string[], axis: Axis, wanted: bo
     const chosen = new Set(runs);
     return held?.filter((run) => chosen.has(run.experiment));
   }, [held, runs]);
-  const zooms = [state.zoomOf(metric, axis), state.zoomOf(metric, "step")];
-  const showsAll = state.shownWhole.value.includes(metric);
-  const framings = useMemo(
+  const axes: Axis[] = axis === "epoch" ? ["epoch", "step"] : [axis];
+  const zooms = axes.map((on) => state.zoomOf(metric, on));
+  const showsAll = axes.map((on) => state.shownWhole.value.includes(state.chartName(metric, on)));
+  const framed = useMemo(
     () =>
-      byAxis(latest ?? [], axis).map(([on, curves], index) => framingOf(curves, on, zooms[index] ?? null, showsAll)),
-    [latest, axis, showsAll, ...zooms],
+      byAxis(latest ?? [], axis).map(([on, curves], index) => ({
+        axis: on,
+        curves,
+        framing: framingOf(curves, on, zooms[index] ?? null, showsAll[index] ?? false),
+      })),
+    [latest, axis, ...showsAll, ...zooms],
   );
-  const long = (latest ?? []).filter(({ curves }) => curves.some(isThinned)).map(({ experiment }) => experiment);
-  const [range, smoothing] = [framings[0]?.range, state.smoothing.value];
-  const needsDetail = wanted && isLive() && long.length > 0 && (range != null || smoothing > 0);
-  const detail = needsDetail ? readCurves({ ...request, runs: long, from: range?.[0], to: range?.[1], smoothing }) : {};
+  const smoothing = state.smoothing.value;
+  // Each chart asks for its own range, since one may count epochs and the other steps.
+  const details = framed.map(({ curves, framing: { range } }) => {
+    const long = unique(curves.filter(isThinned).map(({ experiment }) => experiment));
+    const needsDetail = wanted && isLive() && long.length > 0 && (range !== null || smoothing > 0);
+    return needsDetail ? readCurves({ ...request, runs: long, from: range?.[0], to: range?.[1], smoothing }) : {};
+  });
   const isCurrent = whole.data !== undefined;
   const data = useMemo(() => {
-    const closer = new Map(detail.data?.map((run) => [run.experiment, run]));
-    const shown = latest?.map((run) => closer.get(run.experiment) ?? run);
-    const charts = byAxis(shown ?? [], axis)
-      .map(([on, curves], index) => ({ axis: on, curves, framing: framings[index] as Framing }))
-      .filter(({ curves }) => curves.length > 0);
-    return shown && { runs: shown, charts, isCurrent };
-  }, [latest, detail.data, framings, isCurrent]);
-  return { data: wanted ? data : undefined, error: whole.error ?? detail.error };
+    const charts = framed.map((chart, index) => {
+      const closer = new Map(details[index]?.data?.map((run) => [run.experiment, run]));
+      const shown = (latest ?? []).map((run) => closer.get(run.experiment) ?? run);
+      return { ...chart, curves: byAxis(shown, axis)[index]?.[1] ?? [] };
+    });
+    return latest && { runs: latest, charts: charts.filter(({ curves }) => curves.length > 0), isCurrent };
+  }, [framed, isCurrent, ...details.map((detail) => detail.data)]);
+  return { data: wanted ? data : undefined, error: whole.error ?? details.find(({ error }) => error)?.error };
 }

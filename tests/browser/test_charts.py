@@ -1,0 +1,104 @@
+"""What the charts of the Epochs view show: their axes, their groups, and several metrics at once."""
+
+import random
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.tab import Chart, only
+from tests.events import Clock, Log, train
+from tests.servers import tensorboard_address
+
+# At uneven steps, so that they mark no epochs, and too many to be sent whole.
+EVALUATED = frozenset(random.Random(0).sample(range(8000), 1800))
+RESUMED = [f"resumed_{letter}" for letter in "abcdefghijklm"]
+
+
+def falling(epochs, scale=1.0):
+    return [scale / epoch for epoch in range(1, epochs + 1)]
+
+
+def write_resumed(folder):
+    clock = Clock()
+    for steps in (range(35), range(20, 50)):
+        log = Log(folder, clock)
+        for step in steps:
+            log.scalar("train/loss", 2 - step / 50, step)
+            log.scalar("epoch", step // 10, step)
+            if step % 10 == 9:
+                log.scalar("val/loss", 2.1 - step / 50, step)
+
+
+@pytest.fixture(scope="module")
+def logdir(tmp_path_factory):
+    logdir = tmp_path_factory.mktemp("charts")
+    for name, epochs in {"hundred": 100, "five": 5, "ten": 10, "twelve": 12}.items():
+        train(logdir / name, falling(epochs))
+    for name in RESUMED:
+        write_resumed(logdir / name)
+    exploded, unmarked = Log(logdir / "exploded"), Log(logdir / "unmarked")
+    for epoch in range(12):
+        exploded.scalar("train/loss", 10.0 ** max(0, epoch - 3), epoch)
+        exploded.scalar("epoch", epoch, epoch)
+        exploded.scalar("val/loss", 10.0 ** max(0, epoch - 3), epoch)
+    for step in range(8000):
+        unmarked.scalar("train/loss", 1 + step % 7 / 100, step)
+        unmarked.scalar("train/learning_rate", 0.001, step)
+        if step in EVALUATED:
+            unmarked.scalar("val/loss", 2 + step % 11 / 100, step)
+    return logdir
+
+
+@pytest.fixture(scope="module")
+def address(logdir):
+    with tensorboard_address("--logdir", logdir) as served:
+        yield served
+
+
+def picture(tab, card):
+    return tab.download(card, "SVG").read_text(encoding="utf-8")
+
+
+def texts(svg):
+    return re.findall(r">([^<>]+)</text>", svg)
+
+
+def test_a_short_run_does_not_cut_a_long_one(open_tab, address):
+    for short in ("five", "ten"):
+        assert Chart(open_tab(address, **only("hundred", short)).card("loss")).range("x")[1] > 99
+
+
+def test_a_chart_by_step_has_its_own_range_and_detail_beside_a_fitted_one(open_tab, address):
+    tab = open_tab(address, **only("hundred", "ten", "twelve", "unmarked"))
+    expect(tab.card("loss")).to_contain_text("hundred goes on to epoch 99")
+    by_step = tab.root.get_by_role("region", name="loss", exact=True).nth(1)
+    expect(by_step).to_contain_text("Thinned")
+    assert max(float(row["step"]) for row in tab.rows(by_step) if row["split"] == "validation") == max(EVALUATED)
+
+    Chart(by_step).drag(1000, 1500)
+
+    expect(by_step).not_to_contain_text("Thinned")
+    steps = [int(row["step"]) for row in tab.rows(by_step) if row["split"] == "validation"]
+    assert [step for step in steps if 1100 <= step < 1400] == sorted(EVALUATED.intersection(range(1100, 1400)))
+
+
+def test_a_constant_learning_rate_lies_in_the_middle_of_a_plain_axis(open_tab, address):
+    tab = open_tab(address, **only("unmarked"))
+    assert Chart(tab.card("learning_rate")).range("y") == pytest.approx((0.0009, 0.0011))
+
+
+def test_restarts_are_marked_in_a_crowd(open_tab, address):
+    tab = open_tab(address, **only(*RESUMED), repeats="each")
+    Chart(tab.card("loss")).expect_lines(26)
+    assert "restart" in texts(picture(tab, tab.card("loss")))
+
+
+def test_a_diverged_run_leaves_the_axis_to_the_others_until_outliers_are_wanted(open_tab, address):
+    tab = open_tab(address, **only("exploded", "ten"))
+    chart = Chart(tab.card("loss"))
+    assert 1 < chart.range("y")[1] < 2
+    expect(tab.card("loss")).not_to_contain_text("log scale")
+    assert "off the scale" in texts(picture(tab, tab.card("loss")))
+    tab.field("Ignore outliers in the y axis").uncheck()
+    expect(chart.plot).to_have_attribute("data-y-range", re.compile(r",\d{9}"))
