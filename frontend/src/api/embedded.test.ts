@@ -21,11 +21,20 @@ test("a report says what it does not hold", async () => {
 
 test("tables become records again, and a run that is named like their mark stays a name", () => {
   const packed = { rows: ["@table", ["a", "b"], [1, ["@table", ["c"], [2], [3]]], [null, []]], runs: ["@table", "x"] };
-  expect(unpacked(packed)).toEqual({
+  expect(unpacked(packed, [])).toEqual({
     rows: [
       { a: 1, b: [{ c: 2 }, { c: 3 }] },
       { a: null, b: [] },
     ],
     runs: ["@table", "x"],
+  });
+});
+
+test("a text that was written once comes back wherever it stood", () => {
+  const packed = { svg: ["@text", 1], rows: ["@table", ["why"], [["@text", 0]], ["short"]], runs: ["@text", "0"] };
+  expect(unpacked(packed, ["because", "<svg/>"])).toEqual({
+    svg: "<svg/>",
+    rows: [{ why: "because" }, { why: "short" }],
+    runs: ["@text", "0"],
   });
 });

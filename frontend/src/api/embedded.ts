@@ -60,11 +60,13 @@ export function embeddedBackend(data: ReportData): Backend {
   };
 }
 
-/** Undoes `packed` in export/report.py, which writes the keys of a list of records only once. */
-export function unpacked(data: unknown): unknown {
+/** Undoes `packed` in export/report.py, which writes the keys of a list of records, and a long text, only once. */
+export function unpacked(data: unknown, texts: string[]): unknown {
   if (typeof data !== "object" || data === null) return data;
-  if (!Array.isArray(data)) return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, unpacked(item)]));
+  const inner = (item: unknown) => unpacked(item, texts);
+  if (!Array.isArray(data)) return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, inner(item)]));
   const [mark, keys] = data;
-  if (mark !== "@table" || !Array.isArray(keys)) return typeof mark === "object" ? data.map(unpacked) : data;
-  return data.slice(2).map((row) => Object.fromEntries(keys.map((key, index) => [key, unpacked(row[index])])));
+  if (mark === "@text" && typeof keys === "number") return texts[keys];
+  if (mark !== "@table" || !Array.isArray(keys)) return typeof mark === "object" ? data.map(inner) : data;
+  return data.slice(2).map((row) => Object.fromEntries(keys.map((key, index) => [key, inner(row[index])])));
 }
