@@ -13,6 +13,8 @@ class Kind(NamedTuple):
     topic: Topic
     why: str
     """Reads on from a file's name."""
+    files: int = 1
+    """How many this one stands for. A data set has too many to keep each name."""
 
 
 _LOG = r".*(histor|metrics|progress|losses|(?<![a-z])logs?(?![a-z])).*"
@@ -48,7 +50,8 @@ def kind_by_name(basename: str) -> Kind | None:
 
 def unread_among(others: Iterable[str], of_a_data_set: Iterable[str]) -> list[tuple[str, Kind]]:
     found = [(name, kind) for name in others if (kind := kind_by_name(name))]
-    return found + [(name, _IN_A_DATA_SET) for name in of_a_data_set if name.endswith(_WEIGHTS)]
+    weights = [name for name in of_a_data_set if name.endswith(_WEIGHTS)]
+    return [*found, (min(weights), _IN_A_DATA_SET._replace(files=len(weights)))] if weights else found
 
 
 def lines_for(unread: Iterable[tuple[str, Kind]]) -> Iterator[tuple[Topic, str, str]]:
@@ -57,5 +60,5 @@ def lines_for(unread: Iterable[tuple[str, Kind]]) -> Iterator[tuple[Topic, str, 
     for name, kind in unread:
         kinds.setdefault((kind.topic, kind.why.partition(";")[0]), []).append((name, kind))
     for own in kinds.values():
-        (name, kind), more = min(own), len(own) - 1
+        (name, kind), more = min(own), sum(kind.files for _, kind in own) - 1
         yield kind.topic, name, kind.why + f". The same goes for {more:,} more" * bool(more)
