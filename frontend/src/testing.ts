@@ -9,7 +9,7 @@ export function curve(experiment: string, value: Column, changes: Partial<Curve>
     ...{ boundaries: "marker", evidence: "", may_have_epochs: true, first_epoch: 0, caveat: null },
     ...{ total: value.length, epoch, value, step: epoch.map((index) => 10 * (index + 1)), x: null, seconds: null },
     ...{ smoothed: null, min: null, max: null, batch_mean: null, count: null, nonfinite: null, partial: [] },
-    ...{ spikes: [], batches: null },
+    ...{ spikes: [], batches: null, counters: {} },
     ...changes,
   };
 }

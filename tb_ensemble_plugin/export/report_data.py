@@ -37,6 +37,7 @@ BYTES = {
 _BYTES_PER_BATCH, _BYTES_PER_ROW = 26, 60
 _FEWEST_BATCHES, _FEWEST_ROWS, _MOST_ROWS = 200, 100, 4000
 _METRICS_BESIDE_THE_BEST, _FEWEST_METRICS, _MOST_RANKS = 6, 4, 16
+_MOST_COUNTERS = 6
 _VALUES_BESIDE_THE_BEST = 3000
 """For the first metric. Later ones get less, but never fewer metrics than the number above."""
 
@@ -85,7 +86,12 @@ def _add_curves(data: ReportData, analysis: Analysis, experiments: Sequence[Expe
     summary, budget = data.overview, _Budget("curves")
     count = sum(len(one.series) for one in experiments)
     rows = min(max(BYTES["curves"] // _BYTES_PER_ROW // max(count, 1), _FEWEST_ROWS), _MOST_ROWS)
-    view, drawn = View(limit=rows, roles=("main", "rank", "replaced")), 0
+    rising = [one.name for one in summary.metrics if one.rises]
+    counters = tuple(rising[:_MOST_COUNTERS])
+    if len(counters) < len(rising):
+        summary.left_out.append(f"It has {len(counters)} of {len(rising):,} rising scalars as horizontal axes.")
+        summary.metrics = [replace(one, rises=one.name in counters) for one in summary.metrics]
+    view, drawn = View(limit=rows, roles=("main", "rank", "replaced"), counters=counters), 0
     # The first metric of a large sweep must leave room for the next few.
     share = BYTES["curves"] // min(max(len(summary.metrics), 1), _FEWEST_METRICS)
     for metric in (one.name for one in summary.metrics if not budget.is_spent):

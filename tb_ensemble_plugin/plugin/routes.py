@@ -84,6 +84,7 @@ def _curves(analysis: Analysis, given: Parameters) -> Curves:
         given.number("to", math.inf),
         smoothing,
         tuple(role for role in roles if role == "main" or role in given.each("with")),
+        tuple(given.each("counter")[:1]),
     )
     had = {int(stamp) for stamp in given.each("had") if stamp.isdecimal() and len(stamp) < 20}
     return curves(analysis, given.required("metric"), given.each("run"), view, had)

@@ -17,6 +17,7 @@ from tb_ensemble_plugin.analysis.smoothing import smoothed
 from tb_ensemble_plugin.compare.standings import finite
 from tb_ensemble_plugin.curves.axes import Moment, epochs_done
 from tb_ensemble_plugin.curves.batches import extremes_of
+from tb_ensemble_plugin.curves.counters import Counter, counter_of
 from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.experiment import Experiment, curves_of, series_by_metric
 from tb_ensemble_plugin.curves.findings.best import first_nonfinite, judged_curve, judged_overfit_row
@@ -45,6 +46,8 @@ class View:
     high: float = math.inf
     smoothing: float = 0
     roles: tuple[Role, ...] = ("main",)
+    counters: tuple[str, ...] = ()
+    """Rising scalars to give at each row. `low` and `high` are then in the first of them."""
 
 
 def curves(analysis: Analysis, metric: str, runs: Sequence[str], view: View, had: Collection[int] = ()) -> wire.Curves:
@@ -59,6 +62,10 @@ def run_curves(analysis: Analysis, experiment: Experiment, metric: str, view: Vi
     draw = partial(_draw, analysis, experiment, metric, view, width)
     is_whole = (view.low, view.high, view.smoothing) == (-math.inf, math.inf, 0)
     return analysis.cache.get(("drawn", experiment, metric, view, width), draw) if is_whole else draw()
+
+
+def cached_counter(analysis: Analysis, experiment: Experiment, metric: str) -> Counter | None:
+    return analysis.cache.get(("counter", experiment, metric), partial(counter_of, experiment, metric))
 
 
 def moment_json(moment: Moment, experiment: Experiment) -> wire.Moment:
@@ -142,6 +149,9 @@ def _curve(
     with np.errstate(all="ignore"):
         seconds = np.round(curve.table.end_time - experiment.span[0], 3) if experiment.span else None
     places = {"epoch": curve.epochs if x is None else x, "step": curve.steps, "time": seconds}[view.axis]
+    counters = {name: found for name in view.counters if (found := cached_counter(analysis, experiment, name))}
+    if view.counters and view.counters[0] in counters:
+        places = counters[view.counters[0]].at(curve.steps)
     rows, total = _rows_in_view(curve, curve.steps if places is None else places, view)
     table, has_bands = curve.table.take(rows), curve.table.count.max() > 1
     batches = curve.batches
@@ -167,6 +177,7 @@ def _curve(
         epoch=None if curve.epochs is None else curve.epochs[rows].tolist(),
         x=None if x is None else short_column(x[rows], 9),
         seconds=None if seconds is None else column(seconds[rows]),
+        counters={name: short_column(one.known_at(curve.steps[rows]), 12) for name, one in counters.items()},
         smoothed=short_column(smoothed(curve.table.mean, view.smoothing)[rows], 9)
         if is_thinned and view.smoothing
         else None,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,13 +22,14 @@ from tb_ensemble_plugin.names.metrics import metric_rank
 from tb_ensemble_plugin.names.tags import SPLITS
 from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.comparison import finals_json, status_json
-from tb_ensemble_plugin.wire.curves import moment_json
+from tb_ensemble_plugin.wire.curves import cached_counter, moment_json
 from tb_ensemble_plugin.wire.models import iteration_json
 from tb_ensemble_plugin.wire.phases import phases_by_experiment
 from tb_ensemble_plugin.wire.types import overview as wire
 from tb_ensemble_plugin.wire.types.common import Problem
 from tb_ensemble_plugin.wire.types.models import EnsembleBrief
 
+_RUNS_ASKED_IF_IT_RISES = 5
 _FEW_EPOCHS = 3
 _POINTS_WORTH_WINDOWS = 10
 """In each epoch."""
@@ -86,11 +88,17 @@ def _metrics(analysis: Analysis, experiments: Sequence[Experiment], names: Seque
         wire.Metric(
             name=name,
             goal=analysis.goal_of(name),
+            rises=analysis.goal_of(name) is None and _rises(analysis, whole, name),
             splits=[split for split in SPLITS if (name, split) in logged],
             final_tags=list(final_tags.get(name, ())),
         )
         for name in names
     ]
+
+
+def _rises(analysis: Analysis, experiments: Sequence[Experiment], metric: str) -> bool:
+    having = itertools.islice((one for one in experiments if metric in one.by_metric), _RUNS_ASKED_IF_IT_RISES)
+    return any(cached_counter(analysis, one, metric) for one in having)
 
 
 def _foremost(analysis: Analysis, experiments: Sequence[Experiment]) -> list[str]:

@@ -2,11 +2,12 @@
 
 import random
 import re
+from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.tab import Chart, only
+from tests.browser.tab import Chart, Tab, command, only
 from tests.events import Clock, Log, train
 from tests.servers import tensorboard_address
 
@@ -30,11 +31,25 @@ def write_resumed(folder):
                 log.scalar("val/loss", 2.1 - step / 50, step)
 
 
+def write_language_model(folder, tokens_in_batch):
+    """Its batches double in size halfway."""
+    log, tokens = Log(folder), 0
+    for step in range(1, 401):
+        tokens += tokens_in_batch * (1 if step <= 200 else 2)
+        log.scalar("train/loss", 10 / step**0.3, step)
+        log.scalar("train/tokens", tokens, step)
+        log.scalar("train/grad_norm", 1 + step % 3, step)
+        if step % 100 == 0:
+            log.scalar("val/loss", 11 / step**0.3, step)
+
+
 @pytest.fixture(scope="module")
 def logdir(tmp_path_factory):
     logdir = tmp_path_factory.mktemp("charts")
     for name, epochs in {"hundred": 100, "five": 5, "ten": 10, "twelve": 12}.items():
         train(logdir / name, falling(epochs))
+    write_language_model(logdir / "small_batches", 1000)
+    write_language_model(logdir / "large_batches", 3000)
     for name in RESUMED:
         write_resumed(logdir / name)
     exploded, unmarked = Log(logdir / "exploded"), Log(logdir / "unmarked")
@@ -54,6 +69,24 @@ def logdir(tmp_path_factory):
 def address(logdir):
     with tensorboard_address("--logdir", logdir) as served:
         yield served
+
+
+@pytest.fixture(scope="module")
+def report(logdir, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    command("report", logdir, "-o", path)
+    return path
+
+
+@pytest.fixture(params=["tensorboard", "report"])
+def open_either(request, page, open_tab):
+    def open_at(**state):
+        if request.param == "tensorboard":
+            return open_tab(request.getfixturevalue("address"), **state)
+        page.goto(f"{request.getfixturevalue('report').as_uri()}#{urlencode(state, quote_via=quote)}")
+        return Tab(page, page)
+
+    return open_at
 
 
 def picture(tab, card):
@@ -102,3 +135,21 @@ def test_a_diverged_run_leaves_the_axis_to_the_others_until_outliers_are_wanted(
     assert "off the scale" in texts(picture(tab, tab.card("loss")))
     tab.field("Ignore outliers in the y axis").uncheck()
     expect(chart.plot).to_have_attribute("data-y-range", re.compile(r",\d{9}"))
+
+
+def test_a_rising_scalar_is_an_axis_and_may_be_logarithmic(open_either):
+    tab = open_either(**only("small_batches", "large_batches", "ten"))
+    tab.field("Scalar").check()
+    expect(tab.field("Scalar on the horizontal axis").locator("option")).to_have_text(["tokens"])
+    tab.field("Log horizontal axis").check()
+    tab.page.reload()
+
+    card = tab.card("loss")
+    expect(card).to_contain_text(re.compile(r"by tokens \(log\).*logs of ten give no rising tokens"))
+    evaluated = [row for row in tab.rows(card) if row["split"] == "validation"]
+    assert {(row["experiment"], int(row["step"])): int(row["tokens"]) for row in evaluated} == {
+        (name, step): size * batches
+        for name, size in (("small_batches", 1000), ("large_batches", 3000))
+        for step, batches in ((100, 100), (200, 200), (300, 400), (400, 600))
+    }
+    assert {"tokens", "10K", "100K", "1M"} <= set(texts(picture(tab, card)))

@@ -34,6 +34,8 @@ export interface CurveRequest {
   metric: string;
   runs: string[];
   axis: Axis;
+  /** A rising scalar to give at each row. `from` and `to` are then in it. */
+  counter?: string;
   /** Curves to add to each run's own. */
   with?: ("rank" | "replaced")[];
   /** The most rows of a curve. One with more is thinned, and only then do the other fields count. */

@@ -14,11 +14,14 @@ export interface MeanPoint extends Summary {
 export const goByEpoch = (curves: Rows[]) =>
   curves.every(({ epoch }) => epoch?.every((number, row) => number !== epoch[row - 1]));
 
+export const meanCurve = (curves: Rows[], byEpoch: boolean): MeanPoint[] =>
+  alignedValues(curves, byEpoch).map(({ at, values }) => ({ at, ...(summarize(values) as Summary) }));
+
 /**
- * Over the runs that have a finished and finite row in each epoch or window, so `n` falls where runs end early.
+ * Of the runs that have a finished and finite row in each epoch or window, so `n` falls where runs end early.
  * Of a run's rows in one, the last counts, since two evaluations are never averaged.
  */
-export function meanCurve(curves: Rows[], byEpoch: boolean): MeanPoint[] {
+export function alignedValues(curves: Rows[], byEpoch: boolean): { at: number; values: number[] }[] {
   const width = Math.max(...curves.map((curve) => curve.width));
   const bins = new Map<number, { at: number; values: number[] }>();
   const runs = curves.map((curve) =>
@@ -44,7 +47,5 @@ export function meanCurve(curves: Rows[], byEpoch: boolean): MeanPoint[] {
       bin.values.push(before.value + ((after.value - before.value) * (bin.at - before.at)) / (after.at - before.at));
     }
   });
-  return [...bins.values()]
-    .map(({ at, values }) => ({ at, ...(summarize(values) as Summary) }))
-    .sort((a, b) => a.at - b.at);
+  return [...bins.values()].sort((a, b) => a.at - b.at);
 }

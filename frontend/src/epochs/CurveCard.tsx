@@ -6,18 +6,19 @@ import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, mergeMarks, type Range } from "../chart/model";
 import { groupBy, toggled, unique } from "../collections";
 import { isLive } from "../state/data";
-import { formatCount, formatDuration, formatList } from "../text/format";
+import { formatList } from "../text/format";
 import { Button, bind, IconButton } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { Note } from "../ui/states";
 import { WithCode } from "../ui/WithCode";
+import { axisName, counterOf, placeName, xAxisOf } from "./axes";
 import { curveTable } from "./curveTable";
 import { Evidence } from "./Evidence";
 import { FindingsList } from "./FindingsList";
 import { type Framing, hasDiverged, needsLogScale } from "./framing";
 import { inspectRange } from "./inspect";
 import { type ChartContext, OVERLAYS } from "./overlays";
-import { AXIS_LABELS, isThinned, plot } from "./plotted";
+import { isThinned, plot } from "./plotted";
 import * as state from "./state";
 
 interface Props {
@@ -32,14 +33,12 @@ interface Props {
   onlyFinals: string[];
 }
 
-const X_SCALES = { epoch: "whole", step: "whole", time: "seconds" } as const;
-
 const namesOf = (curves: Curve[]) => unique(curves.map((curve) => curve.experiment));
 
 function LongerRuns({ metric, axis, longer }: Pick<Props, "metric" | "axis"> & Pick<Framing, "longer">) {
   const [whole, chart] = [bind(state.shownWhole), state.chartName(metric, axis)];
   const end = Math.max(...longer.map(([, own]) => own));
-  const place = axis === "time" ? formatDuration(end) : `${axis} ${formatCount(Math.floor(end))}`;
+  const place = placeName(axis, axis === "epoch" ? Math.floor(end) : end);
   return (
     <p class="card-text muted fine-print">
       {formatList(
@@ -91,7 +90,8 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
   const logY = state.logScaled.value.includes(metric) || (differWidely && !state.linear.value.includes(metric));
 
   const { range: xRange, isZoomed, longer } = framing;
-  const subtitle = `by ${AXIS_LABELS[axis].toLowerCase()}${logY ? ", log scale" : ""}${smoothing > 0 ? `, smoothing ${smoothing}` : ""}`;
+  const logX = state.logX.value;
+  const subtitle = `by ${axisName(axis)}${logX ? " (log)" : ""}${logY ? ", log scale" : ""}${smoothing > 0 ? `, smoothing ${smoothing}` : ""}`;
   const title = `${metric} ${subtitle}`;
 
   const context = useMemo<ChartContext>(
@@ -110,9 +110,9 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
   const model = useMemo<ChartModel>(
     () => ({
       ...mergeMarks(OVERLAYS.map((overlay) => overlay(context))),
-      ...{ title, xLabel: AXIS_LABELS[axis], xScale: X_SCALES[axis], logY, ignoreOutliers, xRange },
+      ...{ title, ...xAxisOf(axis, logX), logY, ignoreOutliers, xRange },
     }),
-    [context, logY, ignoreOutliers, xRange],
+    [context, logX, logY, ignoreOutliers, xRange],
   );
 
   const onZoom = (range: Range | null) => {
@@ -121,7 +121,7 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
   };
   const caveats = [...groupBy(curves, (curve) => curve.caveat)].filter(([caveat]) => caveat !== null);
   const placeless = namesOf(
-    context.plotted.filter(({ x, curve }) => !x.length && curve.value.length).map(({ curve }) => curve),
+    context.plotted.filter(({ x, curve }) => x.length < curve.value.length).map(({ curve }) => curve),
   );
   const dropsValues = logY && curves.some((curve) => curve.value.some((value) => value !== null && value <= 0));
   return (
@@ -130,7 +130,7 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
       subtitle={subtitle}
       class="curve-card"
       download={{
-        title: `${metric} by ${axis}`,
+        title: `${metric} by ${counterOf(axis) ?? axis}`,
         svg: () => chartSvg(model),
         table: () => curveTable(context, isZoomed ? xRange : null),
       }}
@@ -142,13 +142,16 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
       }
     >
       <Chart model={model} syncKey={axis} onZoom={onZoom} openHint="Click to see the batches" />
-      {longer.length > 0 && !isZoomed && <LongerRuns metric={metric} axis={axis} longer={longer} />}
+      {longer.length > 0 && !isZoomed && !logX && <LongerRuns metric={metric} axis={axis} longer={longer} />}
       <FindingsList context={context} names={onlyFinals} />
       {dropsValues && <Note>A log scale has no place for zero or less, so those points are left out.</Note>}
+      {logX && context.plotted.some(({ x }) => x.some((position) => position <= 0)) && (
+        <p class="card-text muted fine-print">A log axis leaves out the points up to {placeName(axis, 0)}.</p>
+      )}
       {placeless.length > 0 && (
         <Note>
-          The logs of {formatList(placeless)} give no {AXIS_LABELS[axis].toLowerCase()} for some curves. The step axis
-          shows them.
+          The logs of {formatList(placeless)} give no {counterOf(axis) && "rising "}
+          {axisName(axis)} for some points. The step axis shows them.
         </Note>
       )}
       {caveats.map(([caveat, own]) => (

@@ -3,6 +3,7 @@ import { isLive } from "../state/data";
 import { restarts, stepsPerEpoch } from "../state/reading";
 import { bind, Checkbox, Segmented } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
+import { AxisChoice } from "./AxisChoice";
 import { MOST_TARGETS, StepsForm, StepsSettings, type Target } from "./StepsForm";
 import * as state from "./state";
 
@@ -54,18 +55,10 @@ export function EpochSettings({ all, selected }: { all: Experiment[]; selected: 
     selected.some(({ name, restarts: own }) => own.length > 0 || /#\d+$/.test(name)) || restarts.value === "append";
   return (
     <SidebarSection title="Charts">
-      <Segmented<state.Axis>
-        label="Horizontal axis"
-        {...bind(state.axis)}
-        value={state.axisFor(selected)}
-        options={[
-          ["epoch", "Epoch"],
-          ["step", "Step"],
-          ["time", "Time"],
-        ]}
-      />
+      <AxisChoice selected={selected} />
       <Smoothing />
       <div>
+        <Checkbox label="Log horizontal axis" {...bind(state.logX)} />
         <Checkbox label="Ignore outliers in the y axis" {...bind(state.ignoreOutliers)} />
         <Checkbox label="Shade min to max" {...bind(state.showBands)} />
         {selected.some(({ ranks }) => ranks > 1) && <Checkbox label="Show each rank" {...bind(state.showRanks)} />}

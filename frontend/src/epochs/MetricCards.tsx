@@ -1,8 +1,9 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import type { Axis, Experiment, Goal } from "../api/types";
+import type { Experiment, Goal } from "../api/types";
 import { useOnScreen } from "../ui/hooks";
 import { Card } from "../ui/layout";
 import { Failure, Pending } from "../ui/states";
+import type { Axis } from "./axes";
 import { BatchesPanel } from "./BatchesPanel";
 import { CurveCard } from "./CurveCard";
 import { FindingsList } from "./FindingsList";

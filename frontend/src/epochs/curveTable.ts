@@ -1,4 +1,5 @@
 import type { Table } from "../export/csv";
+import { counterOf } from "./axes";
 import type { ChartContext } from "./overlays";
 import { smoothedValues } from "./overlays";
 import { isThinned } from "./plotted";
@@ -6,8 +7,9 @@ import { isThinned } from "./plotted";
 const COLUMNS = ["epoch", "step", "seconds", "value", "batch_mean", "min", "max", "count", "nonfinite"] as const;
 
 /** The rows that are in view, as they are drawn. */
-export function curveTable({ plotted, smoothing }: ChartContext, zoom: [number, number] | null): Table {
+export function curveTable({ plotted, smoothing, axis }: ChartContext, zoom: [number, number] | null): Table {
   const [from, to] = zoom ?? [-Infinity, Infinity];
+  const counter = counterOf(axis);
   const rows = plotted.flatMap((one) => {
     const { curve, x } = one;
     const smoothed = smoothedValues(one, smoothing);
@@ -16,12 +18,26 @@ export function curveTable({ plotted, smoothing }: ChartContext, zoom: [number, 
     return one.rows.flatMap((row, index) => {
       if ((x[index] as number) < from || (x[index] as number) > to) return [];
       const cells = COLUMNS.map((column) => whole[column]?.[row] ?? fallbacks[column]);
-      const more = [curve.partial.includes(row), curve.basis, isThinned(curve)];
+      const more = [
+        curve.partial.includes(row),
+        curve.basis,
+        isThinned(curve),
+        ...(counter === null ? [] : [x[index]]),
+      ];
       return [
         [curve.experiment, curve.split, curve.label, ...cells, ...more, ...(smoothing ? [smoothed?.[index]] : [])],
       ];
     });
   });
-  const header = ["experiment", "split", "part", ...COLUMNS, "partial", "basis", "thinned"];
+  const header = [
+    "experiment",
+    "split",
+    "part",
+    ...COLUMNS,
+    "partial",
+    "basis",
+    "thinned",
+    ...(counter === null ? [] : [counter]),
+  ];
   return { header: smoothing ? [...header, "smoothed"] : header, rows };
 }

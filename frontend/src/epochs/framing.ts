@@ -1,8 +1,9 @@
 // What part of its curves a chart shows, so that no run squeezes the others out of sight.
-import type { Axis, Curve, Experiment, Goal } from "../api/types";
+import type { Curve, Experiment, Goal } from "../api/types";
 import type { Range } from "../chart/model";
 import { within } from "../chart/ranges";
 import { groupBy, present } from "../collections";
+import type { Axis } from "./axes";
 import { positionsOf } from "./plotted";
 
 /** A run this many times as long as most others runs off the chart's edge. */

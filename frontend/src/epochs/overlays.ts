@@ -130,7 +130,7 @@ const spikes: Overlay = (context) => {
   const markers = context.plotted.flatMap(({ curve }) =>
     curve.spikes.map((spike): Marker | null => {
       const epoch = spike.x === null ? null : Math.floor(spike.x);
-      const x = axis === "epoch" && hasRowPerEpoch(curve) ? epoch : placeMoment(axis, spike);
+      const x = axis === "epoch" && hasRowPerEpoch(curve) ? epoch : placeMoment(axis, spike, curve);
       const place = `Spike at step ${formatCount(spike.logged_step)}${epoch === null ? "" : `, in ${epochName(epoch, curve)}`}`;
       const readout = { place, value: formatNumber(spike.value) };
       const open = curve.batches ? () => inspectBatch(metric, curve, epoch, spike.step, spike.logged_step) : undefined;
@@ -157,7 +157,7 @@ const moments: Overlay = (context) => {
       })),
     ];
     for (const moment of labelled) {
-      const x = placeMoment(context.axis, moment);
+      const x = placeMoment(context.axis, moment, curve);
       const look = { label: moment.label, color: experimentColor(experiment.name), owner: experiment.name };
       if (x !== null) rules.set(`${x} ${moment.label}`, { x, ...look });
     }
@@ -174,7 +174,10 @@ const gaps: Overlay = (context) => {
       const lostAfter = restart.lost_after;
       if (lostAfter === null || !first) return [];
       const before = first.rows.findLastIndex((row) => (first.curve.step[row] as number) <= lostAfter);
-      const [from, to] = [context.axis === "step" ? lostAfter : first.x[before], placeMoment(context.axis, restart)];
+      const [from, to] = [
+        context.axis === "step" ? lostAfter : first.x[before],
+        placeMoment(context.axis, restart, first.curve),
+      ];
       return from == null || to === null ? [] : [{ from, to, color: INK.danger, label: "lost" }];
     }),
   );

@@ -1,7 +1,9 @@
 // A curve's points on the chosen axis, and what there is to say about each.
-import type { Axis, Column, Curve, Moment } from "../api/types";
+import type { Column, Curve, Moment } from "../api/types";
 import type { Dash, Readout } from "../chart/model";
-import { formatCount, formatDuration, formatNumber, plural } from "../text/format";
+import { own } from "../collections";
+import { formatCount, formatNumber, plural } from "../text/format";
+import { type Axis, counterOf, placeName } from "./axes";
 
 export interface Plotted {
   curve: Curve;
@@ -12,7 +14,6 @@ export interface Plotted {
   pick(column: Column): Column;
 }
 
-export const AXIS_LABELS: Record<Axis, string> = { epoch: "Epoch", step: "Step", time: "Elapsed time" };
 export const SPLIT_DASHES: Record<Curve["split"], Dash> = { train: "dashed", validation: "solid", test: "dotted" };
 
 export const hasEpochs = (curve: Curve) => curve.epoch !== null;
@@ -20,8 +21,11 @@ export const isThinned = (curve: Curve) => curve.total > curve.step.length;
 /** Whether an epoch's number is enough to name a row. */
 export const hasRowPerEpoch = (curve: Curve) => curve.epoch !== null && curve.x === null;
 
-export const positionsOf = (curve: Curve, axis: Axis): Column =>
-  ({ epoch: curve.x ?? curve.epoch, step: curve.step, time: curve.seconds })[axis] ?? [];
+export function positionsOf(curve: Curve, axis: Axis): Column {
+  const counter = counterOf(axis);
+  if (counter !== null) return own(curve.counters, counter) ?? [];
+  return (axis === "epoch" ? (curve.x ?? curve.epoch) : axis === "step" ? curve.step : curve.seconds) ?? [];
+}
 
 /** Points that have no place on this axis are left out. */
 export function plot(curve: Curve, axis: Axis): Plotted {
@@ -62,7 +66,8 @@ function placeOf(curve: Curve, row: number, axis: Axis): string {
   const steps = isWindow ? `steps ${formatCount(windowAround(step, curve.width)[0])} to` : "step";
   const [ofStep, ofEpoch] = [`${steps} ${formatCount(step)}`, epoch !== undefined && epochName(epoch, curve)];
   const parts = hasRowPerEpoch(curve) ? [ofEpoch, axis === "step" && ofStep] : [ofStep, ofEpoch && `in ${ofEpoch}`];
-  const place = [...parts, axis === "time" && formatDuration(curve.seconds?.[row])].filter(Boolean).join(", ");
+  const x = axis === "epoch" || axis === "step" ? null : positionsOf(curve, axis)[row];
+  const place = [...parts, x != null && placeName(axis, x)].filter(Boolean).join(", ");
   return place.charAt(0).toUpperCase() + place.slice(1);
 }
 
@@ -77,13 +82,16 @@ export function readRow(curve: Curve, row: number, axis: Axis, smoothed?: number
 }
 
 /** Where a moment of training lies on the axis. An epoch is drawn at its number, which stands for its middle. */
-export const placeMoment = (axis: Axis, { x, step, seconds }: Moment): number | null =>
-  ({ epoch: x === null ? null : x - 0.5, step, time: seconds })[axis];
+export function placeMoment(axis: Axis, { x, step, seconds }: Moment, curve: Curve): number | null {
+  if (axis === "epoch") return x === null ? null : x - 0.5;
+  return axis === "step" ? step : axis === "time" ? seconds : positionAt(curve, axis, step);
+}
 
-/** When the training reached a step, for what has no wall time of its own. */
-export function secondsAt({ step: steps, seconds }: Curve, step: number): number | null {
+/** Where the training reached a step, for what has no place of its own on the axis. */
+export function positionAt(curve: Curve, axis: Axis, step: number): number | null {
+  const [steps, positions] = [curve.step, positionsOf(curve, axis)];
   const after = steps.findIndex((other) => other >= step);
-  const [fromStep, toStep, from, to] = [steps[after - 1], steps[after], seconds?.[after - 1], seconds?.[after]];
+  const [fromStep, toStep, from, to] = [steps[after - 1], steps[after], positions[after - 1], positions[after]];
   if (toStep == null || to == null) return null;
   return fromStep == null || from == null ? to : from + ((to - from) * (step - fromStep)) / (toStep - fromStep);
 }

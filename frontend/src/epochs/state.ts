@@ -1,19 +1,31 @@
 import { signal } from "@preact/signals";
-import type { Axis, Experiment, Split } from "../api/types";
+import type { Experiment, Metric, Split } from "../api/types";
 import type { Range } from "../chart/model";
+import { readOverview } from "../state/data";
 import { linked } from "../state/link";
 import { openView } from "../state/navigation";
 import { selectOnly } from "../state/selection";
 import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
+import { type Axis, counterOf, isAxis } from "./axes";
 
 export type { Axis };
 
 /** Null until the user picks one. */
-export const axis = linked("axis", null, orNull(oneOf<Axis>("epoch", "step", "time")));
+export const axis = linked("axis", null, orNull(isAxis));
+export const logX = linked("logX", false, isFlag);
 
-/** By epoch, unless that would say little about every one of the runs. */
-export const axisFor = (experiments: Experiment[]): Axis =>
-  axis.value ?? (experiments.some((experiment) => experiment.axis === "epoch") ? "epoch" : "step");
+/** The rising scalars that any of these runs logged. */
+export function countersOf(experiments: Experiment[]): string[] {
+  const isLogged = ({ name }: Metric) => experiments.some(({ metrics }) => metrics.includes(name));
+  return (readOverview().data?.metrics ?? []).filter((one) => one.rises && isLogged(one)).map(({ name }) => name);
+}
+
+/** By epoch, unless that would say little about every one of the runs. A scalar that none of them has is passed over. */
+export function axisFor(experiments: Experiment[]): Axis {
+  const counter = axis.value && counterOf(axis.value);
+  if (axis.value && (counter === null || countersOf(experiments).includes(counter))) return axis.value;
+  return experiments.some((experiment) => experiment.axis === "epoch") ? "epoch" : "step";
+}
 
 /** The experiment whose reading is explained. */
 export const explained = linked("explain", null, orNull(isText));

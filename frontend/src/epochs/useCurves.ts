@@ -1,10 +1,11 @@
 import { useMemo } from "preact/hooks";
 import type { CurveRequest } from "../api/backend";
-import type { Axis, Curve, RunCurves } from "../api/types";
+import type { Curve, RunCurves } from "../api/types";
 import { unique } from "../collections";
 import { isLive, readCurves } from "../state/data";
 import type { Resource } from "../state/resource";
 import { useLatest } from "../ui/hooks";
+import { type Axis, axisRequest } from "./axes";
 import { type Framing, framingOf } from "./framing";
 import { hasEpochs, isThinned } from "./plotted";
 import * as state from "./state";
@@ -40,7 +41,7 @@ export function useCurves(metric: string, runs: string[], axis: Axis, wanted: bo
   const roles = (["rank", "replaced"] as const).filter(
     (role) => (role === "rank" ? state.showRanks : state.showReplaced).value,
   );
-  const request: CurveRequest = { metric, runs, axis, with: roles, limit: rowLimit(runs.length) };
+  const request: CurveRequest = { metric, runs, ...axisRequest(axis), with: roles, limit: rowLimit(runs.length) };
   const whole = wanted ? readCurves(request) : {};
   const held = useLatest(whole.data);
   const latest = useMemo(() => {
@@ -49,7 +50,7 @@ export function useCurves(metric: string, runs: string[], axis: Axis, wanted: bo
   }, [held, runs]);
   const axes: Axis[] = axis === "epoch" ? ["epoch", "step"] : [axis];
   const zooms = axes.map((on) => state.zoomOf(metric, on));
-  const showsAll = axes.map((on) => state.shownWhole.value.includes(state.chartName(metric, on)));
+  const showsAll = axes.map((on) => state.logX.value || state.shownWhole.value.includes(state.chartName(metric, on)));
   const framed = useMemo(
     () =>
       byAxis(latest ?? [], axis).map(([on, curves], index) => ({

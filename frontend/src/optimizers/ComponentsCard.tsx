@@ -4,7 +4,8 @@ import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import { type ChartModel, type Line, mergeMarks, type Range } from "../chart/model";
 import { unique } from "../collections";
-import { AXIS_LABELS, hasEpochs, plot, readRow } from "../epochs/plotted";
+import { axisLabel } from "../epochs/axes";
+import { hasEpochs, plot, readRow } from "../epochs/plotted";
 import { readCurves } from "../state/data";
 import { Button, Select } from "../ui/controls";
 import { Card } from "../ui/layout";
@@ -39,7 +40,7 @@ function chartOf(experiment: Experiment, curves: [metric: string, Curve][], xRan
   const spans = curves[0] ? phaseSpans(experiment.phases, curves[0][1], axis) : [];
   return {
     ...mergeMarks([{ lines, spans }]),
-    ...{ title: `Loss of ${experiment.name}`, xLabel: AXIS_LABELS[axis], xScale: "whole" },
+    ...{ title: `Loss of ${experiment.name}`, xLabel: axisLabel(axis), xScale: "whole" },
     ...{ logY: true, ignoreOutliers: false, xRange },
   };
 }

@@ -3,7 +3,7 @@
 import type { Curve, Setting } from "../api/types";
 import type { Phase } from "../api/wire/phases";
 import type { Span } from "../chart/model";
-import { placeMoment, positionsOf, secondsAt } from "../epochs/plotted";
+import { placeMoment, positionAt, positionsOf } from "../epochs/plotted";
 import type { Axis } from "../epochs/state";
 import { INK } from "../ui/theme";
 
@@ -20,7 +20,7 @@ export function phaseSpans(all: Phase[], curve: Curve, axis: Axis): Span[] {
   return phases.flatMap((phase, index) => {
     const next = phases[index + 1];
     const place = (step: number | null, x: number | null) =>
-      step === null ? null : placeMoment(axis, { step, x, seconds: secondsAt(curve, step) });
+      step === null ? null : placeMoment(axis, { step, x, seconds: positionAt(curve, "time", step) }, curve);
     const from = place(phase.first_step, phase.from_x);
     const to = place(phase.last_step, phase.to_x) ?? (next ? place(next.first_step, next.from_x) : end);
     return from === null || to === null ? [] : [{ from, to, color: phaseColor(index), label: phase.optimizer }];

@@ -53,6 +53,8 @@ class Curve(Record):
     x: list[float] | None
     """The place on the epoch axis, where that is not the epoch itself."""
     seconds: Column | None
+    counters: dict[str, Column]
+    """Of the rising scalars that were asked for, those that the run has, at the end of each row."""
     smoothed: Column | None
     """Only for a thinned curve, whose missing rows count too."""
     batch_mean: Column | None

@@ -72,6 +72,8 @@ class Metric(Record):
     name: str
     goal: Goal | None
     """None where the name does not say which way is better."""
+    rises: bool
+    """Whether it only rises, as a count of tokens does, and so can be the horizontal axis."""
     splits: list[Split]
     """Those that it can rank by."""
     final_tags: list[str]

@@ -45,6 +45,8 @@ export interface Curve {
   /** The place on the epoch axis, where that is not the epoch itself. */
   x: number[] | null;
   seconds: Column | null;
+  /** Of the rising scalars that were asked for, those that the run has, at the end of each row. */
+  counters: Record<string, Column>;
   /** Only for a thinned curve, whose missing rows count too. */
   smoothed: Column | null;
   /** The batches' mean, where it differs from `value`. */

@@ -65,6 +65,8 @@ export interface Metric {
   name: string;
   /** None where the name does not say which way is better. */
   goal: Goal | null;
+  /** Whether it only rises, as a count of tokens does, and so can be the horizontal axis. */
+  rises: boolean;
   /** Those that it can rank by. */
   splits: Split[];
   /** The keys of the experiments' `finals` that are of this metric. */

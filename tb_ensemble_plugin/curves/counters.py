@@ -1,0 +1,52 @@
+"""Scalars that only rise, such as the tokens seen so far, and so can stand in for the step."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tb_ensemble_plugin.curves.experiment import Experiment
+from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.reading.trace import Floats, Values
+
+_FIRST_POINTS = 64
+
+
+class Counter(NamedTuple):
+    steps: Floats
+    """The training's, ascending."""
+    values: Floats
+
+    def at(self, steps: Floats) -> Floats:
+        """On the line between the two nearest points, and the first or last value beyond them."""
+        return np.asarray(np.interp(steps, self.steps, self.values), np.float64)
+
+    def known_at(self, steps: Floats) -> Floats:
+        """NaN where it was not logged yet, or no longer. An evaluation often has the step after its last batch."""
+        return np.where((steps >= self.steps[0] - 1) & (steps <= self.steps[-1] + 1), self.at(steps), np.nan)
+
+
+def counter_of(experiment: Experiment, metric: str) -> Counter | None:
+    """None if the experiment lacks the metric, or if that ever falls or never rises."""
+    candidates = [one for one in experiment.by_metric.get(metric, ()) if _may_rise(one)]
+    if not candidates:
+        return None
+    # A count of validation's own examples says less about how far the training is.
+    rank = max(candidates, key=lambda one: (one.split == "train", len(one.lead.trace))).lead
+    steps, values = rank.training_steps(slice(None)), rank.trace.values.astype(np.float64)
+    if len(values) < 2 or not (_never_falls(values) and _never_falls(steps) and values[0] < values[-1]):
+        return None
+    is_last = np.append(steps[1:] != steps[:-1], True)
+    return Counter(steps[is_last], values[is_last])
+
+
+def _may_rise(series: Series) -> bool:
+    """Most scalars fall early on, which shows without the cost of placing them in their epochs."""
+    tag, training = series.logged[0]
+    stages = (stage for stage in training.stages if stage.count(tag))
+    return all(_never_falls(stage.timeline.trace(tag).values[:_FIRST_POINTS]) for stage in stages)
+
+
+def _never_falls(values: Values) -> bool:
+    return bool(np.isfinite(values).all() and (values[1:] >= values[:-1]).all())
