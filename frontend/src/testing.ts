@@ -17,7 +17,7 @@ export function curve(experiment: string, value: Column, changes: Partial<Curve>
 export const experiment = (name: string, changes: Partial<Experiment> = {}): Experiment => ({
   ...{ name, runs: [name], parent: null, group: name, model: null, metrics: ["loss"], epochs: null, seconds: null },
   ...{ axis: "epoch", hparams: {}, fold: null, finals: {}, ranks: 1, restarts: [], iterations: [], phases: [] },
-  ...{ joined: [], notes: [], status: null, progress: null },
+  ...{ joined: [], notes: [], status: null, progress: null, behind: null },
   ...changes,
 });
 

@@ -11,7 +11,7 @@ from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.groups import folding_of, groups_to_test
-from tb_ensemble_plugin.analysis.ranking import leaderboard, ranked, usual_metric
+from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard, paces_in, ranked, usual_metric
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
 from tb_ensemble_plugin.compare.repeats import fold_of
@@ -40,11 +40,15 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
     models = {} if status.loading else analysis.model_of_experiment
     experiments = [one for one in analysis.experiments.values() if one.series or one.finals]
     phases = phases_by_experiment(analysis)
+    # A leader among the runs that happen to be read already would mislead.
+    board = None if status.loading else leaderboard(analysis, experiments)
+    paces = paces_in(analysis, board) if board else {}
     described = [
         replace(
             analysis.cache.get(("described", one), partial(_describe, one)),
             group=one.name if status.loading else analysis.groups[one.name],
             model=models[one.name].run if one.name in models else None,
+            behind=paces.get(one.name),
             phases=phases.pop(one.name, []),
             **({} if status.loading else status_json(analysis, one)),
         )
@@ -68,7 +72,7 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
         problems=[Problem(path=problem.path, message=problem.message) for problem in dict.fromkeys(problems)],
         experiments=described,
         metrics=_metrics(analysis, experiments, metrics),
-        foremost=[] if status.loading else _foremost(analysis, experiments),
+        foremost=_foremost(analysis, board) if board else [],
         ensembles=[] if status.loading else [_brief(ensemble, analysis) for ensemble in _best_first(analysis)],
         predictions=[members.brief(source) for source in analysis.predictions[0]],
         without_curves=[wire.PhasedRun(name=name, phases=own) for name, own in phases.items()],
@@ -101,8 +105,7 @@ def _rises(analysis: Analysis, experiments: Sequence[Experiment], metric: str) -
     return any(cached_counter(analysis, one, metric) for one in having)
 
 
-def _foremost(analysis: Analysis, experiments: Sequence[Experiment]) -> list[str]:
-    board = leaderboard(analysis, experiments)
+def _foremost(analysis: Analysis, board: Leaderboard) -> list[str]:
     scored = [one.name for one, standing in board.rows if standing.best is not None]
     tested = groups_to_test(folding_of(analysis, board))
     bests = (next((name for name in scored if analysis.groups[name] == group), None) for group in tested)
@@ -148,6 +151,7 @@ def _describe(experiment: Experiment) -> wire.Experiment:
         seconds=experiment.seconds,
         status=None,
         progress=None,
+        behind=None,
         hparams=dict(experiment.hparams),
         fold=fold_of(experiment),
         finals=finals_json(experiment),

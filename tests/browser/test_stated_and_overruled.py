@@ -92,6 +92,8 @@ def test_compare_says_what_the_command_says(compare, logdir):
     tab.field("Filter runs").fill("rerun")
     expect(tab.card("Conclusion")).to_have_count(0)
     expect(tab.root.locator("main")).to_contain_text("hidden while a filter leaves some out")
+    tab.open_view("Epochs")
+    expect(tab.root.locator(".run-list")).to_contain_text("behind 6 of 6 finished runs at epoch 1")
 
 
 def test_each_metric_that_is_ticked_gets_a_column(compare):
@@ -195,7 +197,7 @@ def test_the_run_list_is_a_tree_with_status_marks_and_vacant_views_come_last(ope
     expect(runs.locator(".name")).to_have_text(
         ["blown", "cut", "drawn", "seed_0", "seed_1", "seed_2", "live", "rerun", "seed_0", "seed_1", "seed_2"]
     )
-    expect(runs.get_by_role("img", name="stopped, 2 of 4 epochs")).to_be_visible()
+    expect(runs.get_by_role("img", name="stopped, 2 of 4 epochs").first).to_be_visible()
     expect(tab.root.get_by_role("list", name="Highlights")).to_contain_text("blownloss ends at 4,500,000")
     tab.field("All of drawn").check()
     expect(tab.headline).to_contain_text("4 of 9 runs")

@@ -58,6 +58,7 @@ function Row(props: Props & { experiment: Experiment; label: string; nested?: bo
         <span>
           <Name name={name} short={() => label} />
           {progressOf(experiment) && <small class="muted">{statusText(experiment)}</small>}
+          {experiment.behind && <small class="muted">{experiment.behind}</small>}
         </span>
         <span class="run-facts">{status && <StatusMark status={status} label={statusText(experiment)} />}</span>
       </label>

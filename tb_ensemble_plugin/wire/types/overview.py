@@ -56,6 +56,8 @@ class Experiment(PhasedRun):
     status: Literal["running", "finished", "stopped", "diverged"] | None
     progress: str | None
     """Against its plan, such as `41 of 64 steps`."""
+    behind: str | None
+    """For one that runs, how it stands against the finished ones by the usual metric."""
     hparams: dict[str, Setting]
     fold: str | None
     finals: dict[str, float | None]

@@ -49,6 +49,8 @@ export interface Experiment extends PhasedRun {
   status: "running" | "finished" | "stopped" | "diverged" | null;
   /** Against its plan, such as `41 of 64 steps`. */
   progress: string | null;
+  /** For one that runs, how it stands against the finished ones by the usual metric. */
+  behind: string | null;
   hparams: Record<string, Setting>;
   fold: string | null;
   /** By tag. */
