@@ -1,9 +1,11 @@
 """What the charts of the Epochs view show: their axes, their groups, and several metrics at once."""
 
+import math
 import random
 import re
 from urllib.parse import quote, urlencode
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -13,6 +15,7 @@ from tests.servers import tensorboard_address
 
 # At uneven steps, so that they mark no epochs, and too many to be sent whole.
 EVALUATED = frozenset(random.Random(0).sample(range(8000), 1800))
+SEEDS = [1, 2, 3, 10]
 RESUMED = [f"resumed_{letter}" for letter in "abcdefghijklm"]
 
 
@@ -50,6 +53,9 @@ def logdir(tmp_path_factory):
         train(logdir / name, falling(epochs))
     write_language_model(logdir / "small_batches", 1000)
     write_language_model(logdir / "large_batches", 3000)
+    for seed, scale in enumerate(SEEDS):
+        train(logdir / f"net/seed_{seed}", falling(6, scale))
+    train(logdir / "net/seed_9", [1, 1e6, math.nan, math.nan])
     for name in RESUMED:
         write_resumed(logdir / name)
     exploded, unmarked = Log(logdir / "exploded"), Log(logdir / "unmarked")
@@ -153,3 +159,45 @@ def test_a_rising_scalar_is_an_axis_and_may_be_logarithmic(open_either):
         for step, batches in ((100, 100), (200, 200), (300, 400), (400, 600))
     }
     assert {"tokens", "10K", "100K", "1M"} <= set(texts(picture(tab, card)))
+
+
+def test_seeds_are_one_curve_with_a_band_that_opens_into_them(open_either):
+    tab = open_either(**only(*(f"net/seed_{seed}" for seed in (0, 1, 2, 3, 9))))
+    card = tab.card("loss")
+
+    def at_epoch_1(part):
+        [row] = (
+            row for row in tab.rows(card) if (row["part"], row["split"], row["epoch"]) == (part, "validation", "1")
+        )
+        return [float(row[column]) for column in ("runs", "band_low", "value", "band_high")]
+
+    values = np.array(SEEDS) / 2
+    Chart(card).expect_lines(4)
+    expect(card).to_contain_text(re.compile("mean of 4 runs.*without 1 that diverged"))
+    assert at_epoch_1("mean") == pytest.approx([4, *(values.mean() + values.std(ddof=1) * np.array([-1, 0, 1]))])
+
+    tab.field("Median").check()
+    tab.page.reload()
+    assert at_epoch_1("median") == pytest.approx([4, *np.quantile(values, [0.25, 0.5, 0.75])])
+    assert "median of runs, quartiles" in texts(picture(tab, card))
+
+    Chart(card).click(1, np.median(values))
+    Chart(card).expect_lines(10)
+    card.get_by_role("button", name="Average its 4 runs").click()
+    Chart(card).expect_lines(4)
+
+
+def test_chosen_metrics_share_a_chart(open_either):
+    tab = open_either(**only("small_batches"))
+    card = tab.card("loss")
+    card.get_by_label("Add a metric to this chart").click()
+    card.get_by_label("Metric to add").select_option("grad_norm")
+    Chart(card).expect_lines(3)
+    tab.page.reload()
+
+    Chart(card).expect_lines(3)
+    together = [row["value"] for row in tab.rows(card) if row["metric"] == "grad_norm"]
+    assert together == [row["value"] for row in tab.rows(tab.card("grad_norm"))]
+    assert any(text.endswith("train · grad_norm") for text in texts(picture(tab, card)))
+    card.get_by_label("Remove grad_norm").click()
+    Chart(card).expect_lines(2)

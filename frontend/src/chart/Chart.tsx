@@ -61,7 +61,8 @@ export function Chart({ model, height: fixedHeight, syncKey, onZoom, openHint }:
   const point = (hover: Hover | null) => {
     const area = plot.current?.area;
     const opens = hover && opener(hover);
-    pointing.value = hover && area ? { hover, area, hint: opens ? openHint : undefined } : null;
+    pointing.value =
+      hover && area ? { hover, area, hint: opens ? (hover.point?.line.openHint ?? openHint) : undefined } : null;
     if (area) area.style.cursor = opens ? "pointer" : "";
   };
 

@@ -5,7 +5,7 @@ import { INK } from "../ui/theme";
 import { MARK_MEANINGS } from "./key";
 import { type ChartModel, frameOf } from "./model";
 import { xRangeOf, yRangeOf } from "./ranges";
-import { DASHES, markerOutline, type Outline, type Picture, pictureOf } from "./shapes";
+import { DASHES, glyphOutline, markerOutline, type Outline, type Picture, pictureOf } from "./shapes";
 import { xTicks, yTicks } from "./ticks";
 
 const PLOT = { left: 72, top: 48, width: 720, height: 360 };
@@ -30,7 +30,7 @@ function outlineSvg({ paths, stroke, fill, width, dash, opacity }: Outline): str
 function legend(model: ChartModel, top: number): { parts: string[]; right: number; bottom: number } {
   let [x, y, right] = [PLOT.left, top, WIDTH];
   const short = shortenerOf(model.lines.map((line) => line.label));
-  const parts = model.lines.flatMap(({ label: whole, color, dash, scatter }) => {
+  const parts = model.lines.flatMap(({ label: whole, color, dash, glyph, scatter }) => {
     const text = short(whole);
     const width = 42 + textWidth(text);
     if (x > PLOT.left && x + width > WIDTH) [x, y] = [PLOT.left, y + LEGEND_ROW];
@@ -39,6 +39,7 @@ function legend(model: ChartModel, top: number): { parts: string[]; right: numbe
       : { paths: [[x, y - 4, x + 22, y - 4]], stroke: color, width: 2, dash: DASHES[dash ?? "solid"] };
     const entry = [
       outlineSvg(sample),
+      ...(glyph ? [outlineSvg(glyphOutline(glyph, color, [[x + 11, y - 4]]))] : []),
       element("g", {}, element("title", {}, escapeXml(whole)) + label(text, x + 28, y)),
     ];
     x += width;

@@ -4,6 +4,9 @@ import type { Column } from "../api/types";
 export type Range = [from: number, to: number];
 export type Dash = "solid" | "dashed" | "dotted";
 
+/** A small hollow sign, repeated along a line. */
+export type Glyph = "triangle" | "diamond" | "wedge" | "plus";
+
 export interface Readout {
   /** Where the point is, as in "Epoch 3". */
   place: string;
@@ -19,6 +22,7 @@ export interface Line {
   /** Drawn in front of `y`, which then turns faint. */
   smoothed?: Column;
   dash?: Dash;
+  glyph?: Glyph;
   /** A secondary curve, such as one rank's. */
   thin?: boolean;
   /** Points that are not joined. */
@@ -30,6 +34,8 @@ export interface Line {
   /** Without it, the cursor passes over the line. */
   read?(index: number): Readout;
   open?(index: number): void;
+  /** Says what `open` does, where the chart's own hint does not. */
+  openHint?: string;
 }
 
 export interface Band {
@@ -37,6 +43,8 @@ export interface Band {
   x: number[];
   low: Column;
   high: Column;
+  /** A finding in itself, as the spread of a group is, and so never drawn faint. */
+  strong?: boolean;
   /** For the key of a download. */
   meaning?: string;
   owner?: string;

@@ -1,7 +1,17 @@
 // Turns a model into outlines and text, which a canvas or an SVG then only has to copy.
 import type { Column } from "../api/types";
 import { INK } from "../ui/theme";
-import { type Band, type ChartModel, clamp, type Dash, type Frame, type Line, type Marker, type Range } from "./model";
+import {
+  type Band,
+  type ChartModel,
+  clamp,
+  type Dash,
+  type Frame,
+  type Glyph,
+  type Line,
+  type Marker,
+  type Range,
+} from "./model";
 
 export interface Outline {
   /** Strokes of the pen, each as x, y, x, y, ... */
@@ -40,6 +50,7 @@ export const CROWD = 24;
 const MOST_FULL_RULES = 16;
 /** Single points get dots once they are this many pixels apart. */
 const DOT_SPACING = 22;
+const GLYPH_SPACING = 44;
 /** Canvases misdraw lines that run to huge coordinates. */
 const FAR = 1e5;
 
@@ -52,6 +63,26 @@ function polygon(x: number, y: number, radius: number, corners: number, turn = 0
 }
 
 const disc = (x: number, y: number, radius: number) => polygon(x, y, radius, radius > 3 ? 20 : 8);
+
+export function glyphOutline(glyph: Glyph, color: string, points: [number, number][]): Outline {
+  const around = (x: number, y: number) =>
+    ({
+      triangle: polygon(x, y, 4.5, 3),
+      diamond: polygon(x, y, 4.2, 4),
+      wedge: polygon(x, y, 4.5, 3, 0.5),
+      plus: polygon(x, y, 5, 8, 0, 0.25),
+    })[glyph];
+  return { paths: points.map(([x, y]) => around(x, y)), fill: INK.surface, stroke: color, width: 1.25 };
+}
+
+function spacedOut(points: [number, number][]): [number, number][] {
+  let last = -Infinity;
+  return points.filter(([left]) => {
+    if (left - last < GLYPH_SPACING) return false;
+    last = left;
+    return true;
+  });
+}
 
 /** The stretches between missing values. */
 function strokes(x: number[], y: Column, frame: Frame): number[][] {
@@ -114,6 +145,10 @@ function addLine(picture: Picture, line: Line, frame: Frame, fine: boolean, opac
   const width = fine || line.thin ? 1 : line.dash === "dashed" ? 1.5 : 2;
   picture.inside.push({ paths: front, stroke: color, width, dash, opacity });
 
+  if (line.glyph) {
+    picture.above.push({ ...glyphOutline(line.glyph, color, spacedOut(pointsInView(front, frame, inPlot))), opacity });
+    return;
+  }
   const all = fine || !line.read ? [] : pointsInView(front, frame, inPlot);
   const sparse = all.length > 0 && all.length * DOT_SPACING < (all.at(-1)?.[0] ?? 0) - (all[0]?.[0] ?? 0);
   const lone = front.filter((path) => path.length === 2);
@@ -190,7 +225,7 @@ export function pictureOf(
   }
   const bandOpacity = model.bands.length > 4 ? 0.07 : 0.14;
   for (const band of model.bands)
-    picture.inside.push(bandOutline(band, frame, strength(band) * (isLit(band) ? 0.2 : bandOpacity)));
+    picture.inside.push(bandOutline(band, frame, strength(band) * (isLit(band) || band.strong ? 0.2 : bandOpacity)));
   const rules = model.rules.filter(({ x }) => frame.x(x) >= 0 && frame.x(x) <= frame.width);
   for (const rule of rules) {
     const left = frame.x(rule.x);

@@ -1,30 +1,34 @@
 import { batch } from "@preact/signals";
-import { useMemo } from "preact/hooks";
-import type { Curve, Experiment, Goal, RunCurves } from "../api/types";
+import { useMemo, useState } from "preact/hooks";
+import type { Experiment, Goal, RunCurves } from "../api/types";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
-import { type ChartModel, mergeMarks, type Range } from "../chart/model";
-import { groupBy, toggled, unique } from "../collections";
-import { isLive } from "../state/data";
+import type { ChartModel, Range } from "../chart/model";
+import { toggled, unique } from "../collections";
+import { readOverview } from "../state/data";
 import { formatList } from "../text/format";
 import { Button, bind, IconButton } from "../ui/controls";
 import { Card } from "../ui/layout";
-import { Note } from "../ui/states";
-import { WithCode } from "../ui/WithCode";
+import { marksOf } from "./addedMetrics";
 import { axisName, counterOf, placeName, xAxisOf } from "./axes";
+import { ChartNotes } from "./ChartNotes";
 import { curveTable } from "./curveTable";
 import { Evidence } from "./Evidence";
 import { FindingsList } from "./FindingsList";
 import { type Framing, hasDiverged, needsLogScale } from "./framing";
 import { inspectRange } from "./inspect";
-import { type ChartContext, OVERLAYS } from "./overlays";
-import { isThinned, plot } from "./plotted";
+import { MetricChoice } from "./MetricChoice";
+import type { ChartContext } from "./overlays";
+import { plot } from "./plotted";
+import { groupsIn } from "./repeats";
 import * as state from "./state";
+import type { Part } from "./useCurves";
 
 interface Props {
   metric: string;
   axis: state.Axis;
-  curves: Curve[];
+  /** The chart's own metric, and then the added ones. */
+  parts: Part[];
   framing: Framing;
   experiments: Map<string, Experiment>;
   goal: Goal | null;
@@ -32,8 +36,6 @@ interface Props {
   /** Runs that have a final result and no curve. */
   onlyFinals: string[];
 }
-
-const namesOf = (curves: Curve[]) => unique(curves.map((curve) => curve.experiment));
 
 function LongerRuns({ metric, axis, longer }: Pick<Props, "metric" | "axis"> & Pick<Framing, "longer">) {
   const [whole, chart] = [bind(state.shownWhole), state.chartName(metric, axis)];
@@ -77,12 +79,30 @@ function Toggles({ metric, logY }: { metric: string; logY: boolean }) {
   );
 }
 
-export function CurveCard({ metric, axis, curves, framing, experiments, goal, runs, onlyFinals }: Props) {
-  const [smoothing, showBands, ignoreOutliers] = [
-    state.smoothing.value,
-    state.showBands.value,
-    state.ignoreOutliers.value,
-  ];
+/** One for each metric on the chart. */
+function useContexts({ axis, parts, experiments, goal, runs }: Props): ChartContext[] {
+  const [smoothing, showBands, selected] = [state.smoothing.value, state.showBands.value, [...experiments.values()]];
+  const [drawing, opened] = [state.drawingOf(selected), state.openedGroups.value];
+  const known = readOverview().data?.metrics;
+  return useMemo(
+    () =>
+      parts.map(({ metric, curves }, index) => {
+        const groups = drawing === "each" ? [] : groupsIn(curves, state.averagedAmong(selected), axis, drawing);
+        const averaged = new Set(groups.flatMap((group) => group.curves));
+        const plotted = curves.filter((curve) => !averaged.has(curve)).map((curve) => plot(curve, axis));
+        const ownGoal = index ? (known?.find(({ name }) => name === metric)?.goal ?? null) : goal;
+        return { metric, axis, smoothing, showBands, experiments, goal: ownGoal, runs, plotted, groups };
+      }),
+    [parts, axis, smoothing, showBands, experiments, goal, runs, drawing, opened],
+  );
+}
+
+export function CurveCard(props: Props) {
+  const { metric, axis, parts, framing, experiments, goal, onlyFinals } = props;
+  const [{ curves }, contexts] = [parts[0] as Part, useContexts(props)];
+  const context = contexts[0] as ChartContext;
+  const [smoothing, ignoreOutliers] = [state.smoothing.value, state.ignoreOutliers.value];
+  const [choosing, setChoosing] = useState(false);
   const differWidely = useMemo(
     () => needsLogScale(curves.filter((curve) => !ignoreOutliers || !hasDiverged(curve, experiments, goal))),
     [curves, ignoreOutliers, experiments, goal],
@@ -92,38 +112,20 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
   const { range: xRange, isZoomed, longer } = framing;
   const logX = state.logX.value;
   const subtitle = `by ${axisName(axis)}${logX ? " (log)" : ""}${logY ? ", log scale" : ""}${smoothing > 0 ? `, smoothing ${smoothing}` : ""}`;
-  const title = `${metric} ${subtitle}`;
+  const title = `${parts.map((part) => part.metric).join(", ")} ${subtitle}`;
 
-  const context = useMemo<ChartContext>(
-    () => ({
-      metric,
-      axis,
-      smoothing,
-      showBands,
-      experiments,
-      goal,
-      runs,
-      plotted: curves.map((curve) => plot(curve, axis)),
-    }),
-    [metric, axis, smoothing, showBands, experiments, goal, runs, curves],
-  );
   const model = useMemo<ChartModel>(
     () => ({
-      ...mergeMarks(OVERLAYS.map((overlay) => overlay(context))),
+      ...marksOf(contexts),
       ...{ title, ...xAxisOf(axis, logX), logY, ignoreOutliers, xRange },
     }),
-    [context, logX, logY, ignoreOutliers, xRange],
+    [contexts, logX, logY, ignoreOutliers, xRange],
   );
 
   const onZoom = (range: Range | null) => {
     state.setZoom(metric, axis, range);
     if (range) inspectRange(metric, curves, axis, range);
   };
-  const caveats = [...groupBy(curves, (curve) => curve.caveat)].filter(([caveat]) => caveat !== null);
-  const placeless = namesOf(
-    context.plotted.filter(({ x, curve }) => x.length < curve.value.length).map(({ curve }) => curve),
-  );
-  const dropsValues = logY && curves.some((curve) => curve.value.some((value) => value !== null && value <= 0));
   return (
     <Card
       title={metric}
@@ -132,40 +134,29 @@ export function CurveCard({ metric, axis, curves, framing, experiments, goal, ru
       download={{
         title: `${metric} by ${counterOf(axis) ?? axis}`,
         svg: () => chartSvg(model),
-        table: () => curveTable(context, isZoomed ? xRange : null),
+        table: () => curveTable(contexts, isZoomed ? xRange : null),
       }}
       actions={
         <>
           {isZoomed && <Button onClick={() => onZoom(null)}>Reset zoom</Button>}
+          {parts.length === 1 && (
+            <IconButton
+              icon="add"
+              label="Add a metric to this chart"
+              pressed={choosing}
+              onClick={() => setChoosing(!choosing)}
+            />
+          )}
           <Toggles metric={metric} logY={logY} />
         </>
       }
     >
+      {(choosing || parts.length > 1) && <MetricChoice contexts={contexts} />}
       <Chart model={model} syncKey={axis} onZoom={onZoom} openHint="Click to see the batches" />
       {longer.length > 0 && !isZoomed && !logX && <LongerRuns metric={metric} axis={axis} longer={longer} />}
       <FindingsList context={context} names={onlyFinals} />
-      {dropsValues && <Note>A log scale has no place for zero or less, so those points are left out.</Note>}
-      {logX && context.plotted.some(({ x }) => x.some((position) => position <= 0)) && (
-        <p class="card-text muted fine-print">A log axis leaves out the points up to {placeName(axis, 0)}.</p>
-      )}
-      {placeless.length > 0 && (
-        <Note>
-          The logs of {formatList(placeless)} give no {counterOf(axis) && "rising "}
-          {axisName(axis)} for some points. The step axis shows them.
-        </Note>
-      )}
-      {caveats.map(([caveat, own]) => (
-        <Note key={caveat}>
-          <b>{formatList(namesOf(own), 2)}.</b> <WithCode text={caveat ?? ""} />
-        </Note>
-      ))}
-      {curves.some(isThinned) && (
-        <p class="card-text muted fine-print">
-          Thinned by min and max;{" "}
-          {isLive() ? "zoom in for every point" : "TensorBoard has every point, and can smooth them"}.
-        </p>
-      )}
-      <Evidence metric={metric} curves={curves} />
+      <ChartNotes contexts={contexts} logX={logX} logY={logY} />
+      {curves.length > 0 && <Evidence metric={metric} curves={curves} />}
     </Card>
   );
 }

@@ -4,6 +4,7 @@ import { restarts, stepsPerEpoch } from "../state/reading";
 import { bind, Checkbox, Segmented } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
 import { AxisChoice } from "./AxisChoice";
+import { RepeatsChoice } from "./RepeatsChoice";
 import { MOST_TARGETS, StepsForm, StepsSettings, type Target } from "./StepsForm";
 import * as state from "./state";
 
@@ -56,6 +57,7 @@ export function EpochSettings({ all, selected }: { all: Experiment[]; selected: 
   return (
     <SidebarSection title="Charts">
       <AxisChoice selected={selected} />
+      <RepeatsChoice all={all} selected={selected} />
       <Smoothing />
       <div>
         <Checkbox label="Log horizontal axis" {...bind(state.logX)} />

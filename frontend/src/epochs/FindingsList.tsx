@@ -8,6 +8,7 @@ import { byName } from "../text/match";
 import { Button } from "../ui/controls";
 import { Name } from "../ui/Name";
 import { highlighting, Swatch } from "../ui/Swatch";
+import { GroupRows } from "./GroupRows";
 import { inspectFirstNonfinite, inspectLargestSpike, largestSpike } from "./inspect";
 import { type ChartContext, findingsOf } from "./overlays";
 import { epochName, hasRowPerEpoch } from "./plotted";
@@ -91,6 +92,7 @@ export function FindingsList({ context, names = [] }: { context: ChartContext; n
   all.sort((a, b) => isAlarming(b) - isAlarming(a) || byName(a[0], b[0]));
   return (
     <ul class="findings">
+      <GroupRows context={context} />
       {(folds && !expanded ? all.slice(0, FIRST_ROWS) : all).map(([name, curves]) => (
         <li key={name} {...highlighting(name)}>
           <span class="finding-name">

@@ -3,6 +3,7 @@ import type { Experiment, Goal } from "../api/types";
 import { useOnScreen } from "../ui/hooks";
 import { Card } from "../ui/layout";
 import { Failure, Pending } from "../ui/states";
+import { GLYPHS } from "./addedMetrics";
 import type { Axis } from "./axes";
 import { BatchesPanel } from "./BatchesPanel";
 import { CurveCard } from "./CurveCard";
@@ -30,7 +31,10 @@ function Loaded({ data, metric, goal, axis, experiments }: Props & { data: Metri
   return (
     <Card title={metric} subtitle={onlyFinals.length > 0 && "logged after training"}>
       {onlyFinals.length > 0 ? (
-        <FindingsList context={{ ...shared, axis, smoothing: 0, showBands: false, plotted: [] }} names={onlyFinals} />
+        <FindingsList
+          context={{ ...shared, axis, smoothing: 0, showBands: false, plotted: [], groups: [] }}
+          names={onlyFinals}
+        />
       ) : (
         <p class="muted card-text">The selected runs have no points of it.</p>
       )}
@@ -47,14 +51,9 @@ export function MetricCards(props: Props) {
   const { onScreen, height } = useOnScreen(holder);
   const sought = state.sought.value?.metric === metric ? state.sought.value : null;
   const wanted = onScreen || inspected !== null || sought !== null;
-  const runs = useMemo(
-    () =>
-      (wanted ? [...experiments.values()] : [])
-        .filter(({ metrics }) => metrics.includes(metric))
-        .map(({ name }) => name),
-    [experiments, metric, wanted],
-  );
-  const { data, error } = useCurves(metric, runs, axis, wanted);
+  const isLogged = (name: string) => [...experiments.values()].some(({ metrics }) => metrics.includes(name));
+  const added = state.addedTo(metric).filter(isLogged).slice(0, GLYPHS.length);
+  const { data, error } = useCurves([metric, ...added], experiments, axis, wanted);
   useEffect(() => {
     const [run] = data?.runs ?? [];
     if (!sought || !run || !data?.isCurrent) return;

@@ -1,6 +1,6 @@
 // Each overlay adds one kind of mark to a metric's chart. To add a kind, write a function and list it in OVERLAYS.
 import type { Column, Curve, Experiment, Findings, Goal, RunCurves } from "../api/types";
-import type { Line, Marker, Marks, Rule, Span } from "../chart/model";
+import { type Line, type Marker, type Marks, mergeMarks, type Rule, type Span } from "../chart/model";
 import { CROWD } from "../chart/shapes";
 import { smooth } from "../chart/smoothing";
 import { groupBy, present, unique } from "../collections";
@@ -9,6 +9,7 @@ import { experimentColor } from "../state/selection";
 import { formatCount, formatNumber } from "../text/format";
 import { INK } from "../ui/theme";
 import { hasDiverged } from "./framing";
+import { groupColor, groupMarks } from "./groupMarks";
 import { batchesBehind, inspectBatch, inspectRow } from "./inspect";
 import {
   curveLabel,
@@ -17,9 +18,11 @@ import {
   isThinned,
   type Plotted,
   placeMoment,
+  plot,
   readRow,
   SPLIT_DASHES,
 } from "./plotted";
+import type { Group } from "./repeats";
 import type { Axis } from "./state";
 
 export interface ChartContext {
@@ -27,7 +30,9 @@ export interface ChartContext {
   axis: Axis;
   smoothing: number;
   showBands: boolean;
+  /** The curves that have a line of their own. */
   plotted: Plotted[];
+  groups: Group[];
   experiments: Map<string, Experiment>;
   /** Null where neither direction is better. */
   goal: Goal | null;
@@ -207,4 +212,35 @@ const phases: Overlay = ({ axis, plotted, experiments }) => {
   return { spans: unique(each.map((spans) => JSON.stringify(spans))).length === 1 ? each[0] : [] };
 };
 
-export const OVERLAYS: Overlay[] = [phases, gaps, lines, bands, rowMarks, finals, spikes, moments];
+const groups: Overlay = ({ groups: all, axis, smoothing }) =>
+  mergeMarks(all.map((group) => groupMarks(group, axis, smoothing)));
+
+/** An average hides what befell single runs, so those marks stay, in their group's colour. */
+const withMembers =
+  (overlay: Overlay): Overlay =>
+  (context) => {
+    const members = context.groups.flatMap(({ curves }) => curves.map((curve) => plot(curve, context.axis)));
+    const looks = new Map(
+      context.groups.flatMap((group) => {
+        const look = { color: groupColor(group), owner: group.name };
+        return group.members.map((name) => [name, look] as const);
+      }),
+    );
+    const inGroup = <Mark extends { owner?: string }>(mark: Mark) => ({ ...mark, ...looks.get(mark.owner ?? "") });
+    const marks = overlay({ ...context, plotted: [...context.plotted, ...members] });
+    return { ...marks, markers: marks.markers?.map(inGroup), rules: marks.rules?.map(inGroup) };
+  };
+
+/** All that a metric brings to another one's chart. */
+export const LINES: Overlay[] = [lines, groups];
+
+export const OVERLAYS: Overlay[] = [
+  withMembers(phases),
+  gaps,
+  ...LINES,
+  bands,
+  rowMarks,
+  finals,
+  withMembers(spikes),
+  withMembers(moments),
+];

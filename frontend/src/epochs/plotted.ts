@@ -60,6 +60,8 @@ function rowNotes(curve: Curve, row: number): string[] {
   return notes;
 }
 
+export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
 function placeOf(curve: Curve, row: number, axis: Axis): string {
   const [step, epoch] = [curve.step[row] as number, curve.epoch?.[row]];
   const isWindow = curve.basis === "window" && (curve.count?.[row] ?? 1) > 1;
@@ -68,7 +70,7 @@ function placeOf(curve: Curve, row: number, axis: Axis): string {
   const parts = hasRowPerEpoch(curve) ? [ofEpoch, axis === "step" && ofStep] : [ofStep, ofEpoch && `in ${ofEpoch}`];
   const x = axis === "epoch" || axis === "step" ? null : positionsOf(curve, axis)[row];
   const place = [...parts, x != null && placeName(axis, x)].filter(Boolean).join(", ");
-  return place.charAt(0).toUpperCase() + place.slice(1);
+  return capitalized(place);
 }
 
 export function readRow(curve: Curve, row: number, axis: Axis, smoothed?: number | null): Readout {

@@ -1,12 +1,14 @@
 import { signal } from "@preact/signals";
 import type { Experiment, Metric, Split } from "../api/types";
 import type { Range } from "../chart/model";
+import { unique } from "../collections";
 import { readOverview } from "../state/data";
 import { linked } from "../state/link";
 import { openView } from "../state/navigation";
 import { selectOnly } from "../state/selection";
 import { isFlag, isNumber, isRange, isText, listOf, oneOf, orNull, shaped } from "../state/shapes";
 import { type Axis, counterOf, isAxis } from "./axes";
+import { repeatsAmong, usualDrawing } from "./repeats";
 
 export type { Axis };
 
@@ -32,6 +34,18 @@ export const explained = linked("explain", null, orNull(isText));
 export const smoothing = linked("smoothing", 0, (value): value is number => isNumber(value) && value >= 0 && value < 1);
 export const ignoreOutliers = linked("robust", true, isFlag);
 export const showBands = linked("bands", true, isFlag);
+/** How the folds and seeds of a group are drawn. Null until the user picks. */
+export const repeats = linked("repeats", null, orNull(oneOf("mean", "median", "each")));
+/** The groups that show their members all the same. */
+export const openedGroups = linked("opened", [], listOf(isText));
+export const drawingOf = (experiments: Experiment[]) => repeats.value ?? usualDrawing(experiments);
+
+/** The groups that are drawn as one curve, with their members. */
+export const averagedAmong = (experiments: Experiment[]) =>
+  drawingOf(experiments) === "each"
+    ? []
+    : repeatsAmong(experiments).filter(([name]) => !openedGroups.value.includes(name));
+
 export const showRanks = linked("ranks", false, isFlag);
 export const showReplaced = linked("replaced", false, isFlag);
 export const runFilter = linked("runFilter", "", isText);
@@ -48,6 +62,22 @@ export const widened = linked("wide", [], listOf(isText));
 export const chartName = (metric: string, on: Axis) => (on === "epoch" ? metric : `${metric} by ${on}`);
 /** The charts that are shown to the end of their longest run. */
 export const shownWhole = linked("whole", [], listOf(isText));
+
+interface Addition {
+  to: string;
+  metric: string;
+}
+
+const additions = linked("with", [], listOf(shaped<Addition>({ to: isText, metric: isText })));
+
+/** The metrics that the user has put on this one's chart. */
+export const addedTo = (chart: string) =>
+  unique(additions.value.filter(({ to, metric }) => to === chart && metric !== to).map(({ metric }) => metric));
+
+export function setAdded(chart: string, metrics: string[]): void {
+  const others = additions.value.filter(({ to }) => to !== chart);
+  additions.value = [...others, ...metrics.map((metric) => ({ to: chart, metric }))];
+}
 
 interface Zoom {
   metric: string;
