@@ -101,10 +101,14 @@ def _returns(train: Trace, edges: Ints) -> Ints:
     for index in edges[1:][is_high[1:] & had_learned].tolist():
         earlier, later = loss[begin:index], loss[index : 2 * index - begin]
         share = given_back(earlier, later)
-        if share is not None and share >= (_JUMP if found else UNTRAINED) and (found or is_confirmed(earlier, later)):
+        # Where batches go unlogged, the next training may be a point shorter.
+        is_like = found or is_confirmed(earlier, later) or (train.stride > 1 and is_confirmed(earlier, later[:-1]))
+        if share is not None and share >= _JUMP and is_like:
             found[index], begin = share, index
         elif (misses := misses + 1) > _MISSES * (len(found) + 1):
             break
-    sure = [index for index, share in found.items() if _AS_AT_THE_START[0] < share < _AS_AT_THE_START[1]]
+    # Where batches go unlogged, one training may seem to begin lower. So the very first is a measure too.
+    shares = {at: (share, given_back(loss[: min(found)], loss[at:]) or 0) for at, share in found.items()}
+    sure = [at for at, both in shares.items() if any(_AS_AT_THE_START[0] < one < _AS_AT_THE_START[1] for one in both)]
     is_halfway = len(sure) == 1 and abs(2 * sure[0] - len(loss)) <= (train.stride > 1)
     return np.array(list(found) if is_halfway or (sure and len(found) > 1) else [], np.int64)

@@ -21,7 +21,7 @@ def test_each_epoch_is_exactly_right_or_reported_as_unknown(tmp_path, block):
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_each_training_and_final_result_is_exactly_right(tmp_path, scenario):
-    answered = [is_answered(tmp_path / str(seed), seed, scenario) for seed in range(40)]
+    answered = [is_answered(tmp_path / str(seed), seed, scenario) for seed in (*range(40), 2475)]
     assert sum(answered) > 24 or scenario is scenarios.folds_with_one_score
 
 
