@@ -27,7 +27,7 @@ export interface Line {
   thin?: boolean;
   /** Points that are not joined. */
   scatter?: boolean;
-  /** Where outliers are ignored, the y axis does not follow it beyond the other lines. */
+  /** The y axis does not follow it far beyond the other lines. */
   diverged?: boolean;
   /** The experiment or group that it belongs to, for highlighting. */
   owner?: string;

@@ -89,7 +89,7 @@ export function yRangeOf(model: ChartModel, [from, to]: Range): Range {
       .filter(Number.isFinite);
   const sound = endsOf(model.lines.filter((line) => !line.diverged));
   const diverged = endsOf(model.lines.filter((line) => line.diverged));
-  const heldIn = model.ignoreOutliers && sound.length > 0 && diverged.length > 0;
+  const heldIn = sound.length > 0 && diverged.length > 0;
   const limits = heldIn ? reachOf(extent(sound), model.logY) : null;
   const [low, high] = extent([...sound, ...diverged.map((value) => (limits ? clamp(value, ...limits) : value))]);
   const extras = [

@@ -93,7 +93,12 @@ export function SizeCard({ ranking, metrics }: { ranking: Ranking; metrics: Metr
     const perEntry = ranking.entries.map((entry) => sizedPoints(entry, kind));
     const points = perEntry.flat();
     const front = paretoFront(points, ranking.goal);
-    const lines = [frontLine(front), ...perEntry.filter(({ length }) => length > 0).map((own) => dotsOf(own, kind))];
+    const diverged = ranking.entries.map(({ experiment }) => experiment.status === "diverged");
+    const dots = perEntry.flatMap((own, index) =>
+      own.length > 0 ? { ...dotsOf(own, kind), diverged: diverged[index] } : [],
+    );
+    // The cheapest run is on the front, even if it diverged.
+    const lines = [{ ...frontLine(front), diverged: diverged.includes(true) }, ...dots];
     const left = ranking.entries
       .filter((_, index) => !perEntry[index]?.length)
       .map(({ experiment }) => experiment.name);

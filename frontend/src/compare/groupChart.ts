@@ -2,7 +2,7 @@ import type { Dash, Marks, Range, Rule } from "../chart/model";
 import type { Table } from "../export/csv";
 import { formatCount, formatNumber } from "../text/format";
 import { groupColor } from "./colors";
-import type { Group } from "./groups";
+import { divergedIn, type Group } from "./groups";
 import type { MeanPoint } from "./meanCurve";
 import { margin95, type Summary } from "./statistics";
 
@@ -50,7 +50,9 @@ export function groupMarks({ group, points }: MeanOfGroup, unit: string, kind: B
     return { place: `${unit} ${formatCount(at)}`, value: formatNumber(mean), note: `n = ${n}${spread}` };
   };
   return {
-    lines: [{ ...look, dash, label: group.name, y: points.map(({ mean }) => mean), read }],
+    lines: [
+      { ...look, dash, label: group.name, y: points.map(({ mean }) => mean), read, diverged: divergedIn(group) > 0 },
+    ],
     bands: bands.some(Boolean)
       ? [{ ...look, low: bands.map((band) => band?.[0] ?? null), high: bands.map((band) => band?.[1] ?? null) }]
       : [],

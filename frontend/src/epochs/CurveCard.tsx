@@ -83,6 +83,7 @@ function Toggles({ metric, logY }: { metric: string; logY: boolean }) {
 function useContexts({ axis, parts, experiments, goal, runs }: Props): ChartContext[] {
   const [smoothing, showBands, selected] = [state.smoothing.value, state.showBands.value, [...experiments.values()]];
   const [drawing, opened] = [state.drawingOf(selected), state.openedGroups.value];
+  const ignoreOutliers = state.ignoreOutliers.value;
   const known = readOverview().data?.metrics;
   return useMemo(
     () =>
@@ -91,9 +92,20 @@ function useContexts({ axis, parts, experiments, goal, runs }: Props): ChartCont
         const averaged = new Set(groups.flatMap((group) => group.curves));
         const plotted = curves.filter((curve) => !averaged.has(curve)).map((curve) => plot(curve, axis));
         const ownGoal = index ? (known?.find(({ name }) => name === metric)?.goal ?? null) : goal;
-        return { metric, axis, smoothing, showBands, experiments, goal: ownGoal, runs, plotted, groups };
+        return {
+          metric,
+          axis,
+          smoothing,
+          showBands,
+          ignoreOutliers,
+          experiments,
+          goal: ownGoal,
+          runs,
+          plotted,
+          groups,
+        };
       }),
-    [parts, axis, smoothing, showBands, experiments, goal, runs, drawing, opened],
+    [parts, axis, smoothing, showBands, ignoreOutliers, experiments, goal, runs, drawing, opened],
   );
 }
 
@@ -101,7 +113,7 @@ export function CurveCard(props: Props) {
   const { metric, axis, parts, framing, experiments, goal, onlyFinals } = props;
   const [{ curves }, contexts] = [parts[0] as Part, useContexts(props)];
   const context = contexts[0] as ChartContext;
-  const [smoothing, ignoreOutliers] = [state.smoothing.value, state.ignoreOutliers.value];
+  const { smoothing, ignoreOutliers } = context;
   const [choosing, setChoosing] = useState(false);
   const differWidely = useMemo(
     () => needsLogScale(curves.filter((curve) => !ignoreOutliers || !hasDiverged(curve, experiments, goal))),

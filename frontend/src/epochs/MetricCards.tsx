@@ -32,7 +32,7 @@ function Loaded({ data, metric, goal, axis, experiments }: Props & { data: Metri
     <Card title={metric} subtitle={onlyFinals.length > 0 && "logged after training"}>
       {onlyFinals.length > 0 ? (
         <FindingsList
-          context={{ ...shared, axis, smoothing: 0, showBands: false, plotted: [], groups: [] }}
+          context={{ ...shared, axis, smoothing: 0, showBands: false, ignoreOutliers: false, plotted: [], groups: [] }}
           names={onlyFinals}
         />
       ) : (

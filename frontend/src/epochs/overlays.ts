@@ -30,6 +30,7 @@ export interface ChartContext {
   axis: Axis;
   smoothing: number;
   showBands: boolean;
+  ignoreOutliers: boolean;
   /** The curves that have a line of their own. */
   plotted: Plotted[];
   groups: Group[];
@@ -64,7 +65,7 @@ const identity = (curve: Curve) => ({
 const mainOf = (plotted: Plotted[]) => plotted.filter(({ curve }) => curve.role === "main");
 const isCrowded = ({ plotted }: ChartContext) => plotted.length > CROWD;
 
-const lines: Overlay = ({ metric, axis, smoothing, plotted, experiments, goal }) => {
+const lines: Overlay = ({ metric, axis, smoothing, plotted, experiments, goal, ignoreOutliers }) => {
   const siblings = groupBy(
     plotted.map(({ curve }) => curve),
     (curve) => curve.experiment,
@@ -80,7 +81,7 @@ const lines: Overlay = ({ metric, axis, smoothing, plotted, experiments, goal })
       smoothed,
       dash: SPLIT_DASHES[curve.split],
       thin: curve.role !== "main",
-      diverged: hasDiverged(curve, experiments, goal),
+      diverged: ignoreOutliers && hasDiverged(curve, experiments, goal),
       ...(curve.role === "replaced" && { color: INK.muted }),
       read: (index) => readRow(curve, rows[index] as number, axis, smoothed?.[index]),
       open: target && ((index) => inspectRow(metric, curve, rows[index] as number, target)),

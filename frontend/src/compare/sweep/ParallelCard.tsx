@@ -9,7 +9,7 @@ import { lastPartOf, settingText, type Value } from "../hparams";
 import type { Entry } from "../ranking";
 import * as state from "../state";
 import { satisfies } from "../where";
-import { type Axis, axisOf, clipped, conditionsFor, tickText, valuesBetween } from "./axis";
+import { type Axis, axisOf, clipped, conditionsFor, scoreAxis, tickText, valuesBetween } from "./axis";
 
 const [TOP, LENGTH, LEFT, RIGHT, NARROWEST] = [26, 210, 72, 64, 100];
 const SHADES = 5;
@@ -104,11 +104,7 @@ export function ParallelCard({ metric, names, entries, kept }: Props) {
   const { axes, scores, paths } = useMemo(() => {
     const column = (name: string) => entries.map(({ experiment }) => own(experiment.hparams, name));
     const axes = names.map((name) => axisOf(name, column(name)));
-    const scores = axisOf(
-      `best ${metric}`,
-      entries.map(({ best }) => best),
-      true,
-    );
+    const scores = scoreAxis(`best ${metric}`, entries);
     const pathOf = ({ experiment, best }: Entry) =>
       [scores.place(best), ...axes.map((axis) => axis.place(own(experiment.hparams, axis.name)))]
         .map((place, index) => `${index ? "L" : "M"}${Math.round(LEFT + gap * index)} ${yOf(place).toFixed(1)}`)

@@ -1,6 +1,8 @@
 // Where the values of one hyperparameter, or of the score, lie along an axis.
-import { unique } from "../../collections";
+import { clamp } from "../../chart/model";
+import { present, unique } from "../../collections";
 import { bySetting, formatSetting, settingText, type Value } from "../hparams";
+import type { Entry } from "../ranking";
 import type { Condition } from "../where";
 
 export interface Axis {
@@ -36,6 +38,15 @@ export function axisOf(name: string, all: Value[], isMeasure = false): Axis {
       ? 0.04 + (room * (scaled(value) - scaled(low))) / (scaled(high) - scaled(low))
       : 0.78 + (0.22 * (words.indexOf(value) + 0.5)) / words.length;
   return { name, values, place, ticks: [low, high, ...words.slice(0, 2)] };
+}
+
+/** It is fitted to the runs that did not diverge. A score beyond theirs stands just past the end. */
+export function scoreAxis(name: string, entries: Pick<Entry, "best" | "experiment">[]): Axis {
+  const scoresOf = (some: typeof entries) => some.map(({ best }) => best);
+  const sound = scoresOf(entries.filter(({ best, experiment }) => best === null || experiment.status !== "diverged"));
+  const axis = axisOf(name, unique(sound.filter(present)).length > 1 ? sound : scoresOf(entries), true);
+  // A log scale has no place for a negative score, which lies below all others.
+  return { ...axis, place: (value) => clamp(axis.place(value) || 0, 0, 1) };
 }
 
 export const valuesBetween = (axis: Axis, from: number, to: number) =>
