@@ -254,9 +254,10 @@ class Analysis:
 
     @lazy
     def phases(self) -> tuple[list[RunPhases], list[Problem]]:
-        from tb_ensemble_plugin.optimizers.find import find_phases
+        from tb_ensemble_plugin.optimizers.find import find_phases, with_losses
 
-        return find_phases(self.snapshot, self.cache)
+        runs, problems = find_phases(self.snapshot, self.cache)
+        return [with_losses(one, lambda run: self.experiments.get(self.experiment_name(run))) for one in runs], problems
 
     @lazy
     def predictions(self) -> tuple[list[EnsemblePredictions], list[Problem]]:

@@ -13,6 +13,9 @@ _FIRST_ITERATIONS = 2
 _STEEP_AT_FIRST, _STEEP = 3e-3, 0.1
 """Rounding stalls L-BFGS near a minimum, where the gradient is about the root of the precision: 3e-4 in float32."""
 _USUAL_MAXLS = 20
+_BLOWN_GROWTH = 1e8
+"""Runs recover from a gradient that grew less. Beyond it, a network's units are saturated for good."""
+_LEAST_FALL = 0.01
 
 
 class Remedy(Enum):
@@ -26,9 +29,12 @@ class Remedy(Enum):
     FLOAT64_IF_NOT_YET = "train in float64, if the loss is now computed in float32"
     RESCALE = "rescale the inputs and the loss terms to about 1"
     SEARCH_THE_LINE = 'switch the line search on, with line_search_fn="strong_wolfe" or a maxls above 0'
+    START_ELSEWHERE = "start from other weights, unless the loss is already as low as you expect"
     FIND_OVERFLOW = "look for an overflow, a division by zero or the logarithm of 0 in the loss"
     LOG_RESULT = "when it has ended, call add_optimizer again with the same arguments and result={result}"
 
+
+_LONGER = (Remedy.LOWER_FTOL, Remedy.RAISE_MAXITER, Remedy.RAISE_MAXFUN, Remedy.GO_ON)
 
 _STOPS: dict[StopReason | None, tuple[str, str]] = {
     "gtol": ("converged", "No component of the {gradient} is above gtol."),
@@ -74,26 +80,33 @@ def evidence_of(phase: Phase) -> Stop | None:
 
 def verdict_on(phase: Phase) -> Verdict | None:
     stop = evidence_of(phase)
-    if stop is None and phase.optimizer != lbfgs.NAME:
+    if stop is None and (phase.optimizer != lbfgs.NAME or phase.source):
         return None
     if stop is None:
         outcome, explanation = "has no logged end", "It is still running, was interrupted, or its end was not logged."
     else:
         outcome, explanation = _STOPS[stop.reason]
     remedies = remedies_for(phase)
-    if stop and remedies[:1] == [Remedy.FLOAT64]:
+    if stop and stop.reason != "nan" and _blew_up(phase, stop):
+        outcome, explanation = "blew up", f"{_signs(phase, stop)} With no line search, nothing turns a bad step down."
+    elif stop and stop.reason == "gtol" and not _has_fallen(phase, stop):
+        outcome = "stopped without lowering the loss"
+        explanation += (
+            " But it was exactly 0 from the start, as finite differences are in float32."
+            if Remedy.CHECK_GRADIENT in remedies
+            else f" {_signs(phase, stop)} A plateau is as flat as a minimum."
+        )
+    elif stop and remedies[:1] == [Remedy.FLOAT64]:
         outcome += f" in {phase.dtype}"
         explanation += " The likely cause is rounding."
     elif stop and remedies[:1] == [Remedy.CHECK_GRADIENT]:
-        explanation += (
-            " But the gradient was exactly 0 from the start, as finite differences are in float32."
-            if stop.reason == "gtol"
-            else " The gradient is too large for rounding to be the likely cause."
-        )
+        explanation += " The gradient is too large for rounding to be the likely cause."
     elif remedies == [Remedy.RESCALE]:
         explanation += " It already ran in float64, so this may be as low as the loss can go."
-    blanks = _blanks(phase, stop)
-    return Verdict(outcome, explanation.format_map(blanks), _in_turn(remedies).format_map(blanks) or None)
+    blanks, steps = _blanks(phase, stop), [remedy.value for remedy in remedies]
+    if stop and remedies and remedies[0] in _LONGER and _is_unguarded(phase):
+        steps[0] += f", and {Remedy.SEARCH_THE_LINE.value}, since a longer run may blow up without it"
+    return Verdict(outcome, explanation.format_map(blanks), _in_turn(steps).format_map(blanks) or None)
 
 
 def remedies_for(phase: Phase) -> list[Remedy]:
@@ -101,18 +114,22 @@ def remedies_for(phase: Phase) -> list[Remedy]:
     stop, by_steps = evidence_of(phase), phase.backend in lbfgs.STEPPERS
     if stop is None:
         return [Remedy.LOG_RESULT]
+    if stop.reason != "nan" and _blew_up(phase, stop):
+        return [Remedy.SEARCH_THE_LINE]
     going_on = [Remedy.GO_ON] if by_steps else []
     match stop.reason:
         case None:
             return going_on
+        case "gtol" if stop.iterations == 0 and stop.largest_gradient == 0:
+            return [Remedy.CHECK_GRADIENT]
         case "gtol":
-            return [Remedy.CHECK_GRADIENT] if stop.iterations == 0 and stop.largest_gradient == 0 else []
+            return [] if _has_fallen(phase, stop) else [Remedy.START_ELSEWHERE]
         case "maxiter":
             return [Remedy.RAISE_MAXITER, *going_on]
         case "maxfun":
             return [Remedy.RAISE_MAXFUN, *going_on]
         case "nan":
-            unguarded = by_steps and not phase.backend_options.get("line_search_fn") and (stop.iterations or 0) > 1
+            unguarded = _is_unguarded(phase) and (stop.iterations or 0) > 1
             return [Remedy.SEARCH_THE_LINE] * unguarded + [Remedy.FIND_OVERFLOW]
     precision = {None: Remedy.FLOAT64_IF_NOT_YET, "float64": Remedy.RESCALE}.get(phase.dtype, Remedy.FLOAT64)
     if stop.reason == "ftol" and _setting(phase, "ftol") > _FLOAT32_EPSILON:
@@ -123,15 +140,54 @@ def remedies_for(phase: Phase) -> list[Remedy]:
     return [*remedies, *[Remedy.LOWER_FTOL] * (stop.reason == "ftol"), precision]
 
 
+def _is_unguarded(phase: Phase) -> bool:
+    return phase.backend in lbfgs.STEPPERS and not phase.backend_options.get("line_search_fn")
+
+
+def _has_fallen(phase: Phase, stop: Stop) -> bool:
+    """As far as is known. A line search's trials may be logged too, but it ends at the lowest of them."""
+    if (losses := phase.losses) is None:
+        return stop.iterations != 0
+    end = losses.last if _is_unguarded(phase) else losses.lowest
+    return end < losses.first - _LEAST_FALL * abs(losses.first)
+
+
+def _blew_up(phase: Phase, stop: Stop) -> bool:
+    """It often lands on a plateau afterwards, as in 48, 31, 1e20, 47.7, and there any test for stopping may hold."""
+    if not _is_unguarded(phase):
+        return False
+    has_leapt = (stop.growth or 0) > _BLOWN_GROWTH
+    if (losses := phase.losses) is None:
+        return has_leapt
+    rise, fall = losses.last - losses.lowest, losses.first - losses.lowest
+    # `step()` returns the loss from before the call, so the log may lack the end.
+    end = losses.last if stop.previous_loss is None else stop.previous_loss
+    if stop.reason in ("maxiter", "maxfun") and end < losses.lowest and not has_leapt:
+        return False
+    if rise > max(fall / 2, _LEAST_FALL * abs(losses.lowest)):
+        return True
+    return has_leapt and (end - losses.lowest >= fall / 2 or not _has_fallen(phase, stop))
+
+
+def _signs(phase: Phase, stop: Stop) -> str:
+    signs = ["It made no iteration."] * (stop.iterations == 0)
+    if losses := phase.losses:
+        dip = f" by way of {losses.lowest:.4g}" * (losses.lowest < min(losses.first, losses.last))
+        signs.append(f"The logged loss went from {losses.first:.4g}{dip} to {losses.last:.4g}.")
+    if (stop.growth or 0) > _BLOWN_GROWTH:
+        signs.append(f"On the way, the gradient grew by a factor of {stop.growth:.0e}.")
+    return " ".join(signs)
+
+
 def _is_too_steep_for_rounding(stop: Stop) -> bool:
     at_once = stop.iterations is not None and stop.iterations <= _FIRST_ITERATIONS
     return (stop.largest_gradient or 0) > (_STEEP_AT_FIRST if at_once else _STEEP * max(abs(stop.loss or 0), 1))
 
 
-def _in_turn(remedies: list[Remedy]) -> str:
+def _in_turn(remedies: list[str]) -> str:
     if not remedies:
         return ""
-    first, *others = (remedy.value for remedy in remedies)
+    first, *others = remedies
     joints = ["If that is not enough, also", "After that,", "Last,"]
     later = [f"{joint} {remedy}." for joint, remedy in zip(joints, others, strict=False)]
     return " ".join([f"{first[0].upper()}{first[1:]}.", *later])

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.cache import Cache
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
-from tb_ensemble_plugin.optimizers.model import Phase, RunPhases, restored
+from tb_ensemble_plugin.names.metrics import is_total_loss
+from tb_ensemble_plugin.optimizers.model import LossPath, Phase, RunPhases, restored
 from tb_ensemble_plugin.payload.documents import parse, unreadable
 
 MAX_PHASES = 1000
@@ -21,6 +26,29 @@ def find_phases(snapshot: Snapshot, cache: Cache) -> tuple[list[RunPhases], list
         runs += [RunPhases(name, phases)] if phases else []
         problems += own
     return runs, problems
+
+
+def with_losses(run: RunPhases, experiment_of: Callable[[str], Experiment | None]) -> RunPhases:
+    """Each phase that ended is given the training loss that was logged during it."""
+    experiment = experiment_of(run.run) if any(phase.stop for phase in run.phases) else None
+    series = experiment.series if experiment else ()
+    loss = next((one for one in series if one.split == "train" and is_total_loss(one.metric)), None)
+    if loss is None:
+        return run
+    trace, phases = loss.lead.trace, []
+    starts = [phase.first_step for phase in run.phases if phase.first_step is not None]
+    for phase in run.phases:
+        first = -np.inf if phase.first_step is None else phase.first_step
+        last = (
+            min((one for one in starts if one > first), default=np.inf) if phase.last_step is None else phase.last_step
+        )
+        is_placed = phase.first_step is not None or len(run.phases) == 1
+        values = trace.values[(trace.steps >= first) & (trace.steps <= last) & np.isfinite(trace.values)]
+        # One value throughout was logged only after the work was done.
+        if phase.stop and is_placed and len(values) and values.min() < values.max():
+            phase = replace(phase, losses=LossPath(float(values[0]), float(values.min()), float(values[-1])))
+        phases.append(phase)
+    return replace(run, phases=tuple(phases))
 
 
 def _phases_in(folder: Folder) -> tuple[tuple[Phase, ...], list[Problem]]:

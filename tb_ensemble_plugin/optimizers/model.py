@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, cast, get_args
 
 from tb_ensemble_plugin.logs.masking import masked
@@ -28,6 +28,19 @@ class Stop:
     """The backend's own words."""
     projected: bool = False
     """Whether `largest_gradient` is that of the gradient projected on the bounds."""
+    growth: float | None = None
+    """The largest change of the gradient that the optimizer remembers, over the oldest."""
+    previous_loss: float | None = None
+    """Before the last iteration."""
+
+
+@dataclass(frozen=True)
+class LossPath:
+    """The training loss that was logged during a phase."""
+
+    first: float
+    lowest: float
+    last: float
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,10 @@ class Phase:
     ranks: int | None = None
     batch_size: int | None = None
     stop: Stop | None = None
+    losses: LossPath | None = None
+    """Read from the run's curves, and not stored."""
+    source: str | None = None
+    """What states it, such as a checkpoint, where it was not logged as a phase."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +73,12 @@ def stored(phase: Phase, number: int) -> bytes:
     """A later document with the same number in the same file replaces this one."""
     plain = ("optimizer", "backend", "first_step", "last_step", "dtype", "ranks", "batch_size")
     tables = ("options", "backend_options", "defaults")
-    ending = ("reason", "iterations", "evaluations", "loss", "largest_gradient", "message", "projected")
     return serialize(
         {
             "number": number,
             **{name: getattr(phase, name) for name in plain},
             **{name: dict(getattr(phase, name)) for name in tables},
-            "stop": phase.stop and {name: getattr(phase.stop, name) for name in ending},
+            "stop": phase.stop and asdict(phase.stop),
         }
     )
 
@@ -105,4 +121,6 @@ def _stop(fields: Fields) -> Stop:
         fields.number("largest_gradient"),
         fields.text("message"),
         fields.flag("projected"),
+        fields.number("growth"),
+        fields.number("previous_loss"),
     )

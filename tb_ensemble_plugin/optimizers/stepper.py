@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tb_ensemble_plugin.optimizers.model import Stop, StopReason
@@ -63,7 +63,14 @@ def from_stepper(optimizer: Any, given: Mapping[str, Any], *, gradients_are_fres
         reason = _exit_taken(last, given, iterations, evaluations, _OVERRUN[backend], gradient is not None)
         if not last.step:  # The weights' own gradients are those of a trial step that was turned down.
             loss, gradient = last.loss, last.gradient
-    return Stop(reason, iterations, evaluations, loss, None if gradient is None else finite(gradient))
+    stop = Stop(reason, iterations, evaluations, loss, None if gradient is None else finite(gradient))
+    return replace(stop, growth=_growth(state, last), previous_loss=finite(last.loss)) if last else stop
+
+
+def _growth(state: Mapping[str, Any], last: _Iteration) -> float | None:
+    """The history is all that a stepper keeps of its path, and a blow-up stays in it."""
+    changes = [float(change.abs().max()) for change in state.get("old_dirs") or state.get("old_yk") or ()]
+    return finite(max(*changes, last.gradient) / changes[0]) if changes and changes[0] else None
 
 
 def _exit_taken(

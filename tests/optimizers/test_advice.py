@@ -94,7 +94,16 @@ def without_a_line_search(logdir):
     return logged(logdir, optimizer), np.nan_to_num(closure().item(), nan=np.inf), solved(**WOLFE)[1]().item()
 
 
+def from_a_plateau(logdir):
+    def well(x):
+        return 1 - np.exp(-x @ x), 2 * x * np.exp(-x @ x)
+
+    phase, result = by_scipy(logdir, well, [6.0])
+    return phase, result.fun, by_scipy(logdir, well, [0.5])[1].fun
+
+
 FOLLOWED = {
+    Remedy.START_ELSEWHERE: from_a_plateau,
     Remedy.LOWER_FTOL: lambda at: on_torch(at, {**LONG, "tolerance_change": 1e-3}, {"tolerance_change": 0}),
     Remedy.RAISE_MAXITER: lambda at: on_torch(at, {**LONG, "max_iter": 5}, {"max_iter": 100}),
     Remedy.RAISE_MAXFUN: lambda at: on_torch(at, {**LONG, "max_eval": 7}, {"max_eval": 100}),
