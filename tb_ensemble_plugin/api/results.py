@@ -301,6 +301,9 @@ class PhasesResult(RecordResult, _RunPhases):
         return phases_table(replace(self._build(), run=titled(self._run.run, self._root)))
 
 
+_NOTHING_TO_RANK = "No run has a metric to rank by."
+
+
 class Comparison(RecordResult, _Comparison):
     def __init__(self, board: _Comparison, folded: bool, problems: Iterable[Problem], shown: Mapping[str, str]) -> None:
         self._board, self._folded, self._shown_names = board, folded, shown
@@ -324,9 +327,13 @@ class Comparison(RecordResult, _Comparison):
         return leaderboard.renamed(self._board, self._shown_names)
 
     def __str__(self) -> str:
+        if self._board.metric is None:
+            return _NOTHING_TO_RANK
         return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._shown)
 
     def to_markdown(self) -> str:
+        if self._board.metric is None:
+            return _NOTHING_TO_RANK
         return leaderboard.leaderboard_markdown(self._shown, self._folded)
 
     def _html(self) -> str:

@@ -25,7 +25,7 @@ from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.reading.trace import Floats, Tag
 from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.reasons import Reason
-from tb_ensemble_plugin.runs.producer import Clues, Producer, TableRuns
+from tb_ensemble_plugin.runs.producer import Caveat, Clues, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
 _FULL_BATCH = Reason("full_batch", "DeepXDE trains on the full batch, so each iteration is an epoch.")
@@ -74,6 +74,20 @@ class DeepXDE(Producer):
     def kind_of(self, tag: Tag, training: Training) -> tuple[Kind, Reason]:
         return "per_epoch", _FULL_BATCH
 
+    def caveat_on(self, tag: Tag, kind: Kind, training: Training) -> Caveat | None:
+        if tag.text != "test/loss":
+            return None
+        timeline = training.stages[-1].timeline
+        values = {one.text: timeline.trace(one).values for one in timeline.counts}
+        terms = {text.removeprefix("test/loss/"): own for text, own in values.items() if text.startswith("test/loss/")}
+        untested = [name for name, own in terms.items() if not own.any() and np.any(values.get(f"train/loss/{name}"))]
+        if not untested or tag.text not in values:
+            return None
+        # The callback of an earlier release logged the plain sum.
+        is_plain = np.isclose(values[tag.text][0], sum(own[0] for own in terms.values()), rtol=1e-6, atol=0)
+        remedy = "so rank by train/loss" if is_plain else "so the test loss takes that from training"
+        return Caveat(f"DeepXDE logs 0 as the test loss of term {', '.join(untested)}, {remedy}.")
+
 
 PRODUCERS = (DeepXDE(),)
 
@@ -93,13 +107,19 @@ def _components(columns: Floats, given: int | None) -> int | None:
         for k in range(1, most + 1)
         if any(varies[i] and np.array_equal(columns[:, i], columns[:, i + k], equal_nan=True) for i in range(k))
     ]
+    # For integral and fractional equations, the test losses end in a 0 for each condition.
+    end = int(np.flatnonzero(~columns.any(axis=0)).max(initial=-1)) + 1
+    if not fitting and end > 2 and end % 2 == 0 and varies[end // 2 - 1] and varies[end // 2]:
+        return end // 2
     return fitting[0] if len(fitting) == 1 else None
 
 
 def _named(values: Floats, k: int) -> dict[str, Floats]:
     columns: dict[str, Floats] = {}
-    for split, losses in (("train", values[:, :k]), ("test", values[:, k : 2 * k])):
+    train = values[:, :k]
+    for split, losses in (("train", train), ("test", values[:, k : 2 * k])):
+        # A condition that was not tested is logged as 0, and a run that ignores it must not win by that.
         with np.errstate(all="ignore"):
-            columns[f"{split}/loss"] = losses.sum(axis=1)
+            columns[f"{split}/loss"] = np.where(losses.any(axis=0) | (k == 1), losses, train).sum(axis=1)
         columns |= {f"{split}/loss/{index}": losses[:, index] for index in range(k) if k > 1}
     return columns | {f"test/metric/{index}": own for index, own in enumerate(values[:, 2 * k :].T)}

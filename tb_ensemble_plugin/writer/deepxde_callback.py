@@ -136,7 +136,9 @@ class DeepXDECallback:
         for split, losses in (("train", train), ("test", test)):
             parts = [] if losses is None else as_array("a loss", losses).ravel().tolist()
             names = self.loss_names or range(len(parts))
-            values |= {f"{split}/loss": sum(parts)} if parts else {}
+            # DeepXDE gives 0 for a condition that it does not test. Its training loss then counts.
+            whole = [part or values.get(f"train/loss/{name}", 0) for name, part in zip(names, parts, strict=False)]
+            values |= {f"{split}/loss": sum(whole)} if parts else {}
             if len(parts) > 1:
                 values |= {f"{split}/loss/{name}": part for name, part in zip(names, parts, strict=False)}
         labels = [getattr(metric, "__name__", "<>") for metric in self.model.metrics or ()]

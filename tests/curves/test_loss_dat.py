@@ -38,3 +38,23 @@ def test_a_file_cut_in_its_last_row_loses_that_row_and_says_so(tmp_path, lost):
 def test_too_many_loss_components_are_refused(tmp_path):
     (tmp_path / "loss.dat").write_text(CLEAN)
     assert "too few for 3" in tbe.load(tmp_path, loss_components=3).epochs().problems[0].message
+
+
+@pytest.mark.parametrize("metric", ["", " 0.3"])
+def test_a_run_does_not_win_by_a_condition_that_was_never_tested(tmp_path, metric):
+    for name, last in {"ignores_it": "1e-6 0.25 1e-6 0", "solves_it": "1e-3 1e-4 2e-3 0"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "loss.dat").write_text(f"0 4 1 5 0{metric}\n100 {last}{metric}\n")
+    board = tbe.load(tmp_path).compare()
+    assert [(row.experiment, row.best) for row in board.rows] == [
+        ("solves_it", pytest.approx(0.0021)),
+        ("ignores_it", pytest.approx(0.250001)),
+    ]
+    assert "term 1, so the test loss takes that from training" in board.notes[0]
+
+
+def test_a_file_whose_columns_are_in_doubt_asks_and_ranks_nothing(tmp_path):
+    (tmp_path / "loss.dat").write_text("0 1 2 3 4\n1 5 6 7 8\n")
+    board = tbe.load(tmp_path).compare()
+    assert "--loss-components" in board.problems[0].message
+    assert str(board) == "No run has a metric to rank by."
