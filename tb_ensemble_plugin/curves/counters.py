@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.reading.trace import Floats, Values
 
 _FIRST_POINTS = 64
+_SPEED = re.compile(r"per_sec(ond)?$|/s(ec)?$|(^|[/_])[fs]ps$", re.IGNORECASE)
 
 
 class Counter(NamedTuple):
@@ -29,6 +31,8 @@ class Counter(NamedTuple):
 
 def counter_of(experiment: Experiment, metric: str) -> Counter | None:
     """None if the experiment lacks the metric, or if that ever falls or never rises."""
+    if _SPEED.search(metric):  # It may rise all the while that a job warms up, and counts nothing.
+        return None
     candidates = [one for one in experiment.by_metric.get(metric, ()) if _may_rise(one)]
     if not candidates:
         return None

@@ -32,11 +32,12 @@ def tokens_at_evaluations(logdir, **view):
     return validation.counters.get("tokens")
 
 
-def test_only_scalars_that_rise_and_are_no_scores_are_offered(tmp_path):
+def test_only_scalars_that_rise_and_are_no_scores_or_speeds_are_offered(tmp_path):
     log = write(Log(tmp_path / "run"), range(1, 101), lambda step: 8 * step)
     for step in range(1, 101):
         log.scalar("accuracy", step / 100, step)
         log.scalar("batch_size", 8, step)
+        log.scalar("tokens_per_second", 900 + step, step)
         log.scalar("learning_rate", min(step, 180 - step), step)
     metrics = overview(analysed(tmp_path), "", Status(version=0, loading=None)).metrics
     assert [metric.name for metric in metrics if metric.rises] == ["tokens"]
