@@ -1,8 +1,11 @@
 """What the charts of the Epochs view show: their axes, their groups, and several metrics at once."""
 
+import itertools
+import json
 import math
 import random
 import re
+from functools import partial
 from urllib.parse import quote, urlencode
 
 import numpy as np
@@ -56,6 +59,9 @@ def logdir(tmp_path_factory):
     for seed, scale in enumerate(SEEDS):
         train(logdir / f"net/seed_{seed}", falling(6, scale))
     train(logdir / "net/seed_9", [1, 1e6, math.nan, math.nan])
+    overnight = Log(logdir / "overnight", partial(next, itertools.count(1_700_000_000.0, 60)))
+    for step in range(400):
+        overnight.scalar("loss", 1 / (step + 1), step)
     for name in RESUMED:
         write_resumed(logdir / name)
     exploded, unmarked = Log(logdir / "exploded"), Log(logdir / "unmarked")
@@ -84,15 +90,21 @@ def report(logdir, tmp_path_factory):
     return path
 
 
-@pytest.fixture(params=["tensorboard", "report"])
-def open_either(request, page, open_tab):
+@pytest.fixture
+def open_report(page, report):
+    """It has the same charts, and loads much faster than TensorBoard."""
+
     def open_at(**state):
-        if request.param == "tensorboard":
-            return open_tab(request.getfixturevalue("address"), **state)
-        page.goto(f"{request.getfixturevalue('report').as_uri()}#{urlencode(state, quote_via=quote)}")
+        page.goto("about:blank")
+        page.goto(f"{report.as_uri()}#{urlencode(state, quote_via=quote)}")
         return Tab(page, page)
 
     return open_at
+
+
+@pytest.fixture(params=["tensorboard", "report"])
+def open_either(request, open_tab, address, open_report):
+    return open_report if request.param == "report" else partial(open_tab, address)
 
 
 def picture(tab, card):
@@ -103,9 +115,9 @@ def texts(svg):
     return re.findall(r">([^<>]+)</text>", svg)
 
 
-def test_a_short_run_does_not_cut_a_long_one(open_tab, address):
+def test_a_short_run_does_not_cut_a_long_one(open_report):
     for short in ("five", "ten"):
-        assert Chart(open_tab(address, **only("hundred", short)).card("loss")).range("x")[1] > 99
+        assert Chart(open_report(**only("hundred", short)).card("loss")).range("x")[1] > 99
 
 
 def test_a_chart_by_step_has_its_own_range_and_detail_beside_a_fitted_one(open_tab, address):
@@ -122,19 +134,26 @@ def test_a_chart_by_step_has_its_own_range_and_detail_beside_a_fitted_one(open_t
     assert [step for step in steps if 1100 <= step < 1400] == sorted(EVALUATED.intersection(range(1100, 1400)))
 
 
-def test_a_constant_learning_rate_lies_in_the_middle_of_a_plain_axis(open_tab, address):
-    tab = open_tab(address, **only("unmarked"))
+def test_a_constant_learning_rate_lies_in_the_middle_of_a_plain_axis(open_report):
+    tab = open_report(**only("unmarked"))
     assert Chart(tab.card("learning_rate")).range("y") == pytest.approx((0.0009, 0.0011))
 
 
-def test_restarts_are_marked_in_a_crowd(open_tab, address):
-    tab = open_tab(address, **only(*RESUMED), repeats="each")
+def test_a_time_axis_that_is_zoomed_after_hours_counts_seconds(open_report):
+    zoom = json.dumps([{"metric": "loss", "axis": "time", "range": [18_480, 18_510]}])
+    tab = open_report(**only("overnight"), axis="time", zoom=zoom)
+    ticks = [text for text in texts(picture(tab, tab.card("loss"))) if text.startswith("5 h")]
+    assert ticks == ["5 h 8 min", *(f"5 h 8 min {seconds} s" for seconds in range(5, 31, 5))]
+
+
+def test_restarts_are_marked_in_a_crowd(open_report):
+    tab = open_report(**only(*RESUMED), repeats="each")
     Chart(tab.card("loss")).expect_lines(26)
     assert "restart" in texts(picture(tab, tab.card("loss")))
 
 
-def test_a_diverged_run_leaves_the_axis_to_the_others_until_outliers_are_wanted(open_tab, address):
-    tab = open_tab(address, **only("exploded", "ten"))
+def test_a_diverged_run_leaves_the_axis_to_the_others_until_outliers_are_wanted(open_report):
+    tab = open_report(**only("exploded", "ten"))
     chart = Chart(tab.card("loss"))
     assert 1 < chart.range("y")[1] < 2
     expect(tab.card("loss")).not_to_contain_text("log scale")

@@ -81,3 +81,13 @@ test("a log x axis begins at the first point after zero", () => {
   expect(framed(model).xRange[0]).toBeCloseTo(1, 1);
   expect(pictureOf(model, framed(model)).inside[0]?.paths.map((path) => path.length / 2)).toEqual([3]);
 });
+
+test("pointing at a run brings forward the average that it is in", () => {
+  const model = chart({
+    lines: [
+      { ...line([1, 2]), owner: "group", members: ["a"] },
+      { ...line([2, 1]), owner: "b" },
+    ],
+  });
+  expect(pictureOf(model, framed(model), "a").inside.map(({ opacity }) => opacity)).toEqual([0.15, 1]);
+});

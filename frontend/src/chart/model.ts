@@ -31,6 +31,8 @@ export interface Line {
   diverged?: boolean;
   /** The experiment or group that it belongs to, for highlighting. */
   owner?: string;
+  /** The experiments that it is the average of. Highlighting one of them highlights it. */
+  members?: string[];
   /** Without it, the cursor passes over the line. */
   read?(index: number): Readout;
   open?(index: number): void;

@@ -207,8 +207,9 @@ export function pictureOf(
 ): Picture {
   const picture: Picture = { inside: [], above: [], captions: [], captionLines, hasArrows: false };
   const crowded = model.lines.length > CROWD;
-  const anyLit = model.lines.some((line) => line.owner === highlighted);
-  const isLit = (mark: { owner?: string }) => anyLit && mark.owner === highlighted;
+  const lit = model.lines.find(({ members }) => members?.some((name) => name === highlighted))?.owner ?? highlighted;
+  const anyLit = model.lines.some((line) => line.owner === lit);
+  const isLit = (mark: { owner?: string }) => anyLit && mark.owner === lit;
   const strength = (mark: { owner?: string }) => (anyLit && !isLit(mark) ? 0.15 : 1);
   const labels: [text: string, left: number][] = [];
 

@@ -1,6 +1,6 @@
 import { batch } from "@preact/signals";
 import { useMemo, useState } from "preact/hooks";
-import type { Experiment, Goal, RunCurves } from "../api/types";
+import type { Curve, Experiment, Goal, RunCurves } from "../api/types";
 import { Chart } from "../chart/Chart";
 import { chartSvg } from "../chart/chartSvg";
 import type { ChartModel, Range } from "../chart/model";
@@ -115,10 +115,10 @@ export function CurveCard(props: Props) {
   const context = contexts[0] as ChartContext;
   const { smoothing, ignoreOutliers } = context;
   const [choosing, setChoosing] = useState(false);
-  const differWidely = useMemo(
-    () => needsLogScale(curves.filter((curve) => !ignoreOutliers || !hasDiverged(curve, experiments, goal))),
-    [curves, ignoreOutliers, experiments, goal],
-  );
+  const differWidely = useMemo(() => {
+    const counts = (curve: Curve) => !ignoreOutliers || !hasDiverged(curve, experiments, goal);
+    return needsLogScale(parts.map((part) => part.curves.filter(counts)));
+  }, [parts, ignoreOutliers, experiments, goal]);
   const logY = state.logScaled.value.includes(metric) || (differWidely && !state.linear.value.includes(metric));
 
   const { range: xRange, isZoomed, longer } = framing;

@@ -56,15 +56,15 @@ export function hasDiverged({ experiment, value }: Curve, experiments: Map<strin
   return goal !== null || value.some((one) => one === null || Math.abs(one) > FAR_HIGHER * Math.abs(value[0] ?? 0));
 }
 
-/** Whether some runs would be flat lines on a linear scale, as those of different tasks may. */
-export function needsLogScale(curves: Curve[]): boolean {
-  if (curves.some(({ value }) => value.some((one) => one !== null && one <= 0))) return false;
+/** Whether some runs or metrics would be flat lines on a linear scale, as those of different tasks may. */
+export function needsLogScale(byMetric: Curve[][]): boolean {
+  if (byMetric.flat().some(({ value }) => value.some((one) => one !== null && one <= 0))) return false;
   // A curve's first value sets the height of a linear axis, however far it falls later.
   const levelOf = ({ value }: Curve) => {
     const values = value.filter(present);
     return values.length > 0 ? Math.max(values[0] as number, lowerMedian(values)) : 0;
   };
-  const runs = [...groupBy(curves, (curve) => curve.experiment).values()];
+  const runs = byMetric.flatMap((curves) => [...groupBy(curves, (curve) => curve.experiment).values()]);
   const levels = runs.map((own) => Math.max(...own.map(levelOf))).filter(Boolean);
   return Math.max(...levels) > FAR_HIGHER * Math.min(...levels);
 }

@@ -49,7 +49,7 @@ export function groupMarks(group: Group, axis: Axis, smoothing: number): Marks {
     };
     const line: Line = {
       ...{ ...look, label: `${name} · ${split}`, y, smoothed, dash: SPLIT_DASHES[split], read },
-      ...{ open: () => toggleGroup(name), openHint: "Click to see each run" },
+      ...{ members: group.members, open: () => toggleGroup(name), openHint: "Click to see each run" },
     };
     const edge = (side: 0 | 1) => points.map(({ band }) => band?.[side] ?? null);
     const meaning = `${average} of runs, ${SPREADS[average]}`;
