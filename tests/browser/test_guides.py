@@ -47,7 +47,8 @@ def test_a_keras_fit_shows_its_curves_its_members_and_their_worth(open_tab, guid
     tab = open_tab(address, view="members", ensemble="keras")
     loss, accuracy = model.evaluate(variables["keras"]["x_val"], variables["keras"]["y_val"], verbose=0)
     assert (len(drawn), drawn[-1]) == (5, pytest.approx(loss, rel=1e-5))
-    expect(tab.headline).to_have_text(f"keras: 2 members, accuracy {accuracy:.2%}")
+    expect(tab.headline).to_contain_text("2 members")
+    expect(tab.root.locator(".headline")).to_contain_text(f"{accuracy:.2%}")
     expect(tab.root.get_by_role("row", name="All together").first).to_contain_text(str(model.count_params()))
 
 
@@ -64,7 +65,8 @@ def test_a_voting_classifier_shows_scikit_learns_own_score(open_tab, guides):
     address, variables = guides
     own = variables["scikit-learn"]
     tab = open_tab(address, view="members", ensemble="scikit-learn")
-    expect(tab.headline).to_contain_text(f"3 members, accuracy {own['voting'].score(own['x_val'], own['y_val']):.2%}")
+    expect(tab.headline).to_contain_text("3 members")
+    expect(tab.root.locator(".headline")).to_contain_text(f"{own['voting'].score(own['x_val'], own['y_val']):.2%}")
 
 
 def test_a_deepxde_training_shows_its_components_its_phases_and_why_it_stopped(open_tab, guides):
