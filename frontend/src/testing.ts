@@ -22,7 +22,16 @@ export const experiment = (name: string, changes: Partial<Experiment> = {}): Exp
 });
 
 export const overview = (experiments: Experiment[], ensembles: EnsembleBrief[] = []): Overview => ({
-  ...{ version: 1, loading: null, logdir: "logs", problems: [], metrics: [], predictions: [], without_curves: [] },
+  ...{
+    version: 1,
+    loading: null,
+    logdir: "logs",
+    problems: [],
+    metrics: [],
+    predictions: [],
+    without_curves: [],
+    states_an_optimizer: false,
+  },
   ...{ experiments, ensembles, left_out: [], foremost: [] },
 });
 

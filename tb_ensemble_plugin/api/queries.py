@@ -127,8 +127,11 @@ def scalars(analysis: Analysis, tag: str | None = None, run: Globs = None) -> Sc
 
 
 def optimizers(analysis: Analysis, run: Globs = None) -> Results[PhasesResult]:
+    from tb_ensemble_plugin.analysis.optimizers import stated_optimizers
+
     runs, (found, problems) = RunChoice(analysis, run), analysis.phases
     items = [PhasesResult(one) for one in found if runs.has_run(one.run)]
+    items += map(PhasesResult, stated_optimizers(analysis, runs.has_run))
     return Results(
         "runs", items, PhasesResult._columns, [*analysis.file_problems, *problems, *runs.unmatched()], analysis.title
     )

@@ -21,6 +21,8 @@ def _phase_text(run: str, phase: LoggedPhase) -> str:
     span = None if first is None else f"from step {first:,}" if last is None else f"steps {first:,} to {last:,}"
     about = ", ".join(filter(None, [phase.backend, phase.dtype, span]))
     lines = [f"{run}: {phase.optimizer}" + f" ({about})" * bool(about)]
+    if phase.source:
+        lines.append(f"From {phase.source}.")
     if stop := phase.stop:
         facts = _facts(stop, _EVIDENCE)
         if stop.projected:
@@ -31,7 +33,8 @@ def _phase_text(run: str, phase: LoggedPhase) -> str:
     if not (settings := phase.settings):
         return text
     has_two_names = any(row.backend_name or row.remark for row in settings)
-    header = ("option", "value", "default, if changed", f"in {phase.backend}", "")[: 5 if has_two_names else 3]
+    width = 5 if has_two_names else 2 if phase.source else 3
+    header = ("option", "value", "default, if changed", f"in {phase.backend}", "")[:width]
     rows = [
         (
             row.name,

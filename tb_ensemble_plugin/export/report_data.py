@@ -21,6 +21,7 @@ from tb_ensemble_plugin.wire.batches import batches_json, series_with_id
 from tb_ensemble_plugin.wire.curves import View, run_curves
 from tb_ensemble_plugin.wire.explanation import explanation
 from tb_ensemble_plugin.wire.overview import overview
+from tb_ensemble_plugin.wire.phases import stated_json
 from tb_ensemble_plugin.wire.standings import standings
 from tb_ensemble_plugin.wire.types.curves import RunCurves
 from tb_ensemble_plugin.wire.types.overview import Status
@@ -33,6 +34,7 @@ BYTES = {
     "batches": 2_500_000,
     "explanations": 300_000,
     "models": 1_500_000,
+    "optimizers": 300_000,
 }
 _BYTES_PER_BATCH, _BYTES_PER_ROW = 26, 60
 _FEWEST_BATCHES, _FEWEST_ROWS, _MOST_ROWS = 200, 100, 4000
@@ -62,6 +64,7 @@ def report_data(analysis: Analysis, logdir: str) -> ReportData:
     data = ReportData(
         overview=summary,
         highlights=highlights(analysis),
+        optimizers=stated_json(analysis),
         curves={},
         finest_curves={},
         standings={},
@@ -77,9 +80,18 @@ def report_data(analysis: Analysis, logdir: str) -> ReportData:
     _add_standings(data, analysis)
     _add_batches(data, analysis)
     _add_models(data, analysis)
+    _limit_optimizers(data, list(names))
     budget = _Budget("explanations")
     data.explanations = {e.name: budget.pay(explanation(analysis, e)) for e in experiments if not budget.is_spent}
     return data
+
+
+def _limit_optimizers(data: ReportData, best_first: Sequence[str]) -> None:
+    budget, places = _Budget("optimizers"), {name: place for place, name in enumerate(best_first)}
+    runs = sorted(data.optimizers.runs, key=lambda one: places.get(one.run, len(places)))
+    data.optimizers.runs = [budget.pay(one) for one in runs if not budget.is_spent]
+    if len(data.optimizers.runs) < len(runs):
+        data.overview.left_out.append(f"It has the optimizers of the best {len(data.optimizers.runs):,} runs.")
 
 
 def _add_curves(data: ReportData, analysis: Analysis, experiments: Sequence[Experiment]) -> None:

@@ -52,6 +52,9 @@ def effective_batch_size(phase: Phase) -> int | None:
 
 
 def notes_on(phase: Phase) -> list[str]:
+    if phase.source:
+        is_saved = phase.backend == "torch"
+        return ["These are the values when it was saved, so a schedule may have changed lr."] * is_saved
     notes = []
     if phase.optimizer == lbfgs.NAME and phase.backend and not lbfgs.is_bare(phase.options):
         with contextlib.suppress(TypeError, ValueError):

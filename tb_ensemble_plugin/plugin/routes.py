@@ -30,6 +30,7 @@ from tb_ensemble_plugin.wire.batches import batches
 from tb_ensemble_plugin.wire.columns import Json
 from tb_ensemble_plugin.wire.curves import Role, View, curves
 from tb_ensemble_plugin.wire.explanation import explanation
+from tb_ensemble_plugin.wire.phases import stated_json
 from tb_ensemble_plugin.wire.standings import standings, sweeps
 from tb_ensemble_plugin.wire.types.curves import Batches, Curves
 from tb_ensemble_plugin.wire.types.explanation import Explanation
@@ -118,6 +119,7 @@ _INTERNAL: dict[str, Answer] = {
         analysis, given.text("metric"), _goal(given), _where(given), given.choice("on", SPLITS)
     ),
     "internal/highlights": lambda analysis, _: highlights(analysis),
+    "internal/optimizers": lambda analysis, _: stated_json(analysis),
     "internal/explanation": _explanation,
     "internal/batches": _batches,
     "internal/ensemble": lambda analysis, given: ensemble_detail(

@@ -11,6 +11,7 @@ from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.groups import folding_of, groups_to_test
+from tb_ensemble_plugin.analysis.optimizers import states_an_optimizer
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, leaderboard, paces_in, ranked, usual_metric
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.sources import title_of
@@ -76,6 +77,7 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
         ensembles=[] if status.loading else [_brief(ensemble, analysis) for ensemble in _best_first(analysis)],
         predictions=[members.brief(source) for source in analysis.predictions[0]],
         without_curves=[wire.PhasedRun(name=name, phases=own) for name, own in phases.items()],
+        states_an_optimizer=not status.loading and states_an_optimizer(analysis),
         left_out=[],
     )
 

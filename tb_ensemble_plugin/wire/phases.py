@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from tb_ensemble_plugin.analysis import Analysis
+from tb_ensemble_plugin.analysis.optimizers import stated_optimizers
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.optimizers.advice import evidence_of, verdict_on
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases
@@ -15,6 +16,10 @@ from tb_ensemble_plugin.wire.types import phases as wire
 
 def run_phases(run: RunPhases) -> wire.RunPhases:
     return wire.RunPhases(run=run.run, phases=[phase_json(phase) for phase in run.phases])
+
+
+def stated_json(analysis: Analysis) -> wire.StatedOptimizers:
+    return wire.StatedOptimizers(runs=list(map(run_phases, stated_optimizers(analysis))))
 
 
 def phase_json(phase: Phase) -> wire.LoggedPhase:
@@ -33,6 +38,7 @@ def phase_json(phase: Phase) -> wire.LoggedPhase:
         batch_size=phase.batch_size,
         effective_batch_size=effective_batch_size(phase),
         notes=notes_on(phase),
+        source=phase.source,
     )
 
 

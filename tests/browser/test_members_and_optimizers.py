@@ -109,6 +109,15 @@ def test_the_optimizers_view_says_why_l_bfgs_stopped_under_the_shaded_components
     assert ">adam<" in picture and ">L-BFGS<" in picture
 
 
+def test_an_optimizer_that_only_the_settings_name_is_shown_with_its_source(open_tab, tmp_path):
+    with tbe.Writer(tmp_path / "tuned") as writer:
+        writer.add_scalar("loss", 1, 0)
+    (tmp_path / "tuned/config.json").write_text('{"optim": "adamw_torch", "learning_rate": 0.25}')
+    with tensorboard_address("--logdir", tmp_path) as address:
+        card = open_tab(address, view="optimizers").card("adamw_torch")
+        expect(card).to_contain_text(re.compile("From optim in the hyperparameters.*learning_rate0.25", re.S))
+
+
 def test_phases_are_shaded_on_a_runs_epoch_charts(open_tab, demo):
     tab = open_tab(demo, **only("poisson_pinn"))
     Chart(tab.card("Loss components")).expect_lines(3)

@@ -9,6 +9,7 @@ import type {
   RunCurves,
   Split,
   Standings,
+  StatedOptimizers,
   Status,
   Sweeps,
 } from "./types";
@@ -77,6 +78,7 @@ export interface Backend {
   standings(request: StandingsRequest, reading: Reading): Promise<Standings>;
   sweeps(request: SweepsRequest, reading: Reading): Promise<Sweeps>;
   highlights(reading: Reading): Promise<Highlights>;
+  optimizers(reading: Reading): Promise<StatedOptimizers>;
   explanation(run: string, reading: Reading): Promise<Explanation>;
   batches(request: BatchRequest, reading: Reading): Promise<Batches>;
   ensemble(run: string, iteration: number | null): Promise<EnsembleDetail>;

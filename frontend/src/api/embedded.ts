@@ -48,6 +48,7 @@ export function embeddedBackend(data: ReportData): Backend {
     },
     sweeps: async () => held({}, "", "the effects of settings under a filter"),
     highlights: async () => data.highlights,
+    optimizers: async () => data.optimizers,
     explanation: async (run) => held(data.explanations, run, `how ${run} was read`),
     batches: async (request) => slice(held(data.batches, request.id, "these batches"), request),
     ensemble: async (run, iteration) =>

@@ -13,6 +13,7 @@ export const serverBackend: Backend = {
   standings: (request, reading) => get("standings", { ...request }, reading),
   sweeps: (request, reading) => get("sweeps", { ...request }, reading),
   highlights: (reading) => get("highlights", {}, reading),
+  optimizers: (reading) => get("optimizers", {}, reading),
   explanation: (run, reading) => get("explanation", { run }, reading),
   batches: (request, reading) => get("batches", { ...request }, reading),
   ensemble: (run, iteration) => get("ensemble", { run, iteration }),

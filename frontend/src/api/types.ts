@@ -5,5 +5,6 @@ export type { Explanation } from "./wire/explanation";
 export type * from "./wire/highlights";
 export type * from "./wire/models";
 export type * from "./wire/overview";
+export type { StatedOptimizers } from "./wire/phases";
 export type * from "./wire/report";
 export type * from "./wire/standings";

@@ -41,6 +41,6 @@ export const VIEWS: [View, ...View[]] = [
     title: "Optimizers",
     icon: "optimizers",
     Component: OptimizersView,
-    hasContent: (overview) => optimizedRuns(overview).length > 0,
+    hasContent: (overview) => overview.states_an_optimizer || optimizedRuns(overview).length > 0,
   },
 ];

@@ -1,4 +1,6 @@
-import type { Experiment, Overview } from "../api/types";
+import type { Overview } from "../api/types";
+import type { LoggedPhase } from "../api/wire/phases";
+import { readOptimizers } from "../state/data";
 import { linked } from "../state/link";
 import { isText, orNull } from "../state/shapes";
 import { formatList } from "../text/format";
@@ -7,12 +9,15 @@ import { bind } from "../ui/controls";
 import { Headline, ViewLayout } from "../ui/layout";
 import { RunChoice } from "../ui/RunChoice";
 import { OPTIMIZER_RECIPES } from "../ui/recipes";
-import { Empty, Recipes } from "../ui/states";
+import { Empty, Pending, Recipes } from "../ui/states";
 import { ComponentsCard, hasComponents, hasLoss } from "./ComponentsCard";
 import { PhaseCard } from "./PhaseCard";
 import { phaseNames } from "./phases";
 
-type Run = Pick<Experiment, "name" | "phases">;
+interface Run {
+  name: string;
+  phases: LoggedPhase[];
+}
 
 /** Null shows the first run that says why it stopped. */
 const chosen = linked("optimized", null, orNull(isText));
@@ -22,16 +27,32 @@ export const optimizedRuns = ({ experiments, without_curves: others }: Overview)
   ...others,
 ];
 
-const sequence = ({ phases }: Run) =>
-  formatList(
-    phases.map(({ optimizer }) => optimizer),
-    4,
-  ) || "no optimizer logged";
+/** A checkpoint's optimizer has no name, and adds nothing to a line that has one. */
+function sequence({ phases }: Run): string {
+  const named = phases.filter(({ optimizer }) => optimizer !== "Unnamed optimizer");
+  const names = (named.length > 0 ? named : phases).map(({ optimizer }) => optimizer);
+  return formatList(names, 4) || "no optimizer logged";
+}
+
+const advice = ({ stop, source }: LoggedPhase) =>
+  stop?.remedy ??
+  stop?.explanation ??
+  (source ? "As this run's files state it." : "Settings that differ from the default are marked.");
 
 export function OptimizersView({ overview }: { overview: Overview }) {
-  const runs = optimizedRuns(overview);
+  const { data: stated, error } = readOptimizers();
+  const byName = new Map(optimizedRuns(overview).map((one) => [one.name, one]));
+  for (const { run: name, phases } of stated?.runs ?? []) byName.set(name, { name, phases });
+  const runs = [...byName.values()];
   const run =
     runs.find(({ name }) => name === chosen.value) ?? runs.find(({ phases }) => phases.at(-1)?.stop) ?? runs[0];
+  if (!stated && (!run || (chosen.value !== null && !byName.has(chosen.value)))) {
+    return (
+      <main>
+        <Pending error={error} height={240} />
+      </main>
+    );
+  }
   if (!run) {
     return (
       <main>
@@ -54,7 +75,7 @@ export function OptimizersView({ overview }: { overview: Overview }) {
           title={`${shortName(run.name)}: ${last?.stop ? `${last.optimizer} ${last.stop.outcome}` : sequence(run)}`}
         >
           {last
-            ? (last.stop?.remedy ?? last.stop?.explanation ?? "Settings that differ from the default are marked.")
+            ? advice(last)
             : "DeepXDECallback or Writer.add_optimizer would add the phases, and why L-BFGS stopped."}
         </Headline>
         {experiment && hasLoss(experiment) && <ComponentsCard experiment={experiment} />}

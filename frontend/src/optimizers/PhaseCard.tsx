@@ -1,5 +1,5 @@
 import type { Setting } from "../api/types";
-import type { Phase, PhaseSetting, Stop } from "../api/wire/phases";
+import type { LoggedPhase, PhaseSetting, Stop } from "../api/wire/phases";
 import type { Table } from "../export/csv";
 import { formatCount, formatNumber, MISSING } from "../text/format";
 import { Card, Scroller } from "../ui/layout";
@@ -14,12 +14,12 @@ const settingsTable = (settings: PhaseSetting[]): Table => ({
   rows: settings.map((one) => [one.name, one.value, one.default, one.changed, one.backend_name, one.backend_value]),
 });
 
-function stretch({ first_step: first, last_step: last }: Phase): string | null {
+function stretch({ first_step: first, last_step: last }: LoggedPhase): string | null {
   if (first === null) return null;
   return last === null ? `from step ${formatCount(first)}` : `steps ${formatCount(first)} to ${formatCount(last)}`;
 }
 
-function Facts({ phase }: { phase: Phase }) {
+function Facts({ phase }: { phase: LoggedPhase }) {
   const facts: [string, number | null | undefined, (value: number) => string][] = [
     ["Iterations", phase.stop?.iterations, formatCount],
     ["Evaluations", phase.stop?.evaluations, formatCount],
@@ -43,7 +43,7 @@ function Facts({ phase }: { phase: Phase }) {
   );
 }
 
-function Ending({ phase, stop }: { phase: Phase; stop: Stop }) {
+function Ending({ phase, stop }: { phase: LoggedPhase; stop: Stop }) {
   return (
     <Note tone={(phase.stop_reason === "gtol" && !stop.remedy) || stop.iterations === undefined ? "info" : "warning"}>
       <p>
@@ -59,13 +59,15 @@ function Ending({ phase, stop }: { phase: Phase; stop: Stop }) {
   );
 }
 
-export function PhaseCard({ name, phase }: { name: string; phase: Phase }) {
+export function PhaseCard({ name, phase }: { name: string; phase: LoggedPhase }) {
   const { settings, backend } = phase;
   const hasTwoNames = settings.some((one) => one.backend_name !== null);
   return (
     <Card
       title={name}
-      subtitle={[stretch(phase), backend, phase.dtype].filter(Boolean).join(" · ")}
+      subtitle={[phase.source && `From ${phase.source}`, stretch(phase), backend, phase.dtype]
+        .filter(Boolean)
+        .join(" · ")}
       download={settings.length ? { title: `${name} settings`, table: () => settingsTable(settings) } : undefined}
     >
       {phase.stop && <Ending phase={phase} stop={phase.stop} />}

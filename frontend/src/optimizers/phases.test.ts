@@ -13,6 +13,7 @@ const phase = (optimizer: string, first: number | null, last: number | null): Ph
     options: {},
     backend_options: {},
     notes: [],
+    source: null,
   },
   ...{ from_x: first === null ? null : first / 10, to_x: last === null ? null : last / 10 },
   ...{ stop_reason: null, stop: null, dtype: null, ranks: null, batch_size: null, effective_batch_size: null },

@@ -1,7 +1,7 @@
 // Phases as the other views use them: as shade on a chart, and as settings to compare.
 
 import type { Curve, Setting } from "../api/types";
-import type { Phase } from "../api/wire/phases";
+import type { LoggedPhase, Phase } from "../api/wire/phases";
 import type { Span } from "../chart/model";
 import { placeMoment, positionAt, positionsOf } from "../epochs/plotted";
 import type { Axis } from "../epochs/state";
@@ -28,7 +28,7 @@ export function phaseSpans(all: Phase[], curve: Curve, axis: Axis): Span[] {
 }
 
 /** An optimizer that is used again is numbered. */
-export function phaseNames(phases: Phase[]): string[] {
+export function phaseNames(phases: LoggedPhase[]): string[] {
   const uses = new Map<string, number>();
   return phases.map(({ optimizer }) => {
     const use = (uses.get(optimizer) ?? 0) + 1;

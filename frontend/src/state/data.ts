@@ -52,6 +52,9 @@ export const readSweeps = (request: SweepsRequest) =>
 export const readHighlights = (): Resource<Highlights> =>
   loading.value ? {} : cache.read("highlights", readingStamp.value, () => backend.highlights(reading.value));
 
+export const readOptimizers = () =>
+  cache.read("optimizers", readingStamp.value, () => backend.optimizers(reading.value));
+
 export const readExplanation = (run: string) =>
   cache.read(`explanation ${run}`, readingStamp.value, () => backend.explanation(run, reading.value));
 

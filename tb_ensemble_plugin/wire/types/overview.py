@@ -94,5 +94,7 @@ class Overview(Status):
     predictions: list[PredictionsBrief]
     without_curves: list[PhasedRun]
     """Runs that logged an optimizer and no scalars."""
+    states_an_optimizer: bool
+    """Whether some run's settings or checkpoint do."""
     left_out: list[str]
     """What a report does not hold, in sentences."""

@@ -39,6 +39,8 @@ class LoggedPhase(Record):
     batch_size: int | None
     effective_batch_size: int | None
     notes: list[str]
+    source: str | None
+    """What states it, such as a checkpoint, where it was not logged as a phase."""
 
 
 class Phase(LoggedPhase):
@@ -52,3 +54,9 @@ class RunPhases(Record):
 
     run: str
     phases: list[LoggedPhase]
+
+
+class StatedOptimizers(Record):
+    """Of the runs that logged no phase."""
+
+    runs: list[RunPhases]

@@ -9,6 +9,7 @@ from tb_ensemble_plugin.wire.types.highlights import Highlights
 from tb_ensemble_plugin.wire.types.members import ReportedMembers
 from tb_ensemble_plugin.wire.types.models import EnsembleDetail
 from tb_ensemble_plugin.wire.types.overview import Overview
+from tb_ensemble_plugin.wire.types.phases import StatedOptimizers
 from tb_ensemble_plugin.wire.types.standings import Standings
 
 
@@ -25,6 +26,7 @@ class ReportedStandings(Standings):
 class ReportData(Record):
     overview: Overview
     highlights: Highlights
+    optimizers: StatedOptimizers
     curves: dict[str, dict[str, RunCurves]]
     """By metric, then by experiment."""
     finest_curves: dict[str, dict[str, RunCurves]]

@@ -87,6 +87,8 @@ export interface Overview extends Status {
   predictions: PredictionsBrief[];
   /** Runs that logged an optimizer and no scalars. */
   without_curves: PhasedRun[];
+  /** Whether some run's settings or checkpoint do. */
+  states_an_optimizer: boolean;
   /** What a report does not hold, in sentences. */
   left_out: string[];
 }

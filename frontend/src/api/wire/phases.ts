@@ -42,6 +42,8 @@ export interface LoggedPhase {
   batch_size: number | null;
   effective_batch_size: number | null;
   notes: string[];
+  /** What states it, such as a checkpoint, where it was not logged as a phase. */
+  source: string | null;
 }
 
 export interface Phase extends LoggedPhase {
@@ -54,4 +56,9 @@ export interface Phase extends LoggedPhase {
 export interface RunPhases {
   run: string;
   phases: LoggedPhase[];
+}
+
+/** Of the runs that logged no phase. */
+export interface StatedOptimizers {
+  runs: RunPhases[];
 }

@@ -5,6 +5,7 @@ import type { Highlights } from "./highlights";
 import type { ReportedMembers } from "./members";
 import type { EnsembleDetail } from "./models";
 import type { Overview } from "./overview";
+import type { StatedOptimizers } from "./phases";
 import type { Standings } from "./standings";
 
 export interface ReportedBatches extends Batches {
@@ -20,6 +21,7 @@ export interface ReportedStandings extends Standings {
 export interface ReportData {
   overview: Overview;
   highlights: Highlights;
+  optimizers: StatedOptimizers;
   /** By metric, then by experiment. */
   curves: Record<string, Record<string, RunCurves>>;
   /** Those that differ on the step and time axes. */
