@@ -67,7 +67,9 @@ def _name_in(key: re.Match[str], value: Setting) -> str | None:
 def _settings_of(key: re.Match[str], name: str, hparams: Mapping[str, Setting], is_alone: bool) -> dict[str, Setting]:
     """Those under its key. Those beside it, such as `lr`, only if no other optimizer could be meant."""
     scope = key["scope"] or ""
-    own, inner, beside = scope + key["own"], {}, {}
+    own = scope + key["own"]
+    inner: dict[str, Setting] = {}
+    beside: dict[str, Setting] = {}
     for other, value in hparams.items():
         if other == key.string or value is None:
             continue
@@ -95,7 +97,8 @@ def in_checkpoint(saved: Any, path: str) -> list[Phase]:
 
 
 def _optimizers_in(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str, list[Any]]]:
-    entries = dict(enumerate(value[:_MOST_ENTRIES])) if isinstance(value, list | tuple) else attributes_of(value)
+    items = value[:_MOST_ENTRIES] if isinstance(value, list | tuple) else ()
+    entries = {str(place): item for place, item in enumerate(items)} or attributes_of(value)
     if isinstance(groups := entries.get("param_groups"), list):
         is_whole = isinstance(value, Thing) and not value.items
         yield keys, value.name if is_whole else UNNAMED, groups[:_MOST_GROUPS]
