@@ -32,6 +32,7 @@ _ROUTES = (
     "internal/standings",
     "internal/sweeps",
     "internal/highlights",
+    "internal/optimizers",
     "internal/explanation",
     "internal/batches",
     "internal/ensemble",

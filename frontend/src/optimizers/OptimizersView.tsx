@@ -9,7 +9,7 @@ import { bind } from "../ui/controls";
 import { Headline, ViewLayout } from "../ui/layout";
 import { RunChoice } from "../ui/RunChoice";
 import { OPTIMIZER_RECIPES } from "../ui/recipes";
-import { Empty, Pending, Recipes } from "../ui/states";
+import { Empty, Failure, Pending, Recipes } from "../ui/states";
 import { ComponentsCard, hasComponents, hasLoss } from "./ComponentsCard";
 import { PhaseCard } from "./PhaseCard";
 import { phaseNames } from "./phases";
@@ -78,6 +78,7 @@ export function OptimizersView({ overview }: { overview: Overview }) {
             ? advice(last)
             : "DeepXDECallback or Writer.add_optimizer would add the phases, and why L-BFGS stopped."}
         </Headline>
+        <Failure error={error} />
         {experiment && hasLoss(experiment) && <ComponentsCard experiment={experiment} />}
         {run.phases.map((phase, index) => (
           <PhaseCard key={index} name={names[index] as string} phase={phase} />
