@@ -12,13 +12,15 @@ def test_every_scorer_of_scikit_learn_is_higher_when_better():
 
 
 def test_the_metrics_of_torchmetrics_have_the_direction_that_it_gives_them():
-    # By their own definitions, the flags of the first three are the wrong way round. The others give several values.
+    # By their own definitions, the flags of the first three are the wrong way round. The next two give several values,
+    # and the last has a direction for each of its measures.
     odd = {
         "DaviesBouldinScore",
         "SpectralDistortionIndex",
         "WordInfoPreserved",
         "BinaryFairness",
         "BinaryGroupStatRates",
+        "InfoLM",
     }
     modules = (classification, clustering, image, regression, retrieval, text)
     flags = {
