@@ -16,7 +16,9 @@ _COMMON = {name: name for name in ("compression", "op", "backward_passes_per_ste
 _AVERAGED = "average_aggregated_gradients"
 BACKEND_NAMES = {backend: _COMMON | ({} if backend == "torch" else {_AVERAGED: _AVERAGED}) for backend in MODULES}
 REMARKS: dict[str, dict[str, str]] = {
-    "tensorflow": {},
+    "tensorflow": {
+        "op": "Ignored for a Keras optimizer, which is then averaged. Use horovod.tensorflow.keras for Sum."
+    },
     "keras": {"op": "Only Average and Sum."},
     "torch": {_AVERAGED: "Ignored: gradients are summed over the backward passes, so divide the loss by their number."},
 }
@@ -67,7 +69,9 @@ class HorovodOptions:
         if backend == "torch" and self.average_aggregated_gradients:
             warnings.warn(f"{_AVERAGED} with PyTorch. {REMARKS['torch'][_AVERAGED]}", stacklevel=2)
         arguments = {name: getattr(self, name) for name in BACKEND_NAMES[backend]}
-        pending = [name for name in ("compression", "op") if isinstance(arguments[name], str | None)]
+        pending = [
+            name for name in ("compression", "op") if arguments[name] is None or isinstance(arguments[name], str)
+        ]
         try:
             horovod = importlib.import_module(MODULES[backend]) if pending else None
         except ImportError as error:

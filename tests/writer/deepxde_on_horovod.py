@@ -1,6 +1,7 @@
 """DeepXDE's own Horovod path, as rank 0 of 2. Usage: LOGDIR.
 
 Horovod must be compiled against MPI and one TensorFlow release, so a stand-in that sends nothing takes its place.
+tests/backends has the real one.
 """
 
 import os
