@@ -14,6 +14,7 @@ import { type ChartContext, findingsOf } from "./overlays";
 import { epochName, hasRowPerEpoch } from "./plotted";
 
 const FIRST_ROWS = 7;
+const FEWEST_RUNS = 3;
 
 function BatchLink({ curve, open, children }: { curve?: Curve; open(): void; children: string }) {
   if (!curve?.batches) return <span>{children}</span>;
@@ -78,7 +79,11 @@ export function FindingsList({ context, names = [] }: { context: ChartContext; n
   const [expanded, setExpanded] = useState(false);
   const main = context.plotted.map(({ curve }) => curve).filter(({ role }) => role === "main");
   const all = [...groupBy(main, (curve) => curve.experiment), ...names.map((name): [string, Curve[]] => [name, []])];
-  const folds = all.length > FIRST_ROWS + 1;
+  const count = context.groups.length + all.length;
+  const folds = count > FIRST_ROWS + 1;
+  const limit = folds && !expanded ? FIRST_ROWS : count;
+  // Groups come first, but leave room for a few single runs, such as those that diverged.
+  const groupLimit = Math.min(context.groups.length, limit - Math.min(all.length, FEWEST_RUNS));
   // Where some are folded away, those in which something went wrong are not among them.
   const isAlarming = ([name, curves]: [string, Curve[]]) =>
     Number(
@@ -92,8 +97,8 @@ export function FindingsList({ context, names = [] }: { context: ChartContext; n
   all.sort((a, b) => isAlarming(b) - isAlarming(a) || byName(a[0], b[0]));
   return (
     <ul class="findings">
-      <GroupRows context={context} />
-      {(folds && !expanded ? all.slice(0, FIRST_ROWS) : all).map(([name, curves]) => (
+      <GroupRows context={context} limit={groupLimit} />
+      {all.slice(0, limit - groupLimit).map(([name, curves]) => (
         <li key={name} {...highlighting(name)}>
           <span class="finding-name">
             <Swatch color={experimentColor(name)} />
@@ -105,7 +110,7 @@ export function FindingsList({ context, names = [] }: { context: ChartContext; n
       {folds && (
         <li class="findings-more">
           <Button look="link" onClick={() => setExpanded(!expanded)}>
-            {expanded ? "Show fewer" : `Show ${all.length - FIRST_ROWS} more`}
+            {expanded ? "Show fewer" : `Show ${count - FIRST_ROWS} more`}
           </Button>
         </li>
       )}

@@ -60,7 +60,7 @@ function GroupRow({ group, context }: { group: Group; context: ChartContext }) {
 }
 
 /** The legend's rows for groups: those that are averaged, and a way back for those that were opened. */
-export function GroupRows({ context }: { context: ChartContext }) {
+export function GroupRows({ context, limit }: { context: ChartContext; limit: number }) {
   const selected = [...context.experiments.values()];
   const drawn = new Set(context.plotted.map(({ curve }) => curve.experiment));
   const opened = (drawingOf(selected) === "each" ? [] : repeatsAmong(selected)).filter(
@@ -68,7 +68,7 @@ export function GroupRows({ context }: { context: ChartContext }) {
   );
   return (
     <>
-      {context.groups.map((group) => (
+      {context.groups.slice(0, limit).map((group) => (
         <GroupRow key={group.name} group={group} context={context} />
       ))}
       {opened.map(([name, members]) => (

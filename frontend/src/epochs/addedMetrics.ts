@@ -17,7 +17,9 @@ export function metricColors(contexts: ChartContext[]): string[] | null {
       ...groups.map(groupColorNumber),
     ]),
   );
-  return only === undefined || others.length > 0 ? null : contexts.map((_, index) => seriesColor(only + index));
+  if (only === undefined || others.length > 0) return null;
+  // The first colours are the easiest to tell apart.
+  return unique([only, ...contexts.keys()]).map((number) => seriesColor(number));
 }
 
 /** The first context is of the chart's own metric. */

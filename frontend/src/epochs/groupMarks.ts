@@ -53,7 +53,7 @@ export function groupMarks(group: Group, axis: Axis, smoothing: number): Marks {
     };
     const edge = (side: 0 | 1) => points.map(({ band }) => band?.[side] ?? null);
     const meaning = `${average} of runs, ${SPREADS[average]}`;
-    const band: Band = { ...look, low: edge(0), high: edge(1), meaning, strong: true };
+    const band: Band = { ...look, low: edge(0), high: edge(1), meaning };
     return { lines: [line], bands: [band] };
   });
   return mergeMarks([...parts, { rules: changesOfCount(group) }]);

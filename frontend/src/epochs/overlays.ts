@@ -45,6 +45,9 @@ export type Overlay = (context: ChartContext) => Partial<Marks>;
 /** In a crowd, only this many spikes are marked: the largest. */
 const CROWD_SPIKES = 40;
 
+/** With more groups, their bands are as faint as any, or they would hide the lines. */
+const MOST_STRONG_GROUPS = 4;
+
 /** More labels than this would only cover each other. */
 const MOST_LABELLED_RESTARTS = 6;
 
@@ -213,8 +216,11 @@ const phases: Overlay = ({ axis, plotted, experiments }) => {
   return { spans: unique(each.map((spans) => JSON.stringify(spans))).length === 1 ? each[0] : [] };
 };
 
-const groups: Overlay = ({ groups: all, axis, smoothing }) =>
-  mergeMarks(all.map((group) => groupMarks(group, axis, smoothing)));
+const groups: Overlay = ({ groups: all, axis, smoothing }) => {
+  const marks = mergeMarks(all.map((group) => groupMarks(group, axis, smoothing)));
+  if (marks.lines.length > CROWD) return { lines: marks.lines };
+  return { ...marks, bands: marks.bands.map((band) => ({ ...band, strong: all.length <= MOST_STRONG_GROUPS })) };
+};
 
 /** An average hides what befell single runs, so those marks stay, in their group's colour. */
 const withMembers =
