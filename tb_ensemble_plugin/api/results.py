@@ -156,8 +156,8 @@ class Results(Result, Sequence[Item], Generic[Item]):
 
         yield f'{{"{self._key}":['
         for first in range(0, len(self._items), _ITEMS_AT_ONCE):
-            texts = [json_text(item.to_dict()) for item in self._items[first : first + _ITEMS_AT_ONCE]]
-            yield "," * bool(first) + ",".join(texts)
+            listed = json_text([item.to_dict() for item in self._items[first : first + _ITEMS_AT_ONCE]])
+            yield "," * bool(first) + listed[1:-1]
         yield "]," + json_text({"problems": [asdict(each) for each in self.problems]})[1:] + "\n"
 
     def _html(self) -> str:
@@ -215,7 +215,7 @@ class SeriesResult(RecordResult, _Series):
         return series_json(self._series)
 
     def to_dict(self) -> Json:
-        return {**series_json(self._series, with_epochs=False), "epochs": epochs_json(self._series)}
+        return vars(series_json(self._series, with_epochs=False)) | {"epochs": epochs_json(self._series)}
 
     def _rows(self) -> Iterator[Json]:
         return series.series_rows([self._series])

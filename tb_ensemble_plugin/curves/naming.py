@@ -50,7 +50,7 @@ def experiments_of(
     lined_up = {member: _lined_up(trainings) for member, trainings in by_member.items()}
     trials = _trials(finals, _spans(max(lined_up.values(), key=len, default=[]))) if finals else []
     kept = [(file, final) for file, own in finals.items() if file not in trials for final in own]
-    experiments = _as_trials(blank, trials, finals)
+    experiments = _as_trials(blank, trials, finals) if trials else []
     if trials:
         blank = replace(
             blank,
@@ -98,7 +98,8 @@ def _of_one_member(
     for file, final in finals:
         own_finals[training_before(file.span[0], spans)].append(final)
     processes = [lead.files and lead.files[0].process for lead in leads] if len(leads) > 1 else [None]
-    loops = {process: number for number, process in enumerate((p for p, n in Counter(processes).items() if n > 1), 1)}
+    looping = [process for process, count in Counter(processes).items() if count > 1] if len(leads) > 1 else []
+    loops = {process: number for number, process in enumerate(looping, 1)}
     experiments = []
     for index, (ranks, age, process) in enumerate(zip(trainings, ages, processes, strict=True)):
         suffix = age + (f"#{member}" if member else "")

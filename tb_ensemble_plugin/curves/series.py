@@ -42,7 +42,8 @@ class Series:
     @lazy
     def lead(self) -> RankSeries:
         """The rank that speaks for all. If one rank's epochs are unknown, the series' are."""
-        return next((rank for rank in self.ranks if rank.epochs is None), self.ranks[0])
+        ranks = self.ranks
+        return next((rank for rank in ranks if rank.epochs is None), ranks[0]) if len(ranks) > 1 else ranks[0]
 
     @property
     def has_epochs(self) -> bool:
@@ -95,9 +96,10 @@ class Series:
 
 def distinct_metrics(series: Sequence[Series]) -> Mapping[Series, str]:
     """Another name for each series that would be mistaken for a second account of the same curve."""
-    accounts = Counter([(one.metric, one.split) for one in series])
-    if len(accounts) == len(series):
+    pairs = [(one.metric, one.split) for one in series]
+    if len(set(pairs)) == len(pairs):
         return {}
+    accounts = Counter(pairs)
 
     def slot(one: Series, metric: str) -> tuple[str, str, str]:
         by_kind = "epoch" if accounts[one.metric, one.split] > 1 and one.kind == "per_epoch" else "batch"

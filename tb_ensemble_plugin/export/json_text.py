@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import orjson
 
 
-def json_text(document: Mapping[str, object]) -> str:
+def json_text(document: Mapping[str, object] | Sequence[object]) -> str:
     # orjson is ten times as fast, but refuses numbers beyond 64 bits and does not escape what is beyond ASCII.
     with contextlib.suppress(orjson.JSONEncodeError):
         data = orjson.dumps(document)

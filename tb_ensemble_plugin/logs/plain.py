@@ -24,10 +24,10 @@ class lazy(Generic[_Value]):
     """Like `functools.cached_property`, without the lock that all instances of a class share before Python 3.12."""
 
     def __init__(self, compute: Callable[[Any], _Value]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
+        self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
 
     def __get__(self, instance: Any, owner: Any = None) -> _Value:
         if instance is None:
             return self  # type: ignore[return-value]
-        value: _Value = instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
+        value: _Value = instance.__dict__.setdefault(self._name, self._compute(instance))
         return value

@@ -237,7 +237,9 @@ class Timeline:
 
     def replacing(self, traces: Mapping[Tag, Sequence[Trace]]) -> Timeline:
         """With each of these tags' points replaced by some of them, which may have other tags."""
+        if not traces:
+            return self
         logged: dict[Tag, TagFiles] = {}
         for tag, files in self.logged.items():
             logged |= {one.tag: files.holding(one) for one in traces[tag] if one} if tag in traces else {tag: files}
-        return replace(self, logged=logged) if traces else self
+        return replace(self, logged=logged)

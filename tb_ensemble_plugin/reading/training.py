@@ -110,22 +110,20 @@ class Training:
         return {}
 
     def place(self, tag: Tag) -> tuple[Trace, Epochs | None, Stage]:
-        if tag not in self._placed and len(self.stages) == 1:
+        return self._placed.get(tag) or self._placed.setdefault(tag, self._place(tag))
+
+    def _place(self, tag: Tag) -> tuple[Trace, Epochs | None, Stage]:
+        if len(self.stages) == 1:
             stage = self.stages[0]
             epochs = stage.reading.place(trace := stage.timeline.trace(tag))
-            self._placed[tag] = epochs.trace if epochs else trace, epochs, stage
-        elif tag not in self._placed:
-            stages = [stage for stage in self.stages if stage.count(tag)]
-            each = [stage.epochs(tag) for stage in stages]
-            if None in each:
-                traces = [
-                    own.trace if own else stage.timeline.trace(tag) for stage, own in zip(stages, each, strict=True)
-                ]
-                self._placed[tag] = concatenated(traces), None, stages[each.index(None)]
-            else:
-                epochs = end_to_end([own for own in each if own])
-                self._placed[tag] = epochs.trace, epochs if epochs.is_sound else None, stages[-1]
-        return self._placed[tag]
+            return epochs.trace if epochs else trace, epochs, stage
+        stages = [stage for stage in self.stages if stage.count(tag)]
+        each = [stage.epochs(tag) for stage in stages]
+        if None in each:
+            traces = [own.trace if own else stage.timeline.trace(tag) for stage, own in zip(stages, each, strict=True)]
+            return concatenated(traces), None, stages[each.index(None)]
+        epochs = end_to_end([own for own in each if own])
+        return epochs.trace, epochs if epochs.is_sound else None, stages[-1]
 
     def trace(self, tag: Tag) -> Trace:
         """Without the points that lie outside every epoch."""
