@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from tb_ensemble_plugin.analysis.models import by_training, groups_as_ensembles, likeness_of, model_of
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
 from tb_ensemble_plugin.compare.selection import Selected, selected_by, series_spelled, way_of_the_curves
@@ -193,7 +192,11 @@ class Analysis:
 
         @cache
         def likeness(name: str) -> int | None:
-            return likeness_of(self.model_of_experiment.get(name))
+            if (model := self.model_of_experiment.get(name)) is None:
+                return None
+            from tb_ensemble_plugin.analysis.models import likeness_of
+
+            return likeness_of(model)
 
         return groups_of(list(map(self.candidate, self.experiments.values())), likeness)
 
@@ -212,6 +215,8 @@ class Analysis:
 
     @lazy
     def _snapshot_by_training(self) -> Snapshot:
+        from tb_ensemble_plugin.analysis.models import by_training
+
         return by_training(self.snapshot, self.experiments)
 
     @lazy
@@ -316,13 +321,18 @@ class Analysis:
 
     @lazy
     def model_of_experiment(self) -> Mapping[str, Ensemble]:
-        by_run = {ensemble.run: ensemble for ensemble in self.ensembles}
-        own = {name: model_of(one, by_run) for name, one in self.experiments.items()} if by_run else {}
+        if not (by_run := {ensemble.run: ensemble for ensemble in self.ensembles}):
+            return {}
+        from tb_ensemble_plugin.analysis.models import model_of
+
+        own = {name: model_of(one, by_run) for name, one in self.experiments.items()}
         alone = {run: model for run, model in by_run.items() if run not in self.experiment_of_run}
         return alone | {name: model for name, model in own.items() if model}
 
     @lazy
     def group_ensembles(self) -> Mapping[str, Ensemble]:
+        from tb_ensemble_plugin.analysis.models import groups_as_ensembles
+
         whole = {name: group for name, group in self.groups.items() if self.experiments[name].parent is None}
         return groups_as_ensembles(whole, self.model_of_experiment)
 

@@ -17,6 +17,7 @@ from tb_ensemble_plugin.compare.standings import Standing
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.names.hparams import Setting
 from tb_ensemble_plugin.names.metrics import goal_of
+from tb_ensemble_plugin.reading.losses import median_of
 
 _MOST_NAMED = 3
 _LITTLE = 0.1
@@ -140,7 +141,7 @@ def _stuck(analysis: Analysis, rows: Rows, leading: float | None) -> set[str]:
     if leading is None:
         return set()
     began = {one.name: abs(_first_score(own) - leading) for one, own in rows if own.best is not None}
-    usual = float(np.median(list(began.values()) or [0]))
+    usual = median_of(np.array(list(began.values()) or [0.0]))
     return {
         one.name
         for one, own in rows

@@ -33,9 +33,9 @@ def model_of(experiment: Experiment, by_run: Mapping[str, Ensemble]) -> Ensemble
     )
 
 
-def likeness_of(model: Ensemble | None) -> int | None:
+def likeness_of(model: Ensemble) -> int | None:
     """Equal for models in which nothing that was logged differs. A lower bound may differ from seed to seed."""
-    if model is None or (model.params is None and not model.trees):
+    if model.params is None and not model.trees:
         return None
     layers = tuple((layer.type, layer.activation, layer.settings) for layer in walk(model.all_layers()))
     return hash((None, None) if model.at_least and model.source == "pytorch" else (model.params, layers)) or 1

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from tb_ensemble_plugin.analysis import Analysis, Analyst
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.api.results import (
-    Comparison,
     EnsembleResult,
     ExplanationResult,
     MembersResult,
@@ -32,6 +31,7 @@ from tb_ensemble_plugin.settings import Globs, Parts, Settings, Splits, StepsPer
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api.blend import BlendResult
     from tb_ensemble_plugin.api.check import CheckResult
+    from tb_ensemble_plugin.api.comparison import Comparison
 
 
 class Logdir:

@@ -1,17 +1,18 @@
-"""The public questions, put to an analysis. The command, the API and the routes all ask them here."""
+"""The public questions, put to an analysis. The command, the API and the routes all ask them here.
+
+Each imports what it alone needs, since a short command spends most of its time on imports.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tb_ensemble_plugin.analysis import Analysis
-from tb_ensemble_plugin.analysis.gate import Check, checked
-from tb_ensemble_plugin.analysis.ranking import leaderboard
 from tb_ensemble_plugin.api.results import (
-    Comparison,
     EnsembleResult,
     ExplanationResult,
     PhasesResult,
@@ -29,8 +30,10 @@ from tb_ensemble_plugin.export.scalars import Logged
 from tb_ensemble_plugin.logs.model import Points, Problem
 from tb_ensemble_plugin.names.metrics import Goal
 from tb_ensemble_plugin.settings import Globs, matches
-from tb_ensemble_plugin.wire.comparison import comparison
-from tb_ensemble_plugin.wire.explanation import explanation
+
+if TYPE_CHECKING:
+    from tb_ensemble_plugin.analysis.gate import Check
+    from tb_ensemble_plugin.api.comparison import Comparison
 
 
 def ensembles(analysis: Analysis, run: Globs = None, iteration: int | None = None) -> Results[EnsembleResult]:
@@ -72,6 +75,10 @@ def compare(
     where: Sequence[Condition] = (),
 ) -> Comparison:
     """Raises NotFound for a metric or hyperparameter that no run has, and ValueError for an unknown goal."""
+    from tb_ensemble_plugin.analysis.ranking import leaderboard
+    from tb_ensemble_plugin.api.comparison import Comparison
+    from tb_ensemble_plugin.wire.comparison import comparison
+
     runs = RunChoice(analysis, run)
     chosen = [experiment for experiment in analysis.experiments.values() if runs.has_experiment(experiment)]
     logged = {name for experiment in chosen for name in experiment.hparams} if group_by or where else set()
@@ -101,6 +108,9 @@ def check(
     new: Analysis, baseline: Analysis, metric: str | None, tolerance: float | None, goal: Goal | None, run: Globs
 ) -> tuple[Check, list[Problem], list[Problem]]:
     """Also returns the problems of each side."""
+    from tb_ensemble_plugin.analysis.gate import checked
+    from tb_ensemble_plugin.analysis.ranking import leaderboard
+
     own, others = RunChoice(new, run), RunChoice(baseline, run)
     old = leaderboard(baseline, list(filter(others.has_experiment, baseline.experiments.values())), metric, goal)
     found = checked(new, list(filter(own.has_experiment, new.experiments.values())), baseline, old, tolerance)
@@ -108,6 +118,8 @@ def check(
 
 
 def explain(analysis: Analysis, run: Globs = None) -> Results[ExplanationResult]:
+    from tb_ensemble_plugin.wire.explanation import explanation
+
     runs = RunChoice(analysis, run)
     chosen = [one for one in analysis.experiments.values() if (one.series or one.finals) and runs.has_experiment(one)]
     items = [ExplanationResult(explanation(analysis, experiment)) for experiment in chosen]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
-from tb_ensemble_plugin.export import leaderboard, scalars, series
+from tb_ensemble_plugin.export import scalars, series
 from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.export.rows import csv_table, text_table
 from tb_ensemble_plugin.export.series_text import series_text
@@ -24,13 +24,12 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.predictions.results import Worth as _Worth
 
     # A result hands on the fields of its record. To a type checker it is one, so that a wrong name is noticed.
-    from tb_ensemble_plugin.wire.types.comparison import Comparison as _Comparison
     from tb_ensemble_plugin.wire.types.explanation import Explanation as _Explanation
     from tb_ensemble_plugin.wire.types.models import Ensemble as _Ensemble
     from tb_ensemble_plugin.wire.types.phases import RunPhases as _RunPhases
     from tb_ensemble_plugin.wire.types.series import Series as _Series
 else:
-    _Comparison = _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
+    _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
 _MOST_DIAGRAMS = 3
 _ITEMS_AT_ONCE = 32
@@ -299,47 +298,6 @@ class PhasesResult(RecordResult, _RunPhases):
         from tb_ensemble_plugin.export.optimizers import phases_table
 
         return phases_table(replace(self._build(), run=titled(self._run.run, self._root)))
-
-
-_NOTHING_TO_RANK = "No run has a metric to rank by."
-
-
-class Comparison(RecordResult, _Comparison):
-    def __init__(self, board: _Comparison, folded: bool, problems: Iterable[Problem], shown: Mapping[str, str]) -> None:
-        self._board, self._folded, self._shown_names = board, folded, shown
-        self._columns = leaderboard.folded_fields(board) if folded else leaderboard.row_fields(board)
-        self.problems = tuple(dict.fromkeys(problems))
-
-    def __len__(self) -> int:
-        return len(self._board.rows)
-
-    def _build(self) -> _Comparison:
-        return self._board
-
-    def to_dict(self) -> Json:
-        return {**self._board.to_dict(), "problems": [asdict(each) for each in self.problems]}
-
-    def _rows(self) -> list[Json]:
-        return leaderboard.flat_rows(self._board.folded if self._folded else self._board.rows)
-
-    @property
-    def _shown(self) -> _Comparison:
-        return leaderboard.renamed(self._board, self._shown_names)
-
-    def __str__(self) -> str:
-        if self._board.metric is None:
-            return _NOTHING_TO_RANK
-        return (leaderboard.groups_text if self._folded else leaderboard.leaderboard_table)(self._shown)
-
-    def to_markdown(self) -> str:
-        if self._board.metric is None:
-            return _NOTHING_TO_RANK
-        return leaderboard.leaderboard_markdown(self._shown, self._folded)
-
-    def _html(self) -> str:
-        from tb_ensemble_plugin.export.notebook import comparison_html
-
-        return comparison_html(self._shown, self._folded)
 
 
 class ExplanationResult(RecordResult, _Explanation):

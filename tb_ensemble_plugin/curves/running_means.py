@@ -42,10 +42,12 @@ def resets_at(firsts: Ints, values: Values) -> bool:
 
 
 def settles(epochs: Epochs) -> bool:
+    if epochs.trace.tag.goal is None:
+        return False
     values = epochs.trace.values
     # The first epoch is left out: there a plain loss also moves a lot at first and little later.
     rows = (epochs.counts[1:_EPOCHS_SAMPLED] >= _FEWEST_BATCHES).nonzero()[0] + 1
-    if len(rows) < 2 or epochs.trace.tag.goal is None:
+    if len(rows) < 2:
         return False
     with np.errstate(all="ignore"):
         ends = values.take(epochs.bounds.take(rows + _FIRST_AND_LAST) + _REACH)

@@ -8,7 +8,6 @@ import os
 import time
 from collections.abc import Callable
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
@@ -38,6 +37,8 @@ def _s3_options() -> dict[str, Any]:
 def _modified(info: Info) -> int:
     stamp = next((info[key] for key in ("LastModified", "mtime", "last_modified", "created") if info.get(key)), 0)
     with contextlib.suppress(KeyError, ValueError):
+        from email.utils import parsedate_to_datetime  # Local logs should not wait for this import.
+
         stamp = parsedate_to_datetime(info["Last-Modified"])
     seconds = stamp.timestamp() if isinstance(stamp, datetime) else stamp
     return int(seconds * 1e9) if isinstance(seconds, int | float) else 0

@@ -1,6 +1,6 @@
 """A file for each framework: how to recognise its logs, and what its tags, steps and folders mean.
 
-To add one, put a module here that lists its `PRODUCERS`. `curves/producer.py` describes what they may say.
+To add one, put a module here that lists its `PRODUCERS`. `runs/producer.py` describes what they may say.
 """
 
 from __future__ import annotations
