@@ -113,7 +113,16 @@ class TagFiles:
     def starts(self) -> list[int]:
         return [piece.first_order for piece in self.pieces]
 
-    def within(self, span: Span) -> list[Trace]:
+    @lazy
+    def _by_span(self) -> dict[Span, Sequence[Trace]]:
+        """Each resume makes new timelines, mostly of the same spans."""
+        return {}
+
+    def within(self, span: Span) -> Sequence[Trace]:
+        known = self._by_span.get(span)
+        return self._by_span.setdefault(span, self._cut_to(span)) if known is None else known
+
+    def _cut_to(self, span: Span) -> list[Trace]:
         overlapping = self.pieces[
             max(bisect_right(self.starts, span.begin) - 1, 0) : bisect_left(self.starts, span.end)
         ]
@@ -124,7 +133,7 @@ class TagFiles:
 
     def _not_redone(self, piece: Trace, redo: Redo) -> Trace:
         since = redo.since if redo.since is not None else 0 if piece.stride > 1 else piece.last_order
-        again = piece.last_order >= since and self.within(Span(redo.attempt, redo.until[self.tag.split == "train"]))
+        again = piece.last_order >= since and self._cut_to(Span(redo.attempt, redo.until[self.tag.split == "train"]))
         if not again:
             return piece
         low, step = int(piece.before(since)), again[0].steps[0]

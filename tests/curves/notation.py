@@ -1,4 +1,4 @@
-"""Writes the logs that a rule's example describes. `curves/rules.py` explains the notation."""
+"""Writes the logs that a rule's example describes. `reasons.py` explains the notation."""
 
 import itertools
 import random
