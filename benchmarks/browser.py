@@ -144,7 +144,7 @@ def _clicks(browser: Browser, address: str) -> dict[str, float]:
     clicks = {
         "compare": [button("Compare"), button("Last"), field("One row for each group"), field("Range"), field("Std")],
         "architecture": [button("Architecture"), frame.locator(".model :not(:checked)[type=radio]").first],
-        "epochs": [button("Epochs"), field("config_0/seed_1"), button("Log scale"), field("Step"), field("Epoch")],
+        "epochs": [button("Epochs"), field("All of config_0"), button("Log scale"), field("Step"), field("Epoch")],
     }
     rounds = [
         {view: [target.evaluate(TIME_CLICK) for target in targets] for view, targets in clicks.items()}

@@ -46,11 +46,11 @@ def counter_of(experiment: Experiment, metric: str) -> Counter | None:
 
 
 def _may_rise(series: Series) -> bool:
-    """Most scalars fall early on, which shows without the cost of placing them in their epochs."""
+    """Most scalars fall early on, which shows without the cost of joining their files and placing them in epochs."""
     tag, training = series.logged[0]
     stages = (stage for stage in training.stages if stage.count(tag))
-    return all(_never_falls(stage.timeline.trace(tag).values[:_FIRST_POINTS]) for stage in stages)
+    return all(_never_falls(stage.timeline.pieces(tag)[0].values[:_FIRST_POINTS]) for stage in stages)
 
 
 def _never_falls(values: Values) -> bool:
-    return bool(np.isfinite(values).all() and (values[1:] >= values[:-1]).all())
+    return not np.count_nonzero(values[1:] < values[:-1]) and bool(np.isfinite(values).all())

@@ -85,6 +85,7 @@ def may_be_a_score(metric: str) -> bool:
     return not _NO_SCORE.search(metric)
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def is_vague(metric: str) -> bool:
     """A `score` is mostly better when higher, but people call errors that too."""
     return _known_in(metric) == ["score"]

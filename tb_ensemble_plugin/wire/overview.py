@@ -157,7 +157,7 @@ def _describe(experiment: Experiment) -> wire.Experiment:
         hparams=dict(experiment.hparams),
         fold=fold_of(experiment),
         finals=finals_json(experiment),
-        ranks=max((len(one.ranks) for one in experiment.series), default=1),
+        ranks=max((len(one.logged) for one in experiment.series), default=1),
         restarts=[
             wire.Restart(
                 **moment_json(moment_of_restart(experiment, one), experiment),

@@ -23,6 +23,7 @@ class Costs:
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
+        self._shapes: dict[str, Shape | None] = {}
         self._open_sizes: dict[str, int | None] = {}
         self._batches: dict[str, int] = {}
         self._is_followed = False
@@ -36,9 +37,11 @@ class Costs:
         return None if None in counts else tuple(Cost(s.name, n or 0) for s, n in zip(products, counts, strict=True))
 
     def _logged(self, tensor: str) -> Shape | None:
-        name, _, port = tensor.partition(":")
-        node = self._flow.node_named(name)
-        return None if node is None else output_shape(node, int(port) if port.isdigit() else 0)
+        if tensor not in self._shapes:
+            name, _, port = tensor.partition(":")
+            node = self._flow.node_named(name)
+            self._shapes[tensor] = None if node is None else output_shape(node, int(port) if port.isdigit() else 0)
+        return self._shapes[tensor]
 
     def _of_one_example(self, tensor: str) -> Shape | None:
         shape = self._logged(tensor)
