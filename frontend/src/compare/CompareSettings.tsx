@@ -8,12 +8,12 @@ import { bind, Checkbox, Segmented, Select } from "../ui/controls";
 import { SidebarSection } from "../ui/layout";
 import { ConditionField } from "./Conditions";
 import { HPARAM, hparamsIn } from "./groups";
+import { listedMetrics } from "./listed";
 import { wholeExperiments } from "./ranking";
 import { SetAside } from "./SetAside";
 import * as state from "./state";
 
 /** The most telling come first, and `metric` in tb-ensemble.toml can name any other. */
-const MOST_METRICS_LISTED = 200;
 const SPLIT_TITLES = { train: "Train", validation: "Validation", test: "Test" };
 
 interface Props {
@@ -88,7 +88,7 @@ export function CompareSettings({ overview, metrics, metric, standings, also, hp
     });
   const groupedBy = hparamsIn(state.groupBy.value);
   const groupBy = (names: string[]) => bind(state.groupBy).onChange(names.length ? HPARAM + names.join() : "seed");
-  const listed = metrics.filter(({ name }, index) => index < MOST_METRICS_LISTED || name === metric.name);
+  const listed = listedMetrics(metrics, metric.name);
   // A report holds only so many metrics beside the best.
   const isHeld = ({ name, final_tags: tags }: Metric) =>
     isLive() || tags.length > 0 || own(standings?.also ?? {}, name);

@@ -14,6 +14,7 @@ import { Card } from "../ui/layout";
 import { Pending } from "../ui/states";
 import { INK } from "../ui/theme";
 import { BUILT_IN, type Cost, loggedCost, METRIC, usualCost } from "./costs";
+import { listedMetrics } from "./listed";
 import { paretoFront, type SizedPoint, sizedPoints } from "./pareto";
 import type { Ranking } from "./ranking";
 import * as state from "./state";
@@ -84,8 +85,8 @@ const scaleOf = (kind: Cost, points: SizedPoint[]) =>
 export function SizeCard({ ranking, metrics }: { ranking: Ranking; metrics: Metric[] }) {
   const zoom = bind(state.sizeZoom);
   const [logY, chosen] = [state.logScale.value, state.cost.value];
-  const logged = metrics.map(({ name }) => name).filter((name) => name !== ranking.metric);
-  const metric = logged.find((name) => METRIC + name === chosen);
+  const logged = metrics.filter(({ name }) => name !== ranking.metric);
+  const metric = logged.find(({ name }) => METRIC + name === chosen)?.name;
   const { data: standings, error } = metric ? readStandings({ metric, goal: null, also: [] }) : {};
   const { kind, points, front, left, marks } = useMemo(() => {
     const builtIn = BUILT_IN.find(({ key }) => key === chosen) ?? usualCost(ranking.entries);
@@ -114,12 +115,13 @@ export function SizeCard({ ranking, metrics }: { ranking: Ranking; metrics: Metr
     [marks, logY, zoom.value],
   );
   const offered = BUILT_IN.filter((one) => one === kind || ranking.entries.some(one.of));
+  const listed = listedMetrics(logged, metric).map(({ name }) => loggedCost(name, undefined));
   const choice = (
     <Select
       bare
       label="Cost"
       value={kind.key}
-      options={[...offered, ...logged.map((name) => loggedCost(name, undefined))].map(({ key, title }) => [key, title])}
+      options={[...offered, ...listed].map(({ key, title }) => [key, title])}
       onChange={(key) => {
         state.cost.value = key;
         zoom.onChange(null);

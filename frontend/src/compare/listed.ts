@@ -1,0 +1,8 @@
+import type { Metric } from "../api/types";
+
+const MOST_METRICS_LISTED = 200;
+
+/** The most telling metrics, and the chosen one. A menu of thousands takes half a second to draw. */
+export function listedMetrics(metrics: Metric[], chosen: string | undefined): Metric[] {
+  return metrics.filter(({ name }, index) => index < MOST_METRICS_LISTED || name === chosen);
+}
