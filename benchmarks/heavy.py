@@ -45,7 +45,7 @@ def measure() -> dict[str, float]:
 def measure_growth() -> dict[str, float]:
     """Ten times the job should cost no more than ten times as much, once start-up is taken off."""
     figures = {}
-    for shape, sizes in {"folds": (2, 100, 1000), "tags": (4, 2000, 20_000)}.items():
+    for shape, sizes in {"folds": (2, 1000, 10_000), "tags": (4, 2000, 20_000)}.items():
         for size in sizes:
             with heavy_logdir(shape, size) as logdir:
                 figures |= processes.command("compare", logdir).figures(f"{shape} {size}")

@@ -91,7 +91,8 @@ def _by_settings(runs: list[Candidate]) -> list[list[Candidate]]:
     whole = [
         part for own in _parted(runs, lambda run: run.pattern) for part in _parted_where_known(own, lambda r: r.key)
     ]
-    keys = {run.name: max((one.key for one in part), key=len) for part in whole for run in part}
+    fullest = [max((run.key for run in part), key=len) for part in whole]
+    keys = {run.name: key for part, key in zip(whole, fullest, strict=True) for run in part}
     return _parted_where_known(runs, lambda run: keys[run.name])
 
 
