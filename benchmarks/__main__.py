@@ -1,4 +1,7 @@
-"""Every figure of docs/performance.md: `python -m benchmarks`, or one part, as in `python -m benchmarks shapes`."""
+"""Every figure of docs/performance.md: `python -m benchmarks`, or one part, as in `python -m benchmarks shapes`.
+
+`python -m benchmarks.heavy_logs SHAPE SIZE FOLDER` and `python -m benchmarks.shapes NAME FOLDER` write the logdirs.
+"""
 
 from __future__ import annotations
 

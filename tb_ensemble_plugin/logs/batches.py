@@ -1,6 +1,8 @@
 """Reads the new bytes of event files, a buffer at a time.
 
-A large file fills many buffers in turn. Small files share one, since each array operation has a fixed cost.
+A buffer takes a few array operations, and no Python for each point: `framing` finds and checks its records, and
+`decoding` turns them into columns. A large file fills many buffers in turn. Small files share one, since each array
+operation has a fixed cost.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """One tag's points as they grow.
 
-Appending never writes to what an earlier `Points` shows, so snapshots need no copy and no lock.
+Appending never writes to what an earlier `Points` shows, so snapshots need no copy and no lock. A point takes 16 bytes
+where tags share their steps, and 24 otherwise.
 """
 
 from __future__ import annotations
