@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tb_ensemble_plugin.analysis.gate import Check
 from tb_ensemble_plugin.api.results import RecordResult
 from tb_ensemble_plugin.export import markdown
+from tb_ensemble_plugin.export.names import plain_names
 from tb_ensemble_plugin.export.rows import prose, text_table
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.wire.columns import Json
@@ -24,8 +25,9 @@ class CheckResult(RecordResult, _Check):
 
     _columns = ("passed", "metric", "split", "new", "baseline", "difference", "tolerance", "reason")
 
-    def __init__(self, check: Check, problems: Iterable[Problem]) -> None:
-        self._check, self.problems = check, tuple(dict.fromkeys(problems))
+    def __init__(self, check: Check, problems: Iterable[Problem], roots: tuple[str, str]) -> None:
+        """`roots` are what its text calls the tops of the new logdir and of the baseline."""
+        self._check, self.problems, self._roots = check, tuple(dict.fromkeys(problems)), roots
 
     def __bool__(self) -> bool:
         return self._check.passed
@@ -47,7 +49,8 @@ class CheckResult(RecordResult, _Check):
             f"{check.split} {check.metric}": [check.new, check.baseline],
         }
         if any(runs not in ([], ["."]) for runs in sides):
-            columns["of"] = [f"{len(runs)} repeats, such as {runs[0]}" if runs[1:] else "".join(runs) for runs in sides]
+            shown = map(plain_names, sides, self._roots)
+            columns["of"] = [f"{len(runs)} repeats, such as {runs[0]}" if runs[1:] else "".join(runs) for runs in shown]
         return columns
 
     def __str__(self) -> str:

@@ -23,6 +23,7 @@ from tb_ensemble_plugin.api.runs import RunChoice, run_names
 from tb_ensemble_plugin.compare.where import Where, conditions_of
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.export.files import write_whole
+from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.names.metrics import Goal
@@ -105,7 +106,9 @@ class Logdir:
             raise ValueError(f"the tolerance must be 0 or more, not {tolerance}")
         other = baseline if isinstance(baseline, Logdir) else _opened(baseline, self._settings)
         check, own, others = queries.check(self._analysis, other._analysis, metric, tolerance, goal, run)
-        return CheckResult(check, [*own, *(Problem(f"baseline {one.path}", one.message) for one in others)])
+        roots = self._analysis.title, other._analysis.title
+        others = [Problem(f"baseline {titled(one.path, roots[1])}", one.message) for one in others]
+        return CheckResult(check, [*own, *others], roots)
 
     def explain(self, run: Globs = None) -> Results[ExplanationResult]:
         """How each training was read, and by which rules."""

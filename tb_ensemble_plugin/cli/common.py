@@ -76,7 +76,9 @@ def complain(message: str) -> None:
 
 
 def report_problems(options: argparse.Namespace, problems: Iterable[Problem]) -> None:
-    for message in said_once(f"{problem.path}: {problem.message}" for problem in problems):
+    from tb_ensemble_plugin.export.names import titled
+
+    for message in said_once(f"{titled(problem.path, options.title)}: {problem.message}" for problem in problems):
         options.activity.end()
         complain(message)
     options.activity.show("Working out the answer")
@@ -94,6 +96,7 @@ def open_logdir(options: argparse.Namespace) -> Logdir:
     options.activity.show(f"Reading {options.path}")
     logdir = load(options.path, **given)
     options.activity.show("Working out the answer")
+    options.title = logdir._analysis.title
     options.cycle = options, logdir  # Held in a cycle, its millions of objects are not freed one by one at the exit.
     return logdir
 

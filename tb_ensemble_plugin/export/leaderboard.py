@@ -78,6 +78,7 @@ def renamed(board: Comparison, runs: Mapping[str, str]) -> Comparison:
     return replace(
         board,
         conclusion=[re.sub("`([^`]+)`", lambda found: code(short(found[1])), one) for one in board.conclusion],
+        notes=[re.sub("^.*?(?=: )", lambda found: short(found[0]), note) for note in board.notes],
         rows=[replace(row, experiment=short(row.experiment)) for row in board.rows],
         folded=[replace(row, group=short(row.group)) for row in board.folded],
         groups=[replace(one, name=short(one.name), experiments=[*map(short, one.experiments)]) for one in board.groups],

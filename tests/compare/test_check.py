@@ -70,3 +70,14 @@ def test_a_baseline_that_cannot_serve_is_an_error_and_no_verdict(tmp_path, capsy
     assert capsys.readouterr().out.startswith("**Passed.** The validation `accuracy` is better by 0.1.")
     assert main(["check", new, "--baseline", old, "--metric", "f1"]) == 1
     assert main(["check", new, "--baseline", f"{old}/missing"]) == 1
+
+
+def test_a_run_at_the_top_of_its_logdir_goes_by_that_folders_name(tmp_path, capsys):
+    trainings = "loss+val_loss 0-9 =3..1 || loss 0-9 =3..1 || loss+val_loss 0-9 =3..1.5 || loss+val_loss 5-9 =2..1.5"
+    new, old = str(write(tmp_path / "mine", trainings)), str(write(tmp_path / "theirs", "loss+val_loss 0-9 =3..1"))
+    main(["check", new, "--baseline", old])
+    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()[-2:]] == ["mine#1", "theirs"]
+    main(["compare", new])
+    printed = capsys.readouterr()
+    assert "mine: resumed at step 5" in printed.out
+    assert printed.err.startswith("tb-ensemble: mine#2: is not ranked")

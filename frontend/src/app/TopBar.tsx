@@ -2,6 +2,7 @@ import type { Overview, Problem, Status } from "../api/types";
 import { isLive } from "../state/data";
 import { openView } from "../state/navigation";
 import { formatBytes, plural } from "../text/format";
+import { shortName } from "../text/names";
 import { IconButton } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Scroller, sidebarOpen } from "../ui/layout";
@@ -72,7 +73,7 @@ export function Problems({ problems }: { problems: Problem[] }) {
       <ul>
         {problems.map(({ path, message }) => (
           <li key={path + message}>
-            <code>{path}</code> {message}
+            <code>{shortName(path)}</code> {message}
           </li>
         ))}
       </ul>
