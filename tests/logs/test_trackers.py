@@ -90,7 +90,8 @@ def wide(wandb, tmp_path):
 def test_a_wandb_file_is_followed_as_it_grows_and_one_cut_by_a_kill_is_named(wide, tmp_path):
     data, whole, logdir = wide.read_bytes(), logged(tmp_path), tbe.load(tmp_path)
     counts = []
-    for end in (5, 40_000, 65_536, 65_539, 100_001):
+    within_a_record = data.index(b"x" * 40, 100_000)  # Records vary in length, so a fixed place may lie between two.
+    for end in (5, 40_000, 65_536, 65_539, within_a_record):
         wide.write_bytes(data[:end])
         assert not logdir.refresh().problems
         counts.append(sum(len(one["step"]) for one in logdir.scalars().to_dict()["series"]))
