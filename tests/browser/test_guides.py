@@ -20,7 +20,9 @@ def example(guide):
 def guides(tmp_path_factory):
     """TensorBoard's address, and each example's variables."""
     folder, variables = tmp_path_factory.mktemp("guides"), {}
-    python("-c", example("deepxde"), cwd=folder, DDE_BACKEND="pytorch")
+    # From a rare start, Adam ends within gtol and leaves L-BFGS nothing to do.
+    seeded = "import deepxde; deepxde.config.set_random_seed(0)\n"
+    python("-c", seeded + example("deepxde"), cwd=folder, DDE_BACKEND="pytorch")
     with contextlib.ExitStack() as undo:
         undo.callback(os.chdir, os.getcwd())
         os.chdir(folder)
