@@ -23,6 +23,13 @@ def demo():
         yield address
 
 
+@pytest.fixture(scope="module")
+def address(logdir):
+    """Serves the `logdir` fixture of the module that asks."""
+    with tensorboard_address("--logdir", logdir) as served:
+        yield served
+
+
 @pytest.fixture
 def page(browser):
     """Fails the test if our code throws, or if the page calls another host."""

@@ -14,7 +14,6 @@ from playwright.sync_api import expect
 
 from tests.browser.tab import Chart, Tab, command, only
 from tests.events import Clock, Log, train
-from tests.servers import tensorboard_address
 
 # At uneven steps, so that they mark no epochs, and too many to be sent whole.
 EVALUATED = frozenset(random.Random(0).sample(range(8000), 1800))
@@ -75,12 +74,6 @@ def logdir(tmp_path_factory):
         if step in EVALUATED:
             unmarked.scalar("val/loss", 2 + step % 11 / 100, step)
     return logdir
-
-
-@pytest.fixture(scope="module")
-def address(logdir):
-    with tensorboard_address("--logdir", logdir) as served:
-        yield served
 
 
 @pytest.fixture(scope="module")

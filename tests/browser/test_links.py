@@ -10,7 +10,6 @@ from tests.browser.harness import tab_link
 from tests.browser.tab import command, only
 from tests.browser.visitors import InChromium, button, card, firefox
 from tests.events import Log, train
-from tests.servers import tensorboard_address
 
 BY_SETTING, BY_WINDOWS = "Epochs from your steps per epoch", "The logs mark no epochs"
 LOSS, CURRENT_VIEW = card("loss"), '//nav/button[@aria-current="page"]'
@@ -26,12 +25,6 @@ def logdir(tmp_path_factory):
         for step in steps:
             log.scalar("loss", 50.0 if step == 201 else 1 + step % 7 / 100 + part / 100, step)
     return folder
-
-
-@pytest.fixture(scope="module")
-def address(logdir):
-    with tensorboard_address("--logdir", logdir) as served:
-        yield served
 
 
 @pytest.fixture(scope="module")

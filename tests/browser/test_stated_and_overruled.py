@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 import tb_ensemble_plugin as tbe
 from tests.browser.tab import Tab, command, only
 from tests.events import Clock, Log
-from tests.servers import tensorboard_address
 
 DRAWN_LR = 0.0014019054544981851
 METRICS = ("accuracy", "auc", "f1", "precision", "recall", "mae", "rmse")
@@ -44,12 +43,6 @@ def logdir(tmp_path_factory):
     now.now = time.time()
     run(folder / "live", [8, 7], clock=now, lr=0.02, seed=0)
     return folder
-
-
-@pytest.fixture(scope="module")
-def address(logdir):
-    with tensorboard_address("--logdir", logdir) as served:
-        yield served
 
 
 @pytest.fixture(params=["tab", "report"])
