@@ -13,7 +13,6 @@ import { wholeExperiments } from "./ranking";
 import { SetAside } from "./SetAside";
 import * as state from "./state";
 
-/** The most telling come first, and `metric` in tb-ensemble.toml can name any other. */
 const SPLIT_TITLES = { train: "Train", validation: "Validation", test: "Test" };
 
 interface Props {

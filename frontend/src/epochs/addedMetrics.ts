@@ -1,9 +1,8 @@
 // Several metrics on one chart. Colours and dashes go to runs and splits, so an added metric is told by its glyph.
 import { type Glyph, type Marks, mergeMarks } from "../chart/model";
 import { unique } from "../collections";
-import { colorNumber } from "../state/selection";
+import { colorNumber, earliestColorNumber } from "../state/selection";
 import { seriesColor } from "../ui/theme";
-import { groupColorNumber } from "./groupMarks";
 import { type ChartContext, LINES, OVERLAYS } from "./overlays";
 
 /** One for each metric that may be added. */
@@ -14,7 +13,7 @@ export function metricColors(contexts: ChartContext[]): string[] | null {
   const [only, ...others] = unique(
     contexts.flatMap(({ plotted, groups }) => [
       ...plotted.map(({ curve }) => colorNumber(curve.experiment)),
-      ...groups.map(groupColorNumber),
+      ...groups.map(({ members }) => earliestColorNumber(members)),
     ]),
   );
   if (only === undefined || others.length > 0) return null;

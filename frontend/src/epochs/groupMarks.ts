@@ -2,7 +2,7 @@
 import { type Band, type Line, type Marks, mergeMarks, type Readout, type Rule } from "../chart/model";
 import { smooth } from "../chart/smoothing";
 import { toggled } from "../collections";
-import { colorNumber } from "../state/selection";
+import { earliestColorNumber } from "../state/selection";
 import { formatNumber, plural } from "../text/format";
 import { seriesColor } from "../ui/theme";
 import { type Axis, placeName } from "./axes";
@@ -12,10 +12,7 @@ import { openedGroups } from "./state";
 
 const MOST_CHANGES_MARKED = 4;
 
-/** As in Compare, a group wears the earliest of its runs' colours. */
-export const groupColorNumber = ({ members }: Pick<Group, "members">) => Math.min(...members.map(colorNumber));
-
-export const groupColor = (group: Pick<Group, "members">) => seriesColor(groupColorNumber(group));
+export const groupColor = ({ members }: Pick<Group, "members">) => seriesColor(earliestColorNumber(members));
 
 export function toggleGroup(name: string): void {
   openedGroups.value = toggled(openedGroups.value, name);

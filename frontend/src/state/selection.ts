@@ -152,4 +152,8 @@ export function setSelected(experiments: Experiment[], names: string[], selected
 /** Its place among the colours. The earlier ones are the easiest to tell apart. */
 export const colorNumber = (name: string) => lineup.colorOf(name);
 
+/** A group wears the earliest of its runs' colours, which stays the same as their ranks change. */
+export const earliestColorNumber = (names: string[]) =>
+  names.reduce((first, name) => Math.min(first, colorNumber(name)), Infinity);
+
 export const experimentColor = (name: string) => seriesColor(colorNumber(name));
