@@ -262,13 +262,13 @@ class Analysis:
         from tb_ensemble_plugin.optimizers.find import find_phases, with_losses
 
         runs, problems = find_phases(self.snapshot, self.cache)
-        return [with_losses(one, lambda run: self.experiments.get(self.experiment_name(run))) for one in runs], problems
+        return [with_losses(one, self._experiment_of) for one in runs], problems
 
     @lazy
     def predictions(self) -> tuple[list[EnsemblePredictions], list[Problem]]:
         from tb_ensemble_plugin.predictions.sources import find_sources
 
-        logged = find_sources(self.snapshot, lambda run: self.experiments.get(self.experiment_name(run)), self.cache)
+        logged = find_sources(self.snapshot, self._experiment_of, self.cache)
         # Files that were only found come after what was logged on purpose.
         is_named = self.finder.named or self.settings.predictions
         first, second = (self._saved, logged) if is_named else (logged, self._saved)
@@ -307,6 +307,9 @@ class Analysis:
     def experiment_name(self, run: str) -> str:
         """A run that is part of no experiment goes by its own name."""
         return self.experiment_of_run.get(run, run)
+
+    def _experiment_of(self, run: str) -> Experiment | None:
+        return self.experiments.get(self.experiment_name(run))
 
     def model_of_run(self, run: str) -> Ensemble | None:
         return self.model_of_experiment.get(self.experiment_name(run))

@@ -9,7 +9,7 @@ import numpy as np
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.analysis.groups import FoldedRow, Folding, Noise, noise_between
 from tb_ensemble_plugin.analysis.ranking import Leaderboard
-from tb_ensemble_plugin.analysis.sweeps import Rows, Sweep, sweeps_in, without_reruns
+from tb_ensemble_plugin.analysis.sweeps import Rows, Sweep, reruns_in, sweeps_in
 from tb_ensemble_plugin.compare.hparams import sweeps_among, varying
 from tb_ensemble_plugin.compare.noise import ENOUGH_RUNS
 from tb_ensemble_plugin.compare.ranges import edge_of, failing_range
@@ -57,8 +57,8 @@ def _best_two(folding: Folding) -> list[FoldedRow]:
     """A copy of the best is no rival."""
     scored = [row for row in folding.rows if row.best_mean is not None]
     tied = [row for row in scored if row.best_mean == scored[0].best_mean]
-    kept = {one.name for one, _ in without_reruns([run for row in tied for run in folding.members[row.group]])}
-    rivals = [row for row in tied if any(one.name in kept for one, _ in folding.members[row.group])]
+    reruns = reruns_in([run for row in tied for run in folding.members[row.group]])
+    rivals = [row for row in tied if any(one.name not in reruns for one, _ in folding.members[row.group])]
     return (rivals + scored[len(tied) : len(tied) + 1])[:2]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.series import Series
-from tb_ensemble_plugin.reading.trace import Floats, Values
+from tb_ensemble_plugin.reading.trace import Floats, Values, falls_in
 
 _FIRST_POINTS = 64
 _SPEED = re.compile(r"per_sec(ond)?$|/s(ec)?$|(^|[/_])[fs]ps$", re.IGNORECASE)
@@ -53,4 +53,4 @@ def _may_rise(series: Series) -> bool:
 
 
 def _never_falls(values: Values) -> bool:
-    return not np.count_nonzero(values[1:] < values[:-1]) and bool(np.isfinite(values).all())
+    return not len(falls_in(values)) and bool(np.isfinite(values).all())

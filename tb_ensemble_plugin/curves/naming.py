@@ -50,8 +50,9 @@ def experiments_of(
     lined_up = {member: _lined_up(trainings) for member, trainings in by_member.items()}
     trials = _trials(finals, _spans(max(lined_up.values(), key=len, default=[]))) if finals else []
     kept = [(file, final) for file, own in finals.items() if file not in trials for final in own]
-    experiments = _as_trials(blank, trials, finals) if trials else []
+    experiments = []
     if trials:
+        experiments = _as_trials(blank, trials, finals)
         blank = replace(
             blank,
             folders=tuple(

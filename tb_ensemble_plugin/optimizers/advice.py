@@ -87,7 +87,7 @@ def verdict_on(phase: Phase) -> Verdict | None:
     else:
         outcome, explanation = _STOPS[stop.reason]
     remedies = remedies_for(phase)
-    if stop and stop.reason != "nan" and _blew_up(phase, stop):
+    if stop and _blew_up(phase, stop):
         outcome, explanation = "blew up", f"{_signs(phase, stop)} With no line search, nothing turns a bad step down."
     elif stop and stop.reason == "gtol" and not _has_fallen(phase, stop):
         outcome = "stopped without lowering the loss"
@@ -114,7 +114,7 @@ def remedies_for(phase: Phase) -> list[Remedy]:
     stop, by_steps = evidence_of(phase), phase.backend in lbfgs.STEPPERS
     if stop is None:
         return [Remedy.LOG_RESULT]
-    if stop.reason != "nan" and _blew_up(phase, stop):
+    if _blew_up(phase, stop):
         return [Remedy.SEARCH_THE_LINE]
     going_on = [Remedy.GO_ON] if by_steps else []
     match stop.reason:
@@ -154,7 +154,7 @@ def _has_fallen(phase: Phase, stop: Stop) -> bool:
 
 def _blew_up(phase: Phase, stop: Stop) -> bool:
     """It often lands on a plateau afterwards, as in 48, 31, 1e20, 47.7, and there any test for stopping may hold."""
-    if not _is_unguarded(phase):
+    if stop.reason == "nan" or not _is_unguarded(phase):
         return False
     has_leapt = (stop.growth or 0) > _BLOWN_GROWTH
     if (losses := phase.losses) is None:
