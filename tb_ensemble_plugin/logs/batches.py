@@ -7,7 +7,7 @@ operation has a fixed cost.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
@@ -72,7 +72,7 @@ class _Share(NamedTuple):
     shift: int
     """From a position in the buffer to one in the file."""
     records_before: int
-    columns: object
+    points: object
     """If the file has others by now, it was replaced meanwhile."""
 
 
@@ -94,7 +94,7 @@ def _buffers(files: Sequence[EventFile]) -> Iterator[_Framed]:
 
 def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
     """Reads on in each file, and finds the intact records."""
-    wanted = (max(BUFFER_SIZE, BUFFER_SIZE * len(file.columns) // _TAGS_A_BUFFER, file.awaited) for file in files)
+    wanted = (max(BUFFER_SIZE, BUFFER_SIZE * len(file.points) // _TAGS_A_BUFFER, file.awaited) for file in files)
     sizes = [min(file.unread, size) for file, size in zip(files, wanted, strict=True)]
     buffer = np.empty(sum(sizes) + (_SEAM + PADDING) * len(files), np.uint8)
     filled, spans, begin = [], [], _SEAM
@@ -110,7 +110,7 @@ def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
     found = find_frames(buffer, spans, all(file.offset > _LONG_RECORD * (file.records + 1) for file in filled))
     shares = []
     for file, frames, (begin, _) in zip(filled, found, spans, strict=True):
-        shares.append(_Share(file, frames, file.offset - begin, file.records, file.columns))
+        shares.append(_Share(file, frames, file.offset - begin, file.records, file.points))
         file.seam = (file.seam + buffer[begin : frames.end][-_SEAM:].tobytes())[-_SEAM:]
         file.offset, file.awaited = file.offset + frames.end - begin, frames.awaited or HEADER
         file.records += len(frames.starts)
@@ -120,7 +120,7 @@ def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
 def _take(framed: _Framed, decoded: Decoded) -> None:
     """Gives each file its points, its other events and its damage."""
     shares = framed.shares
-    if any(share.columns is not share.file.columns for share in shares):
+    if any(share.points is not share.file.points for share in shares):
         return
     first_records = np.cumsum([0, *(len(share.frames.starts) for share in shares)])
     _hand_out_points(decoded, shares, first_records)
@@ -136,7 +136,7 @@ def _take(framed: _Framed, decoded: Decoded) -> None:
                 file.note_event(event, start + shift, length, share.records_before + record - first)
         for start, end in sorted(damage):
             file.note_damage(start + shift, end + shift)
-        if file.unread and len(decoded.records) >= _POINTS_WORTH_MOVING * len(file.columns):
+        if file.unread and len(decoded.records) >= _POINTS_WORTH_MOVING * len(file.points):
             file.make_room(share.frames.end + shift)
 
 
@@ -159,23 +159,37 @@ def _fill(file: EventFile, target: Buffer) -> bool:
 
 
 def _hand_out_points(decoded: Decoded, shares: Sequence[_Share], first_records: Indices) -> None:
-    if not len(decoded.records):
+    """Each file gets its tags in the order of their first points, which does not depend on how much each read found."""
+    records, shifts = decoded.records, np.array([share.records_before for share in shares]) - first_records[:-1]
+    if not len(records):
         return
     changes = decoded.key_ids[1:] != decoded.key_ids[:-1]
-    files = [share.file for share in shares]
-    shifts = np.array([share.records_before for share in shares]) - first_records[:-1]
-    if len(files) == 1:
-        owners, places = np.zeros(len(decoded.records), np.uint16), decoded.records + shifts[0]
-    else:
-        counts = np.diff(first_records)
-        owners = np.repeat(np.arange(len(files), dtype=np.uint16), counts).take(decoded.records)
-        places = decoded.records + np.repeat(shifts, counts).take(decoded.records)
+    if len(shares) > 1:
+        owners = np.repeat(np.arange(len(shares), dtype=np.uint16), np.diff(first_records)).take(records)
         changes |= owners[1:] != owners[:-1]
-    steps, wall_times, values, places = decoded.steps, decoded.wall_times, decoded.values, places.astype(np.uint32)
-    begins = np.append(0, np.flatnonzero(changes) + 1)
-    ends = [*begins[1:].tolist(), len(places)]
-    for begin, end, owner, key in zip(
-        begins.tolist(), ends, owners[begins].tolist(), decoded.key_ids[begins].tolist(), strict=True
-    ):
-        piece = Points(steps[begin:end], wall_times[begin:end], values[begin:end], places[begin:end])
-        files[owner].columns[decoded.keys[key]].pieces.append(piece)
+    edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(records)]])
+    begins, ends, key_ids = edges[:-1], edges[1:], decoded.key_ids[edges[:-1]]
+    owners = first_records.searchsorted(records[begins], "right") - 1
+    places = records.astype(np.uint32) + np.repeat(shifts[owners].astype(np.uint32), ends - begins)
+    by_name = np.argsort(sorted(range(len(decoded.keys)), key=decoded.keys.__getitem__))
+    order = np.lexsort((by_name[key_ids], records[begins]))
+    steps, wall_times, values = _sharing(decoded.steps), decoded.wall_times, decoded.values
+    found = (
+        (decoded.keys[key], Points(steps(begin, end), wall_times[begin:end], values[begin:end], places[begin:end]))
+        for key, begin, end in zip(*[column[order].tolist() for column in (key_ids, begins, ends)], strict=True)
+    )
+    for share, count in zip(shares, np.bincount(owners, minlength=len(shares)).tolist(), strict=True):
+        share.file.note_points(islice(found, count))
+
+
+def _sharing(steps: Indices) -> Callable[[int, int], Indices]:
+    """Gives a copy of a part of the steps. Tags that are logged together get the same one."""
+    by_length: dict[int, tuple[bytes, Indices]] = {}
+
+    def part(begin: int, end: int) -> Indices:
+        wanted, known = steps[begin:end].tobytes(), by_length.get(end - begin)
+        if known is None or known[0] != wanted:
+            known = by_length[end - begin] = wanted, np.frombuffer(wanted, np.int64)
+        return known[1]
+
+    return part

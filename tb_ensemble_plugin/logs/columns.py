@@ -37,36 +37,27 @@ SharedSteps = dict[bytes, Steps]
 
 
 class Columns:
-    __slots__ = ("_points", "_rooms", "_steps", "pieces")
+    """Those of a tag that was found in more than one buffer."""
 
-    def __init__(self) -> None:
+    __slots__ = ("_count", "_rooms", "_steps", "pieces")
+
+    def __init__(self, first: Points, shared: SharedSteps) -> None:
+        known = shared.get(beginning := first.steps[:2].tobytes())
+        self._steps = shared[beginning] = known.continued(0, first.steps, 1) if known else Steps(first.steps)
+        self._count = len(first.steps)
+        self._rooms: tuple[NDArray[Any], ...] = (first.wall_times, first.values, first.places)
+        """The arrays of which the other columns are the beginning."""
         self.pieces: list[Points] = []
         """What was read since the last `settle`."""
-        self._points: Points | None = None
-        self._steps: Steps | None = None
-        self._rooms: tuple[NDArray[Any], ...] = ()
-        """The arrays of which the other columns of `_points` are the beginning."""
 
-    def settle(self, shared: SharedSteps, growth: float = 1.5) -> Points:
+    def settle(self, growth: float) -> Points:
         """Joins the pieces to the earlier points. Columns that are full get `growth` times the room that they need."""
-        if self.pieces:
-            pieces, self.pieces = self.pieces, []
-            added = pieces[0] if len(pieces) == 1 else _joined(pieces)
-            self._points = self._with(added, shared, growth)
-        assert self._points is not None
-        return self._points
-
-    def _with(self, added: Points, shared: SharedSteps, growth: float) -> Points:
-        own: tuple[NDArray[Any], ...] = (added.wall_times, added.values, added.places)
-        if self._points is None or self._steps is None:
-            known = shared.get(beginning := added.steps[:2].tobytes())
-            self._steps = known.continued(0, added.steps, growth) if known else Steps(added.steps.copy())
-            shared[beginning], self._rooms = self._steps, own
-            return Points(self._steps.room[: len(added.steps)], *own)
-        count = len(self._points.steps)
+        added, count = self.pieces[0] if len(self.pieces) == 1 else _joined(self.pieces), self._count
+        self.pieces, self._count = [], count + len(added.steps)
         self._steps = self._steps.continued(count, added.steps, growth)
-        self._rooms = tuple([_extended(room, count, new, growth) for room, new in zip(self._rooms, own, strict=True)])
-        return Points(*[room[: count + len(added.steps)] for room in (self._steps.room, *self._rooms)])
+        own = zip(self._rooms, (added.wall_times, added.values, added.places), strict=True)
+        self._rooms = tuple([_extended(room, count, new, growth) for room, new in own])
+        return Points(*[room[: self._count] for room in (self._steps.room, *self._rooms)])
 
 
 def _joined(pieces: list[Points]) -> Points:

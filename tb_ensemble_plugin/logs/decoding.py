@@ -15,7 +15,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 
 from tb_ensemble_plugin.logs.checksum import HEADER
 from tb_ensemble_plugin.logs.framing import Buffer, Indices, unaligned
-from tb_ensemble_plugin.logs.layouts import Layout, Words, learn_layout
+from tb_ensemble_plugin.logs.layouts import EVENT_STEP, EVENT_WALL_TIME, Layout, Words, learn_layout
 from tb_ensemble_plugin.logs.values import is_foreign, number_in
 
 _MEDIA = ("image", "histo", "audio")
@@ -24,7 +24,7 @@ _LONGEST_ALIKE = 1 << 19
 _LAYOUTS_PER_LENGTH = 32
 _KNOWN_LENGTHS = 1024
 _FAILED_SAMPLES = 4
-_USUAL_PLACE_OF_STEP = 10
+_AFTER_WALL_TIME, _LONGEST_HEAD = 9, 20
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 _layouts: dict[int, tuple[Layout, ...]] = {}
@@ -50,13 +50,13 @@ class Decoded:
 
 
 def decode(buffer: Buffer, starts: Indices, lengths: Indices) -> Decoded:
-    points = _Points(np.empty(len(starts), np.int64), np.empty(len(starts), np.float64))
-    unmatched = [np.empty(0, np.int64)]
     begins = starts + HEADER
-    for records in _likely_alike(buffer, begins, lengths):
-        length = lengths.item(records.item(0))
+    wall_times, steps, head_lengths, has_head = _heads(buffer, begins)
+    points, unmatched = _Points(steps, wall_times), [np.empty(0, np.int64)]
+    bodies, body_lengths = begins + head_lengths, (lengths - head_lengths) * has_head
+    for length, records in _by_length(body_lengths):
         if len(records) >= _FEWEST_ALIKE and 0 < length <= _LONGEST_ALIKE:
-            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[begins.take(records)]
+            rows = unaligned(buffer, f"V{-(-length // 8) * 8}")[bodies.take(records)]
             records = _decode_alike(rows, length, records, points)
         unmatched.append(records)
     plain = np.sort(np.concatenate(unmatched))
@@ -98,20 +98,33 @@ class _Points:
         return Decoded(keys, key_ids.take(order), owners, steps, wall_times, values.take(order), others)
 
 
-def _likely_alike(buffer: Buffer, begins: Indices, lengths: Indices) -> Iterator[Indices]:
-    """The records by their length and that of their step. A longer step and a shorter tag make another layout."""
+def _heads(buffer: Buffer, begins: Indices) -> tuple[NDArray[np.float64], Indices, Buffer, NDArray[np.bool_]]:
+    """Each record's wall time and step, the bytes that those take, and whether it begins with them as is usual."""
+    heads = unaligned(buffer, f"V{_LONGEST_HEAD}")[begins].view(np.uint8).reshape(-1, _LONGEST_HEAD)
+    goes_on = heads[:, _AFTER_WALL_TIME] == EVENT_STEP  # A step of 0 is left out.
+    steps: NDArray[Any] = np.zeros(len(heads), np.int32)
+    lengths = goes_on + np.uint8(_AFTER_WALL_TIME)
+    # A varint has seven bits in each byte, and the eighth says that another byte follows.
+    for place, column in enumerate(heads.T[_AFTER_WALL_TIME + 1 :]):
+        if not goes_on.any():
+            break
+        byte, steps = column.copy() * goes_on, steps.astype(np.int64) if place == 4 else steps
+        steps |= (byte & 0x7F).astype(steps.dtype) << 7 * place
+        lengths += goes_on
+        goes_on = byte > 0x7F
+    wall_times = heads[:, 1:_AFTER_WALL_TIME].view("<f8")[:, 0].copy()
+    return wall_times, steps.astype(np.int64), lengths, (heads[:, 0] == EVENT_WALL_TIME) & ~goes_on
+
+
+def _by_length(lengths: Indices) -> Iterator[tuple[int, Indices]]:
+    """Each length with its records. A record that is shorter than its head counts as empty."""
     if not len(lengths):
         return
-    shortest = lengths.min()
-    keys = (lengths - shortest).astype(np.min_scalar_type(4 * (lengths.max() - shortest) + 3)) << 2
-    goes_on: Any = 0x80  # The bit by which a varint says that another byte follows.
-    for byte in range(_USUAL_PLACE_OF_STEP, _USUAL_PLACE_OF_STEP + 3):
-        goes_on = goes_on & buffer[byte:].take(begins, mode="clip")
-        keys += goes_on >> 7
+    keys = lengths.clip(0).astype(np.min_scalar_type(max(lengths.max(), 0)))
     order = np.argsort(keys, kind="stable")
     ordered = keys.take(order)
     edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
-    yield from (order[begin:end] for begin, end in pairwise(edges))
+    yield from ((ordered.item(begin), order[begin:end]) for begin, end in pairwise(edges))
 
 
 def _decode_alike(rows: NDArray[Any], length: int, records: Indices, points: _Points) -> Indices:
@@ -154,17 +167,8 @@ def _decode_alike(rows: NDArray[Any], length: int, records: Indices, points: _Po
 def _take_points(
     layout: Layout, rows: NDArray[Any], words: Words, varying: Words, records: Indices, points: _Points
 ) -> None:
-    def column(offset: int, dtype: str) -> NDArray[Any]:
-        return np.ndarray(len(rows), dtype, rows, offset, rows.strides)
-
-    points.wall_times[records] = column(layout.wall_time, "<f8").copy()  # Aligned, it scatters faster.
-    steps: NDArray[Any] = np.zeros(len(rows), np.int32 if layout.step[1] - layout.step[0] <= 4 else np.int64)
-    for offset in reversed(range(*layout.step)):
-        steps <<= 7
-        steps |= column(offset, "u1") & 0x7F
-    points.steps[records] = steps.astype(np.int64, copy=False)
     if len(layout.values) == 1:
-        values = column(int(layout.values[0]), layout.dtype)[:, None]
+        values = np.ndarray((len(rows), 1), layout.dtype, rows, layout.values.item(), (rows.itemsize, 0))
     else:
         value_bytes = (layout.values[:, None] + np.arange(np.dtype(layout.dtype).itemsize)).ravel()
         values = rows.view(np.uint8).reshape(len(rows), -1).take(value_bytes, axis=1).view(layout.dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from tensorboard.compat.proto.event_pb2 import SessionLog
@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import SessionLog
 from tb_ensemble_plugin.logs.checksum import HEADER, crc
 from tb_ensemble_plugin.logs.columns import Columns, SharedSteps
 from tb_ensemble_plugin.logs.decoding import Key
-from tb_ensemble_plugin.logs.model import Blob, EventLog, Problem, SessionStart
+from tb_ensemble_plugin.logs.model import Blob, EventLog, Points, Problem, SessionStart
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER
 from tb_ensemble_plugin.logs.values import is_payload, number_in, plugin_of
@@ -22,7 +22,7 @@ _KNOWN_BEGINNINGS = {
     b"PK\x03\x04": "is a zip archive; unpack it first",
 }
 BEGINNING = max(map(len, _KNOWN_BEGINNINGS))
-_LEAST_GROWTH, _MOST_GROWTH = 1.25, 1000
+_LEAST_GROWTH, _USUAL_GROWTH, _MOST_GROWTH = 1.25, 1.5, 1000
 
 
 class EventFile:
@@ -40,7 +40,9 @@ class EventFile:
         self.beginning = b""
         self.records = 0
         self.failure: str | None = None
-        self.columns: defaultdict[Key, Columns] = defaultdict(Columns)
+        self.points: dict[Key, Points] = {}
+        """In the order of their first points, and without the pieces that wait in `_columns`."""
+        self._columns: dict[Key, Columns] = {}
         self._steps: SharedSteps = {}
         self._blobs: list[Blob] = []
         self._starts: list[SessionStart] = []
@@ -59,6 +61,15 @@ class EventFile:
     def unread(self) -> int:
         left = self.file.size - self.offset
         return left if left >= self.awaited and self.failure is None else 0
+
+    def note_points(self, found: Iterable[tuple[Key, Points]]) -> None:
+        if not self.points:  # A sweep's files each fit into one buffer.
+            self.points.update(found)
+            return
+        for key, piece in found:
+            if (first := self.points.setdefault(key, piece)) is not piece:
+                columns = self._columns.get(key) or self._columns.setdefault(key, Columns(first, self._steps))
+                columns.pieces.append(piece)
 
     def note_damage(self, begin: int, end: int) -> None:
         if self._damage and self._damage[-1][1] == begin:
@@ -95,13 +106,16 @@ class EventFile:
     def make_room(self, bytes_taken: int) -> None:
         """In a file of many buffers, moves the points to columns that should last to its end, so none is held twice."""
         growth = min(1.1 * self.file.size / max(bytes_taken, 1), _MOST_GROWTH)
-        for columns in self.columns.values():
-            columns.settle(self._steps, max(growth, _LEAST_GROWTH))
+        self._settle(max(growth, _LEAST_GROWTH))
+
+    def _settle(self, growth: float) -> None:
+        for key in self.points if self._columns else ():
+            if (columns := self._columns.get(key)) and columns.pieces:
+                self.points[key] = columns.settle(growth)
 
     def log(self) -> EventLog:
-        # In the order of their first points, which does not depend on how much of the file each read found.
-        logged = [(key, columns.settle(self._steps)) for key, columns in self.columns.items()]
-        logged.sort(key=lambda item: (item[1].places.item(0), item[0].tag))
+        self._settle(_USUAL_GROWTH)
+        logged = self.points.items()
         foreign = {key.tag: points for key, points in logged if key.foreign}
         scalars = {
             key.tag: points

@@ -1,7 +1,7 @@
-"""Layouts: where the wall time, step, tags and values lie in a record of scalars.
+"""Layouts: where the tags and values lie in the body of a record of scalars, which is what follows its step.
 
-Such records differ in nothing else. A layout's skeleton is every other bit of one record, which is all that a protobuf
-parser steers by, so any record with the same skeleton has its fields in the same places.
+Such bodies differ in nothing else. A layout's skeleton is every other bit of one body, which is all that a protobuf
+parser steers by, so any body with the same skeleton has its fields in the same places.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ Span = tuple[int, int]
 Words = NDArray[np.uint64]
 
 # Field keys: the field's number times 8, plus its wire type.
-_EVENT_WALL_TIME, _EVENT_STEP, _EVENT_SUMMARY = 0x09, 0x10, 0x2A
+EVENT_WALL_TIME, EVENT_STEP, _EVENT_SUMMARY = 0x09, 0x10, 0x2A
 _SUMMARY_VALUE = 0x0A
 _VALUE_TAG, _VALUE_SIMPLE, _VALUE_TENSOR = 0x0A, 0x15, 0x42
 _TENSOR_CONTENT = 0x22
@@ -32,8 +32,6 @@ class Layout:
     skeleton: Words
     skeleton_mask: Words
     tag_mask: Words
-    wall_time: int
-    step: Span
     tags: tuple[Span, ...]
     foreign: tuple[bool, ...]
     values: NDArray[np.int64]
@@ -41,17 +39,13 @@ class Layout:
 
 
 def learn_layout(data: bytes) -> Layout | None:
-    """The layout of an event that holds only floating-point scalars of one width; None for any other."""
+    """The layout of a body that holds only floating-point scalars of one width; None for any other."""
     try:
         values = Event.FromString(data).summary.value
         if not values or any(number_in(value) is None for value in values):
             return None
         event = _fields(data, (0, len(data)))
-        [wall_time], [step], [summary] = (
-            event[_EVENT_WALL_TIME],
-            event.get(_EVENT_STEP, [(0, 0)]),
-            event[_EVENT_SUMMARY],
-        )
+        [summary] = event.pop(_EVENT_SUMMARY)
         tags, numbers, dtypes = [], [], set()
         for value, span in zip(values, _fields(data, summary)[_SUMMARY_VALUE], strict=True):
             fields = _fields(data, span)
@@ -68,7 +62,7 @@ def learn_layout(data: bytes) -> Layout | None:
             numbers.append(number)
             dtypes.add(dtype)
         [dtype] = dtypes
-        if event.keys() - {_EVENT_WALL_TIME, _EVENT_STEP, _EVENT_SUMMARY}:
+        if event:
             return None
     except (DecodeError, LookupError, ValueError):
         return None
@@ -76,8 +70,7 @@ def learn_layout(data: bytes) -> Layout | None:
     size = -(-len(data) // 8) * 8
     mask, tag_mask = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
     mask[: len(data)] = 0xFF
-    mask[slice(*step)] = 0x80  # The bits that say where the varint ends.
-    for span in (wall_time, *tags, *numbers):
+    for span in (*tags, *numbers):
         mask[slice(*span)] = 0
     for span in tags:
         tag_mask[slice(*span)] = 0xFF
@@ -85,8 +78,6 @@ def learn_layout(data: bytes) -> Layout | None:
         skeleton=(np.frombuffer(data.ljust(size, b"\0"), np.uint8) & mask).view(np.uint64),
         skeleton_mask=mask.view(np.uint64),
         tag_mask=tag_mask.view(np.uint64),
-        wall_time=wall_time[0],
-        step=step,
         tags=tuple(tags),
         foreign=tuple(is_foreign(value) for value in values),
         values=np.array([start for start, _ in numbers], np.int64),
