@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.architecture.file_names import IN_A_FOLDER_OF_MODELS
 from tb_ensemble_plugin.architecture.sources import is_watched as is_model_file
 from tb_ensemble_plugin.cache import Cache
+from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.reader import Location, Reader
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
@@ -19,6 +21,10 @@ from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.settings_file import FILE_NAME
 
 _SETTINGS_REMEMBERED = 8
+
+
+class _OfAPart(Analysis):
+    _saved = [], []  # Predictions are searched for in the whole logdir, and once is enough.
 
 
 class Analyst:
@@ -43,6 +49,19 @@ class Analyst:
 
     def _stale_at(self, when: float) -> None:
         self.reader.stale_at = min(self.reader.stale_at, when)
+
+    def read(self, settings: Settings, rehearse: Callable[[Analysis], object] | None = None) -> Analysis:
+        """`rehearse` puts the coming question to each part of a sweep, while worker processes read the next parts.
+
+        Its answers are dropped. It only fills the cache, whose keys hold all that a result depends on.
+        """
+
+        def meanwhile(part: Snapshot) -> None:
+            with contextlib.suppress(NotFound):
+                assert rehearse
+                rehearse(_OfAPart(part, settings, self._cache, self._finder, self._stale_at, self._title))
+
+        return self.analyse(self.reader.refresh(meanwhile=rehearse and meanwhile), settings)
 
     def analyse(self, snapshot: Snapshot, settings: Settings) -> Analysis:
         with self._lock:

@@ -34,19 +34,22 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.api.check import CheckResult
     from tb_ensemble_plugin.api.comparison import Comparison
 
+Rehearse = Callable[[Analysis], object]
+
 
 class Logdir:
     """What `load` read. `tag` is a glob, and `run` one or more. A run also goes by the name of its experiment."""
 
-    def __init__(self, path: str | os.PathLike[str], settings: Settings) -> None:
+    def __init__(self, path: str | os.PathLike[str], settings: Settings, rehearse: Rehearse | None = None) -> None:
         self._path, self._settings = os.fspath(path), settings
         self._analyst = Analyst(path)
-        self.refresh()
+        with collector_paused():
+            self._analysis = self._analyst.read(settings, rehearse)
 
     def refresh(self) -> Logdir:
         """Reads what was logged since the last time."""
         with collector_paused():
-            self._analysis = self._analyst.analyse(self._analyst.reader.refresh(), self._settings)
+            self._analysis = self._analyst.read(self._settings)
         return self
 
     @property
@@ -104,7 +107,7 @@ class Logdir:
 
         if tolerance is not None and not 0 <= tolerance < math.inf:
             raise ValueError(f"the tolerance must be 0 or more, not {tolerance}")
-        other = baseline if isinstance(baseline, Logdir) else _opened(baseline, self._settings)
+        other = baseline if isinstance(baseline, Logdir) else opened(baseline, self._settings)
         check, own, others = queries.check(self._analysis, other._analysis, metric, tolerance, goal, run)
         roots = self._analysis.title, other._analysis.title
         others = [Problem(f"baseline {titled(one.path, roots[1])}", one.message) for one in others]
@@ -229,11 +232,11 @@ def load(
 
     Raises OSError if the path cannot be read at all; damaged files are in `problems`.
     """
-    return _opened(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart, part_at, hparam))
+    return opened(path, Settings.of(steps_per_epoch, loss_components, restarts, split, apart, part_at, hparam))
 
 
-def _opened(path: str | os.PathLike[str], settings: Settings) -> Logdir:
-    logdir = Logdir(path, settings)
+def opened(path: str | os.PathLike[str], settings: Settings, rehearse: Rehearse | None = None) -> Logdir:
+    logdir = Logdir(path, settings, rehearse)
     for problem in logdir.problems:
         if problem.path == os.fspath(path) and not logdir._analysis.snapshot.folders:
             missing = "://" not in problem.path and not os.path.exists(os.path.expanduser(path))

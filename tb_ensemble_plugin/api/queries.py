@@ -104,6 +104,14 @@ def compare(
     return Comparison(comparison(analysis, board, names), fold, problems, shown_names(analysis))
 
 
+def rehearse_ranking(metric: str | None, goal: Goal | None, part: Analysis) -> None:
+    """Works out what `compare` needs of each run by itself."""
+    from tb_ensemble_plugin.analysis.ranking import leaderboard
+
+    for experiment, _ in leaderboard(part, list(part.experiments.values()), metric, goal).rows:
+        part.status(experiment)
+
+
 def check(
     new: Analysis, baseline: Analysis, metric: str | None, tolerance: float | None, goal: Goal | None, run: Globs
 ) -> tuple[Check, list[Problem], list[Problem]]:

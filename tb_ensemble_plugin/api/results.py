@@ -12,6 +12,7 @@ from tb_ensemble_plugin.export import scalars, series
 from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.export.rows import csv_table, text_table
 from tb_ensemble_plugin.export.series_text import series_text
+from tb_ensemble_plugin.logs.workers import can_fork, in_workers
 from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
@@ -32,7 +33,7 @@ else:
     _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
 _MOST_DIAGRAMS = 3
-_ITEMS_AT_ONCE = 32
+_ITEMS_AT_ONCE, _FEWEST_FOR_WORKERS = 32, 1000
 
 
 class Result(abc.ABC):
@@ -153,10 +154,13 @@ class Results(Result, Sequence[Item], Generic[Item]):
     def _json_pieces(self) -> Iterator[str]:
         from tb_ensemble_plugin.export.json_text import json_text
 
+        def listed(first: int) -> str:
+            text = json_text([item.to_dict() for item in self._items[first : first + _ITEMS_AT_ONCE]])
+            return "," * bool(first) + text[1:-1]
+
+        firsts = range(0, len(self._items), _ITEMS_AT_ONCE)
         yield f'{{"{self._key}":['
-        for first in range(0, len(self._items), _ITEMS_AT_ONCE):
-            listed = json_text([item.to_dict() for item in self._items[first : first + _ITEMS_AT_ONCE]])
-            yield "," * bool(first) + listed[1:-1]
+        yield from (in_workers if len(self._items) >= _FEWEST_FOR_WORKERS and can_fork() else map)(listed, firsts)
         yield "]," + json_text({"problems": [asdict(each) for each in self.problems]})[1:] + "\n"
 
     def _html(self) -> str:

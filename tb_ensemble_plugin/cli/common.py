@@ -18,6 +18,7 @@ from tb_ensemble_plugin.export.text import encodable, printable, said_once
 if TYPE_CHECKING:
     from tb_ensemble_plugin.api import Logdir
     from tb_ensemble_plugin.api.comparison import Comparison
+    from tb_ensemble_plugin.api.logdir import Rehearse
     from tb_ensemble_plugin.api.results import Result, Results, Scalars
     from tb_ensemble_plugin.logs.model import Problem
 
@@ -84,17 +85,19 @@ def report_problems(options: argparse.Namespace, problems: Iterable[Problem]) ->
     options.activity.show("Working out the answer")
 
 
-def open_logdir(options: argparse.Namespace) -> Logdir:
-    from tb_ensemble_plugin.api import load
+def open_logdir(options: argparse.Namespace, rehearse: Rehearse | None = None) -> Logdir:
+    from tb_ensemble_plugin.api.logdir import opened
+    from tb_ensemble_plugin.logs.workers import may_fork
     from tb_ensemble_plugin.settings import Settings
 
     given = {name: getattr(options, name) for name in _SETTINGS}
     try:
-        Settings.of(**given)
+        settings = Settings.of(**given)
     except ValueError as error:
         raise UsageError(str(error)) from None
     options.activity.show(f"Reading {options.path}")
-    logdir = load(options.path, **given)
+    may_fork.set(options.owns_its_process and "://" not in options.path)  # A remote store's client has threads.
+    logdir = opened(options.path, settings, rehearse)
     options.activity.show("Working out the answer")
     options.title = logdir._analysis.title
     options.cycle = options, logdir  # Held in a cycle, its millions of objects are not freed one by one at the exit.

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from typing import Any
 
 from tb_ensemble_plugin.cli.common import UsageError, emit, open_logdir, subcommand
@@ -28,6 +29,7 @@ def add_ranking_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from tb_ensemble_plugin.api.queries import rehearse_ranking
     from tb_ensemble_plugin.compare.where import conditions_of
 
     try:
@@ -35,6 +37,8 @@ def run(options: argparse.Namespace) -> None:
     except ValueError as error:
         raise UsageError(f"--where: {error}") from None
     given = {name: getattr(options, name) for name in ("run", "goal", "fold", "group_by", "where")}
-    comparison = open_logdir(options).compare(options.metric, **given)
+    comparison = open_logdir(options, partial(rehearse_ranking, options.metric, options.goal)).compare(
+        options.metric, **given
+    )
     filters = " and ".join(f"--{name}" for name in ("run", "where") if given[name])
     emit(options, comparison, f"no run matches {filters}" if filters else "no scalars were found")

@@ -14,6 +14,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    series = open_logdir(options).epochs(options.tag, run=options.run)
+    series = open_logdir(options, lambda part: part.experiments).epochs(options.tag, run=options.run)
     empty = "no series matches --run or --tag" if options.run or options.tag else "no scalars were found"
     emit(options, series, empty)

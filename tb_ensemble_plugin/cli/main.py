@@ -29,12 +29,12 @@ class _Version(argparse.Action):
 def as_process() -> int:
     """The process is short and makes few cycles. With thousands of runs, searching for them is a waste."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    status = main()
+    status = main(owns_its_process=True)
     gc.freeze()
     return status
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, owns_its_process: bool = False) -> int:
     parser = argparse.ArgumentParser(
         prog="tb-ensemble", description="What did I train, how did it go, and which run is better?"
     )
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = None
     try:
-        options.activity = Activity()
+        options.activity, options.owns_its_process = Activity(), owns_its_process
         try:
             status = contextvars.copy_context().run(options.command, options)
         finally:

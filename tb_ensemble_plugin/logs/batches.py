@@ -10,15 +10,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from multiprocessing.pool import ThreadPool
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER
-from tb_ensemble_plugin.logs.decoding import Decoded, decode
+from tb_ensemble_plugin.logs.decoding import Decoded, Key, decode
 from tb_ensemble_plugin.logs.event_file import BEGINNING, EventFile
 from tb_ensemble_plugin.logs.framing import PADDING, Buffer, Frames, Indices, end_to_end, find_frames
 from tb_ensemble_plugin.logs.model import Points
+from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.logs.storage import cause
 
 BUFFER_SIZE = 4 << 20
@@ -41,6 +43,10 @@ def batches_of(files: Iterable[EventFile], most_files: int) -> Iterator[list[Eve
         size += file.unread
     if batch:
         yield batch
+
+
+def is_short(file: EventFile) -> bool:
+    return file.unread <= BUFFER_SIZE
 
 
 def is_long(file: EventFile) -> bool:
@@ -72,8 +78,8 @@ class _Share(NamedTuple):
     shift: int
     """From a position in the buffer to one in the file."""
     records_before: int
-    points: object
-    """If the file has others by now, it was replaced meanwhile."""
+    found: object
+    """If the file has another such list by now, it was replaced meanwhile."""
 
 
 class _Framed(NamedTuple):
@@ -94,7 +100,7 @@ def _buffers(files: Sequence[EventFile]) -> Iterator[_Framed]:
 
 def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
     """Reads on in each file, and finds the intact records."""
-    wanted = (max(BUFFER_SIZE, BUFFER_SIZE * len(file.points) // _TAGS_A_BUFFER, file.awaited) for file in files)
+    wanted = (max(BUFFER_SIZE, BUFFER_SIZE * file.tags // _TAGS_A_BUFFER, file.awaited) for file in files)
     sizes = [min(file.unread, size) for file, size in zip(files, wanted, strict=True)]
     buffer = np.empty(sum(sizes) + (_SEAM + PADDING) * len(files), np.uint8)
     filled, spans, begin = [], [], _SEAM
@@ -110,7 +116,7 @@ def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
     found = find_frames(buffer, spans, all(file.offset > _LONG_RECORD * (file.records + 1) for file in filled))
     shares = []
     for file, frames, (begin, _) in zip(filled, found, spans, strict=True):
-        shares.append(_Share(file, frames, file.offset - begin, file.records, file.points))
+        shares.append(_Share(file, frames, file.offset - begin, file.records, file.found))
         file.seam = (file.seam + buffer[begin : frames.end][-_SEAM:].tobytes())[-_SEAM:]
         file.offset, file.awaited = file.offset + frames.end - begin, frames.awaited or HEADER
         file.records += len(frames.starts)
@@ -120,7 +126,7 @@ def _next_buffer(files: Sequence[EventFile]) -> _Framed | None:
 def _take(framed: _Framed, decoded: Decoded) -> None:
     """Gives each file its points, its other events and its damage."""
     shares = framed.shares
-    if any(share.points is not share.file.points for share in shares):
+    if any(share.found is not share.file.found for share in shares):
         return
     first_records = np.cumsum([0, *(len(share.frames.starts) for share in shares)])
     _hand_out_points(decoded, shares, first_records)
@@ -136,7 +142,7 @@ def _take(framed: _Framed, decoded: Decoded) -> None:
                 file.note_event(event, start + shift, length, share.records_before + record - first)
         for start, end in sorted(damage):
             file.note_damage(start + shift, end + shift)
-        if file.unread and len(decoded.records) >= _POINTS_WORTH_MOVING * len(file.points):
+        if file.unread and len(decoded.records) >= _POINTS_WORTH_MOVING * file.tags:
             file.make_room(share.frames.end + shift)
 
 
@@ -173,13 +179,29 @@ def _hand_out_points(decoded: Decoded, shares: Sequence[_Share], first_records: 
     places = records.astype(np.uint32) + np.repeat(shifts[owners].astype(np.uint32), ends - begins)
     by_name = np.argsort(sorted(range(len(decoded.keys)), key=decoded.keys.__getitem__))
     order = np.lexsort((by_name[key_ids], records[begins]))
-    steps, wall_times, values = _sharing(decoded.steps), decoded.wall_times, decoded.values
-    found = (
-        (decoded.keys[key], Points(steps(begin, end), wall_times[begin:end], values[begin:end], places[begin:end]))
-        for key, begin, end in zip(*[column[order].tolist() for column in (key_ids, begins, ends)], strict=True)
-    )
-    for share, count in zip(shares, np.bincount(owners, minlength=len(shares)).tolist(), strict=True):
-        share.file.note_points(islice(found, count))
+    keys = [decoded.keys[key] for key in key_ids[order].tolist()]
+    begins, ends = begins[order].tolist(), ends[order].tolist()
+    steps = list(map(_sharing(decoded.steps), begins, ends))
+    firsts = owners[order].searchsorted(np.arange(len(shares) + 1)).tolist()
+    for share, own in zip(shares, map(slice, firsts, firsts[1:]), strict=True):
+        found = _Found(keys[own], steps[own], begins[own], ends[own], (decoded.wall_times, decoded.values, places))
+        share.file.found.append(found)
+
+
+@plain_data
+class _Found:
+    """One file's tags in a buffer, each with its steps and its part of the buffer's other columns."""
+
+    keys: list[Key]
+    steps: list[Indices]
+    begins: list[int]
+    ends: list[int]
+    columns: tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+
+    def __iter__(self) -> Iterator[tuple[Key, Points]]:
+        parts = list(map(slice, self.begins, self.ends))
+        points = map(Points, self.steps, *[map(column.__getitem__, parts) for column in self.columns])
+        return zip(self.keys, points, strict=True)
 
 
 def _sharing(steps: Indices) -> Callable[[int, int], Indices]:

@@ -40,7 +40,9 @@ class EventFile:
         self.beginning = b""
         self.records = 0
         self.failure: str | None = None
-        self.points: dict[Key, Points] = {}
+        self.found: list[Iterable[tuple[Key, Points]]] = []
+        """What each buffer held. It is taken apart only when needed, since whole it is quick to pass on."""
+        self._points: dict[Key, Points] = {}
         """In the order of their first points, and without the pieces that wait in `_columns`."""
         self._columns: dict[Key, Columns] = {}
         self._steps: SharedSteps = {}
@@ -62,14 +64,17 @@ class EventFile:
         left = self.file.size - self.offset
         return left if left >= self.awaited and self.failure is None else 0
 
-    def note_points(self, found: Iterable[tuple[Key, Points]]) -> None:
-        if not self.points:  # A sweep's files each fit into one buffer.
-            self.points.update(found)
-            return
-        for key, piece in found:
-            if (first := self.points.setdefault(key, piece)) is not piece:
-                columns = self._columns.get(key) or self._columns.setdefault(key, Columns(first, self._steps))
-                columns.pieces.append(piece)
+    @property
+    def tags(self) -> int:
+        self._sort_out()
+        return len(self._points)
+
+    def _sort_out(self) -> None:
+        while self.found:
+            for key, piece in self.found.pop(0):
+                if (first := self._points.setdefault(key, piece)) is not piece:
+                    columns = self._columns.get(key) or self._columns.setdefault(key, Columns(first, self._steps))
+                    columns.pieces.append(piece)
 
     def note_damage(self, begin: int, end: int) -> None:
         if self._damage and self._damage[-1][1] == begin:
@@ -109,13 +114,14 @@ class EventFile:
         self._settle(max(growth, _LEAST_GROWTH))
 
     def _settle(self, growth: float) -> None:
-        for key in self.points if self._columns else ():
+        self._sort_out()
+        for key in self._points if self._columns else ():
             if (columns := self._columns.get(key)) and columns.pieces:
-                self.points[key] = columns.settle(growth)
+                self._points[key] = columns.settle(growth)
 
     def log(self) -> EventLog:
         self._settle(_USUAL_GROWTH)
-        logged = self.points.items()
+        logged = self._points.items()
         foreign = {key.tag: points for key, points in logged if key.foreign}
         scalars = {
             key.tag: points

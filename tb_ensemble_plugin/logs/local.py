@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tb_ensemble_plugin.logs.storage import File, Listing, Wanted, cause, is_event_file
 from tb_ensemble_plugin.logs.unread import Kind, unread_among
 from tb_ensemble_plugin.logs.walking import Chooser, is_skipped
+from tb_ensemble_plugin.logs.workers import cores
 
 # Not blocking, so that a file swapped for a named pipe cannot hang the reader.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -70,10 +71,13 @@ class _Contents(NamedTuple):
 class LocalStore:
     def __init__(self, root: str) -> None:
         self._root = os.path.abspath(os.path.expanduser(root))
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.parallel_reads = min(cores or 1, 4)
+        self.parallel_reads = cores()
         self._crowds: dict[tuple[str, int, int, int], tuple[float, _Contents]] = {}
         """The folders of data sets, each with when it was listed. One is not listed again while it looks the same."""
+
+    def __reduce__(self) -> tuple[type[LocalStore], tuple[str]]:
+        """A file that comes back from a worker brings a store along, which needs no listings."""
+        return LocalStore, (self._root,)
 
     def scan(
         self, wanted: Wanted, is_log: Callable[[File], bool] | None = None, insists: Wanted | None = None

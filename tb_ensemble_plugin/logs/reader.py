@@ -6,11 +6,12 @@ import math
 import os
 import re
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 
-from tb_ensemble_plugin.logs.batches import batches_of, is_long, read_batch
+from tb_ensemble_plugin.logs.batches import batches_of, is_long, is_short, read_batch
 from tb_ensemble_plugin.logs.checksum import HEADER, header
 from tb_ensemble_plugin.logs.event_file import EventFile
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
@@ -20,13 +21,16 @@ from tb_ensemble_plugin.logs.stores import store_at
 from tb_ensemble_plugin.logs.tables.finder import Judge, TableFinder
 from tb_ensemble_plugin.logs.tables.table_file import is_named_as_a_table
 from tb_ensemble_plugin.logs.unread import Kind, Topic, kind_by_name, lines_for
+from tb_ensemble_plugin.logs.workers import can_fork, in_workers
 
 _FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
+_FEWEST_FOR_WORKERS, _FILES_IN_A_PART = 256, 64
 _SLOW_TO_LOOK_AT = 10 << 20
 _IN_A_WANDB_RUN = re.compile(r"(^|/)(offline-)?run-\d{8}_\d{6}-[^/]+/files/")
 
 Location = str | os.PathLike[str]
+Use = Callable[[Snapshot], object]
 
 
 def _with_what_did_not_answer(fresh: Listing, earlier: Listing | None, store: Store) -> Listing:
@@ -73,6 +77,7 @@ class Reader:
         self._listings: dict[int, Listing] = {}
         self._event_files: dict[str, EventFile] = {}
         self._logs: dict[str, EventLog] = {}
+        self._folders: dict[str, Folder] = {}
         self._reading: list[tuple[EventFile, int]] = []
         self._snapshot = Snapshot({})
         self.stale_at = math.inf
@@ -84,8 +89,11 @@ class Reader:
         total = sum(size for _, size in reading)
         return max(total - sum(file.unread for file, _ in reading), 0), total
 
-    def refresh(self, on_partial: Callable[[Snapshot], None] | None = None) -> Snapshot:
-        """Reads what is new; with nothing new, returns the same snapshot. A long read reports the runs done so far."""
+    def refresh(self, on_partial: Use | None = None, meanwhile: Use | None = None) -> Snapshot:
+        """Reads what is new; with nothing new, returns the same snapshot. A long read reports the runs done so far.
+
+        If worker processes read a sweep, `meanwhile` gets its folders a few at a time.
+        """
         files, named_file, problems, unread = self._scan()
         events = {name: file for name, file in files.items() if self._holds_events(file, file is named_file)}
         others = [file for name, file in files.items() if name not in events]
@@ -97,6 +105,8 @@ class Reader:
             if name not in self._logs or event_file.file != events[name] or event_file.failure:
                 event_file.follow(events[name])
                 changed.append(event_file)
+        if meanwhile:
+            changed = self._read_in_workers(changed, files, meanwhile)
         self._reading = [(file, file.unread) for file in changed]
         began = time.monotonic()
         next_partial = began + _FIRST_PARTIAL_SECONDS
@@ -204,29 +214,56 @@ class Reader:
         with ThreadPool(threads) as pool:
             yield from pool.imap(read, batches)
 
-    def _assemble(self, files: Mapping[str, File], named_file: File | None, problems: list[Problem]) -> Snapshot:
+    def _read_in_workers(self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use) -> list[EventFile]:
+        """Returns the files that are left. Threads do as well on long ones, whose points need then not be passed on."""
+        short = [file for file in changed if is_short(file)]
+        if len(short) < _FEWEST_FOR_WORKERS or not can_fork():
+            return changed
+
+        def read(batch: list[EventFile]) -> list[EventFile]:
+            read_batch(batch)
+            return batch
+
+        names, begin, waiting = list(files), 0, 0
+        at_the_top = [name for name in names if "/" not in name and name not in self._event_files]
+        for batch in in_workers(read, list(batches_of(short, _LOCAL_FILES_PER_BUFFER))):
+            for file in batch:
+                self._event_files[file.file.name], self._logs[file.file.name] = file, file.log()
+            if (waiting := waiting + len(batch)) >= _FILES_IN_A_PART:
+                end = bisect_right(names, batch[-1].file.name)
+                meanwhile(Snapshot(self._folders_of({name: files[name] for name in (*at_the_top, *names[begin:end])})))
+                begin, waiting = end, 0
+        return [file for file in changed if not is_short(file)]
+
+    def _folders_of(self, files: Mapping[str, File]) -> dict[str, Folder]:
+        """Without those that have an event file still to read."""
         contents: dict[str, tuple[list[EventLog], dict[str, File]]] = {}
         unfinished = set()
-        problems = list(problems)
         for name, file in files.items():
             folder, _, basename = name.rpartition("/")
             logs, others = contents.setdefault(folder or ".", ([], {}))
             if name in self._logs:
                 logs.append(self._logs[name])
-                problems += self._logs[name].problems or self._cut_short(self._event_files[name])
             elif name in self._event_files:
                 unfinished.add(folder or ".")
             else:
                 others[basename] = file
-        before = self._snapshot
         folders = {}
         for name in sorted(contents.keys() - unfinished):
             logs, others = contents[name]
-            old = before.folders.get(name)
+            old = self._folders.get(name)
             same = old is not None and old.logs == tuple(logs) and old.files == others
             folders[name] = old if old is not None and same else Folder(name, tuple(logs), others)
+        self._folders |= folders
+        return folders
+
+    def _assemble(self, files: Mapping[str, File], named_file: File | None, problems: list[Problem]) -> Snapshot:
+        before, folders = self._snapshot, self._folders_of(files)
+        self._folders = dict(folders)
+        read = ((self._logs[name], file) for name, file in self._event_files.items() if name in self._logs)
+        problems = [*problems, *(problem for log, file in read for problem in log.problems or self._cut_short(file))]
         # Until all event files are read, a table that only repeats one would show as a run of its own.
-        tables = () if unfinished else self._tables.found
+        tables = () if len(self._logs) < len(self._event_files) else self._tables.found
         if is_stale := time.time() >= self.stale_at:
             self.stale_at = math.inf
         if is_stale or (folders, tuple(problems), tables, self._unread) != (
