@@ -88,8 +88,12 @@ def folding_of(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] =
     return Folding(folded, members)
 
 
-def mean_curves(analysis: Analysis, board: Leaderboard, folding: Folding) -> list[Group]:
-    return [_group(analysis, board, name, rows) for name, rows in folding.members.items() if len(rows) > 1]
+def groups_in(analysis: Analysis, board: Leaderboard, folding: Folding, with_curves: bool) -> list[Group]:
+    return [
+        Group(name, [one.name for one, _ in rows], *(_mean_curves(analysis, board, rows) if with_curves else ([], [])))
+        for name, rows in folding.members.items()
+        if len(rows) > 1
+    ]
 
 
 def _members(board: Leaderboard, group_of: Mapping[str, str]) -> dict[str, Rows]:
@@ -100,16 +104,14 @@ def _members(board: Leaderboard, group_of: Mapping[str, str]) -> dict[str, Rows]
     return dict(members)
 
 
-def _group(analysis: Analysis, board: Leaderboard, name: str, rows: Rows) -> Group:
+def _mean_curves(analysis: Analysis, board: Leaderboard, rows: Rows) -> tuple[list[GroupEpoch], list[GroupStep]]:
     ranked = [(one, standing.curve) for one, standing in rows if standing.curve]
     # Windows are averaged at the width that the runs share.
     curves = [analysis.curves(one, board.metric or "")[own.split] if own.width else own for one, own in ranked]
     steps = by_step(curves, lambda: max(analysis.window_width(one, board.metric or "") for one, _ in rows))
-    return Group(
-        name=name,
-        experiments=[experiment.name for experiment, _ in rows],
-        epochs=[GroupEpoch(epoch=at, n=n, mean=mean, std=std) for at, n, mean, std in by_epoch(curves)],
-        steps=[GroupStep(step=at, n=n, mean=mean, std=std) for at, n, mean, std in steps],
+    return (
+        [GroupEpoch(epoch=at, n=n, mean=mean, std=std) for at, n, mean, std in by_epoch(curves)],
+        [GroupStep(step=at, n=n, mean=mean, std=std) for at, n, mean, std in steps],
     )
 
 

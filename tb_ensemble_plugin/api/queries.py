@@ -73,8 +73,12 @@ def compare(
     fold: bool = False,
     group_by: str | Iterable[str] | None = None,
     where: Sequence[Condition] = (),
+    with_curves: bool = True,
 ) -> Comparison:
-    """Raises NotFound for a metric or hyperparameter that no run has, and ValueError for an unknown goal."""
+    """Raises NotFound for a metric or hyperparameter that no run has, and ValueError for an unknown goal.
+
+    A table does not show the groups' mean curves, and so can do without them.
+    """
     from tb_ensemble_plugin.analysis.ranking import leaderboard
     from tb_ensemble_plugin.api.comparison import Comparison
     from tb_ensemble_plugin.wire.comparison import comparison
@@ -101,7 +105,7 @@ def compare(
         problems += experiment.hparams_problems
         if why := why_unranked(standing, board.metric, board.split):
             problems.append(Problem(experiment.name, f"is not ranked: {why}"))
-    return Comparison(comparison(analysis, board, names), fold, problems, shown_names(analysis))
+    return Comparison(comparison(analysis, board, names, with_curves), fold, problems, shown_names(analysis))
 
 
 def rehearse_ranking(metric: str | None, goal: Goal | None, part: Analysis) -> None:

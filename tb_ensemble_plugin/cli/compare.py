@@ -29,16 +29,15 @@ def add_ranking_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from tb_ensemble_plugin.api.queries import rehearse_ranking
+    from tb_ensemble_plugin.api.queries import compare, rehearse_ranking
     from tb_ensemble_plugin.compare.where import conditions_of
 
     try:
-        conditions_of(options.where)
+        where = conditions_of(options.where)
     except ValueError as error:
         raise UsageError(f"--where: {error}") from None
-    given = {name: getattr(options, name) for name in ("run", "goal", "fold", "group_by", "where")}
-    comparison = open_logdir(options, partial(rehearse_ranking, options.metric, options.goal)).compare(
-        options.metric, **given
-    )
-    filters = " and ".join(f"--{name}" for name in ("run", "where") if given[name])
+    analysis = open_logdir(options, partial(rehearse_ranking, options.metric, options.goal))._analysis
+    given = {name: getattr(options, name) for name in ("metric", "run", "goal", "fold", "group_by")}
+    comparison = compare(analysis, **given, where=where, with_curves=options.format == "json")
+    filters = " and ".join(f"--{name}" for name in ("run", "where") if getattr(options, name))
     emit(options, comparison, f"no run matches {filters}" if filters else "no scalars were found")

@@ -7,7 +7,7 @@ from typing import Any
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.analysis.conclusion import conclusion
-from tb_ensemble_plugin.analysis.groups import folding_of, mean_curves, noise_of_the_best
+from tb_ensemble_plugin.analysis.groups import folding_of, groups_in, noise_of_the_best
 from tb_ensemble_plugin.analysis.ranking import Leaderboard, best_checkpoint, paces_in, scores_at_best
 from tb_ensemble_plugin.analysis.sweeps import Rows, note_on_reruns, sweeps_in, varying_hparams, varying_set_aside
 from tb_ensemble_plugin.compare.standings import Standing, finite
@@ -49,9 +49,9 @@ def finals_json(experiment: Experiment) -> dict[str, float | None]:
     return {tag: finite(curve.table.mean[0]) for tag, curve in experiment.final_results.items()}
 
 
-def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str] = ()) -> wire.Comparison:
+def comparison(analysis: Analysis, board: Leaderboard, group_by: Sequence[str], with_curves: bool) -> wire.Comparison:
     folding, paces = folding_of(analysis, board, group_by), paces_in(analysis, board)
-    groups, noise = mean_curves(analysis, board, folding), noise_of_the_best(folding)
+    groups, noise = groups_in(analysis, board, folding, with_curves), noise_of_the_best(folding)
     group_of = {name: group.name for group in groups for name in group.experiments}
     rows = [_row(analysis, board, one, standing, group_of.get(one.name), paces) for one, standing in board.rows]
     notes = [f"{one.name}: {'; '.join(own)}" for one, _ in board.rows if (own := notes_on(one))]
