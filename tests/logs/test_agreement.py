@@ -22,7 +22,7 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 FORMS = ("simple", "<f4", "<f8", "content<f4", "content<f8", "<i4", "<i8", "u1", "<f2", "image", "text")
 values = st.tuples(st.sampled_from(["a", "b", "loss", "lose", "é/λ", "x" * 300]), st.sampled_from(FORMS))
 shapes = st.lists(values, min_size=1, max_size=4, unique_by=lambda value: value[0])
-first_steps = st.sampled_from([0, 120, 16380, -3, 2**63 - 100])
+first_steps = st.sampled_from([0, 120, 16380, 2**28 - 5, 2**35 - 5, -3, 2**63 - 100])
 
 
 def add_value(event, tag, form, number):
@@ -98,6 +98,18 @@ def test_tensorflow_writes_a_scalar_of_every_numeric_dtype(tmp_path, dtype):
             tf.summary.write("x", tf.cast(number, dtype), step)
         writer.flush()
     assert list(points_in(read(tmp_path)).values()) == [list(enumerate(numbers))]
+
+
+@pytest.mark.parametrize("fields", ["tsv", "stv", "vts", "tvs", "sv", "tv", "v", "tzv", "tzsv", "tsvz", "ttsv"])
+def test_the_fields_of_an_event_may_come_in_any_order_and_the_last_of_a_kind_counts(tmp_path, fields):
+    with (path := tmp_path / "events.out.tfevents.1").open("wb") as file:
+        for step in range(100, 150):
+            value = Event(summary={"value": [{"tag": "loss", "simple_value": step}]})
+            time_step_value = (Event(wall_time=1.7e9 + step), Event(step=step), value)
+            parts = dict(zip("tsv", (one.SerializeToString() for one in time_step_value), strict=True), z=b"\x10\0")
+            RecordWriter(file).write(b"".join(parts[field] for field in fields))
+    [points] = Reader(tmp_path).refresh().folders["."].logs[0].scalars.values()
+    assert list(zip(points.steps, points.wall_times, points.values, strict=True)) == tensorboards_points(path)["loss"]
 
 
 def test_thousands_of_tags_are_kept_apart(tmp_path):
