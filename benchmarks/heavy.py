@@ -35,6 +35,7 @@ def measure() -> dict[str, float]:
         with heavy_logdir(shape) as logdir:
             ours, server = processes.side_by_side(logdir, partial(processes.command, "compare"), processes.data_server)
             figures |= ours.figures(f"{shape} {size}, compare") | server.figures(f"{shape} {size}, data server")
+            figures[f"{shape} {size}, with its workers (MB)"] = processes.megabytes_with_workers("compare", logdir)
             figures |= _report(f"{shape} {size}", logdir)
             if shape == "epochs":
                 figures |= processes.command("epochs", logdir).figures(f"{shape} {size}, as a table")

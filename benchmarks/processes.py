@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import statistics
 import subprocess
@@ -10,6 +11,8 @@ import time
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
+
+_COMMAND = Path(sys.executable).with_name("tb-ensemble")
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,28 @@ def python(*arguments: str | Path) -> Cost:
 
 
 def command(*arguments: str | Path) -> Cost:
-    return python(Path(sys.executable).with_name("tb-ensemble"), *arguments)
+    return python(_COMMAND, *arguments)
+
+
+def megabytes_with_workers(*arguments: str | Path) -> float:
+    """The most that the command, its workers and the results between them hold at once. Shared pages count once.
+
+    Looking slows the command, so this takes a turn of its own.
+    """
+
+    def field(path: str, name: str) -> int:
+        with contextlib.suppress(OSError, IndexError):  # The process has ended.
+            return int(Path(path).read_text().partition(f"{name}:")[2].split()[0])
+        return 0
+
+    peak, in_files = 0, field("/proc/meminfo", "Shmem")
+    with subprocess.Popen([sys.executable, _COMMAND, *arguments], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            pids = [process.pid, *Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+            held = sum(field(f"/proc/{pid}/smaps_rollup", "Pss") for pid in pids)
+            peak = max(peak, held + field("/proc/meminfo", "Shmem") - in_files)
+            time.sleep(0.01)
+    return peak / 1024
 
 
 def ours_to_json(logdir: Path) -> Cost:

@@ -60,6 +60,8 @@ def measure_other_shapes() -> dict[str, float]:
     for shape in _OTHER_SHAPES:
         with _logdir(shape) as logdir:
             ours, server = side_by_side(logdir, processes.ours_to_json, processes.data_server)
+            held = processes.megabytes_with_workers("epochs", logdir, "--format", "json")
+        figures[f"{shape}, with its workers (MB)"] = held
         figures |= ours.figures(f"{shape}, epochs as JSON") | server.figures(f"{shape}, data server")
     return figures
 

@@ -1,4 +1,4 @@
-"""Where the time of `tb-ensemble compare` goes on a sweep, on all cores and on one, beside the data server's."""
+"""Where the time of `compare` goes on a sweep in one process, beside the command's time and the data server's."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ def measure() -> dict[str, float]:
             os.sched_setaffinity(0, cores)
             turns = [
                 json.loads(subprocess.check_output(command, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"}))
+                | {"the command": processes.command("compare", logdir).seconds}
                 | {"the data server": processes.data_server(logdir).seconds}
                 for _ in range(_TURNS)
             ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 import sys
 from collections.abc import Callable
@@ -87,6 +86,8 @@ def _entry(key: str, inner: str | None, value: Any) -> Settings:
         return _VALUES[key](value)
     if key in _TABLES:
         raise ValueError(f"{key} must be a table, under a line [{key}]")
+    import difflib
+
     known = list(_VALUES | _TABLES)
     near = difflib.get_close_matches(key, known, 1)
     hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(known)}"

@@ -12,7 +12,7 @@ from tb_ensemble_plugin.export import scalars, series
 from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.export.rows import csv_table, text_table
 from tb_ensemble_plugin.export.series_text import series_text
-from tb_ensemble_plugin.logs.workers import can_fork, in_workers
+from tb_ensemble_plugin.logs.workers import can_fork, in_processes
 from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
@@ -160,7 +160,7 @@ class Results(Result, Sequence[Item], Generic[Item]):
 
         firsts = range(0, len(self._items), _ITEMS_AT_ONCE)
         yield f'{{"{self._key}":['
-        yield from (in_workers if len(self._items) >= _FEWEST_FOR_WORKERS and can_fork() else map)(listed, firsts)
+        yield from (in_processes if len(self._items) >= _FEWEST_FOR_WORKERS and can_fork() else map)(listed, firsts)
         yield "]," + json_text({"problems": [asdict(each) for each in self.problems]})[1:] + "\n"
 
     def _html(self) -> str:

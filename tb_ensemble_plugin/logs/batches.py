@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from multiprocessing.pool import ThreadPool
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER
 from tb_ensemble_plugin.logs.decoding import Decoded, Key, decode
 from tb_ensemble_plugin.logs.event_file import BEGINNING, EventFile
@@ -59,7 +59,7 @@ def read_batch(files: Sequence[EventFile], has_a_spare_core: bool = False) -> No
             _take(framed, framed.decoded())
         return
     # One thread decodes a buffer while this one reads the next and checks it.
-    with ThreadPool(1) as helper:
+    with workers.threads(1) as helper:
         waiting = []
         for framed in _buffers(files):
             waiting.append((framed, helper.apply_async(framed.decoded)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -42,6 +41,8 @@ def _text_of(output: dict[str, Any]) -> str:
 
 def _as_lines(page: str) -> Iterator[str]:
     """The Trainer and fastai show a table that begins with the epoch or the step. Each row becomes a line of pairs."""
+    import html
+
     rows = (re.split(r"<t[dh](?: [^<>]*)?>", row)[1:] for row in re.split(r"<tr(?: [^<>]*)?>", page)[1:])
     cells = ([html.unescape(cell.partition("<")[0]).strip() for cell in row] for row in rows)
     names = next(cells, [])

@@ -9,8 +9,8 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from multiprocessing.pool import ThreadPool
 
+from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.batches import batches_of, is_long, is_short, read_batch
 from tb_ensemble_plugin.logs.checksum import HEADER, header
 from tb_ensemble_plugin.logs.event_file import EventFile
@@ -21,7 +21,6 @@ from tb_ensemble_plugin.logs.stores import store_at
 from tb_ensemble_plugin.logs.tables.finder import Judge, TableFinder
 from tb_ensemble_plugin.logs.tables.table_file import is_named_as_a_table
 from tb_ensemble_plugin.logs.unread import Kind, Topic, kind_by_name, lines_for
-from tb_ensemble_plugin.logs.workers import can_fork, in_workers
 
 _FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
@@ -106,7 +105,7 @@ class Reader:
                 event_file.follow(events[name])
                 changed.append(event_file)
         if meanwhile:
-            changed = self._read_in_workers(changed, files, meanwhile)
+            changed = self._read_in_processes(changed, files, meanwhile)
         self._reading = [(file, file.unread) for file in changed]
         began = time.monotonic()
         next_partial = began + _FIRST_PARTIAL_SECONDS
@@ -210,14 +209,15 @@ class Reader:
         if len(batches) < 2:
             yield from map(read, batches)
             return
-        # ThreadPool's threads are daemons, so a long first read never holds up Ctrl-C.
-        with ThreadPool(threads) as pool:
+        with workers.threads(threads) as pool:
             yield from pool.imap(read, batches)
 
-    def _read_in_workers(self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use) -> list[EventFile]:
+    def _read_in_processes(
+        self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use
+    ) -> list[EventFile]:
         """Returns the files that are left. Threads do as well on long ones, whose points need then not be passed on."""
         short = [file for file in changed if is_short(file)]
-        if len(short) < _FEWEST_FOR_WORKERS or not can_fork():
+        if len(short) < _FEWEST_FOR_WORKERS or not workers.can_fork():
             return changed
 
         def read(batch: list[EventFile]) -> list[EventFile]:
@@ -226,7 +226,7 @@ class Reader:
 
         names, begin, waiting = list(files), 0, 0
         at_the_top = [name for name in names if "/" not in name and name not in self._event_files]
-        for batch in in_workers(read, list(batches_of(short, _LOCAL_FILES_PER_BUFFER))):
+        for batch in workers.in_processes(read, list(batches_of(short, _LOCAL_FILES_PER_BUFFER))):
             for file in batch:
                 self._event_files[file.file.name], self._logs[file.file.name] = file, file.log()
             if (waiting := waiting + len(batch)) >= _FILES_IN_A_PART:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import os
 import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
+from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.storage import File, Listing, Wanted, cause
 from tb_ensemble_plugin.logs.unread import unread_among
 from tb_ensemble_plugin.logs.walking import Chooser, is_skipped
@@ -96,6 +95,8 @@ class RemoteStore:
         if extra in ("s3", "gcs"):
             self._system.retries = 1
             # We report each failure ourselves; gcsfs would also print its traceback.
+            import logging
+
             logging.getLogger("gcsfs").addHandler(logging.NullHandler())
         self._root = root.rstrip("/")
 
@@ -190,7 +191,7 @@ class RemoteStore:
             chosen += [(f"{folder}/{name}", found[f"{folder}/{name}"]) for name in own.wanted]
             unread = unread_among(own.others, own.of_a_data_set)
             listing.unread += [(self._name(f"{folder}/{name}"), kind) for name, kind in unread]
-        with ThreadPool(self.parallel_reads if self._extra == "http" else 1) as pool:
+        with workers.threads(self.parallel_reads if self._extra == "http" else 1) as pool:
             files = pool.starmap(self._file, chosen)
         listing.files = [file for file in files if isinstance(file, File)]
         listing.unreadable = [file for file in files if not isinstance(file, File)]

@@ -1,4 +1,4 @@
-"""Shares work among forked copies of this process, since Python runs on one core however many threads it has.
+"""Shares work among threads, or among forked copies of this process, since threads run Python on only one core.
 
 Only the command forks, and only on Linux. TensorBoard's server and a user's program have threads and libraries that may
 not survive it. Whatever a worker does not deliver is worked out here, so a worker can cost time but never an answer.
@@ -17,7 +17,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from multiprocessing.pool import ThreadPool
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -30,11 +33,18 @@ def cores() -> int:
     return min((len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1, _MOST_CORES)
 
 
+def threads(count: int) -> ThreadPool:
+    """They are daemons, so that a long read never holds up Ctrl-C."""
+    from multiprocessing.pool import ThreadPool  # Slow to import, and a small logdir needs none.
+
+    return ThreadPool(count)
+
+
 def can_fork() -> bool:
     return may_fork.get() and hasattr(os, "memfd_create") and sys.platform == "linux" and cores() > 1
 
 
-def in_workers(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
+def in_processes(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
     """As `map`. The workers go on while the caller uses a result, and end when the iterator does."""
     with contextlib.ExitStack() as stack:
         # Forked processes share their position in an open file. Whoever moves it on by one has claimed that item.

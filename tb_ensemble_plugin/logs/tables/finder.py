@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from multiprocessing.pool import ThreadPool
 from typing import Protocol
 
+from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.model import Problem
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.table_file import Neighbours, TableFile, is_named_as_a_table, may_hold_a_table
@@ -85,7 +85,7 @@ class TableFinder:
 
         unsettled = [file for file in files if file not in self._passed_over]
         if threads > 1 and unsettled:
-            with ThreadPool(threads) as pool:
+            with workers.threads(threads) as pool:
                 self.found = tuple(filter(None, pool.map(look, unsettled)))
         else:
             self.found = tuple(filter(None, map(look, unsettled)))
