@@ -46,7 +46,7 @@ def batches_of(files: Iterable[EventFile], most_files: int) -> Iterator[list[Eve
 
 
 def is_short(file: EventFile) -> bool:
-    return file.unread <= BUFFER_SIZE
+    return file.file.size <= BUFFER_SIZE
 
 
 def is_long(file: EventFile) -> bool:

@@ -105,7 +105,7 @@ class Reader:
                 event_file.follow(events[name])
                 changed.append(event_file)
         if meanwhile:
-            changed = self._read_in_processes(changed, files, meanwhile)
+            changed = self._read_a_sweep(changed, files, meanwhile)
         self._reading = [(file, file.unread) for file in changed]
         began = time.monotonic()
         next_partial = began + _FIRST_PARTIAL_SECONDS
@@ -212,17 +212,15 @@ class Reader:
         with workers.threads(threads) as pool:
             yield from pool.imap(read, batches)
 
-    def _read_in_processes(
-        self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use
-    ) -> list[EventFile]:
+    def _read_a_sweep(self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use) -> list[EventFile]:
         """Returns the files that are left. Threads do as well on long ones, whose points need then not be passed on."""
         short = [file for file in changed if is_short(file)]
         if len(short) < _FEWEST_FOR_WORKERS or not workers.can_fork():
             return changed
 
         def read(batch: list[EventFile]) -> list[EventFile]:
-            read_batch(batch)
-            return batch
+            read_batch(fresh := [EventFile(file.file) for file in batch])  # A worker keeps none that it passed on.
+            return fresh
 
         names, begin, waiting = list(files), 0, 0
         at_the_top = [name for name in names if "/" not in name and name not in self._event_files]
