@@ -13,7 +13,8 @@ from tb_ensemble_plugin.architecture.sources import is_watched as is_model_file
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Snapshot
-from tb_ensemble_plugin.logs.reader import Location, Reader
+from tb_ensemble_plugin.logs.reader import Reader
+from tb_ensemble_plugin.logs.roots import Location
 from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionFiles
 from tb_ensemble_plugin.producers import all_producers
 from tb_ensemble_plugin.runs.tables import AskingProducers

@@ -3,53 +3,26 @@
 from __future__ import annotations
 
 import math
-import os
-import re
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.batches import batches_of, is_long, is_short, read_batch
 from tb_ensemble_plugin.logs.checksum import HEADER, header
 from tb_ensemble_plugin.logs.event_file import EventFile
 from tb_ensemble_plugin.logs.model import EventLog, Folder, Problem, Snapshot
-from tb_ensemble_plugin.logs.remote import RemoteStore
-from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, Listing, Store, Wanted, cause, is_event_file
-from tb_ensemble_plugin.logs.stores import store_at
+from tb_ensemble_plugin.logs.roots import Location, Roots
+from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, Wanted, is_event_file
 from tb_ensemble_plugin.logs.tables.finder import Judge, TableFinder
-from tb_ensemble_plugin.logs.tables.table_file import is_named_as_a_table
 from tb_ensemble_plugin.logs.unread import Kind, Topic, kind_by_name, lines_for
 
 _FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
 _FEWEST_FOR_WORKERS, _FILES_IN_A_PART = 256, 64
 _SLOW_TO_LOOK_AT = 10 << 20
-_IN_A_WANDB_RUN = re.compile(r"(^|/)(offline-)?run-\d{8}_\d{6}-[^/]+/files/")
 
-Location = str | os.PathLike[str]
 Use = Callable[[Snapshot], object]
-
-
-def _with_what_did_not_answer(fresh: Listing, earlier: Listing | None, store: Store) -> Listing:
-    """One request that timed out must not take a run off the screen."""
-    if earlier and isinstance(store, RemoteStore) and (failed := fresh.unlisted + fresh.unreadable):
-        prefixes = tuple(name + "/" for name, _ in failed)
-        fresh.files += [file for file in earlier.files if (file.name + "/").startswith(prefixes)]
-    return fresh
-
-
-def _without_wandb_copies(listing: Listing) -> Listing:
-    """W&B links to each event file of a run from a folder of its own. A copy or a clone turns the links into files."""
-    names = [*(file.name for file in listing.files), *(name for name, _ in listing.unreadable)]
-    events = [name for name in names if "tfevents" in name]
-    if linked := set(filter(_IN_A_WANDB_RUN.search, events)):
-        originals = {name.rpartition("/")[2] for name in events if name not in linked}
-        copies = {name for name in linked if name.rpartition("/")[2] in originals}
-        listing.files = [file for file in listing.files if file.name not in copies]
-        listing.unreadable = [item for item in listing.unreadable if item[0] not in copies]
-    return listing
 
 
 class Reader:
@@ -68,12 +41,10 @@ class Reader:
         insists: Wanted | None = None,
         watch_path: Wanted = lambda _: False,
     ) -> None:
-        named = [("", os.fspath(paths))] if isinstance(paths, str | os.PathLike) else paths
-        self._roots: list[tuple[str, str, Store]] = [(name, path, store_at(path)) for name, path in named]
+        self._roots = Roots(paths)
         self._watch, self._insists, self._watch_path = watch, insists, watch_path
         self._tables = TableFinder(judge)
         self._unread: dict[Topic, list[Problem]] = {}
-        self._listings: dict[int, Listing] = {}
         self._event_files: dict[str, EventFile] = {}
         self._logs: dict[str, EventLog] = {}
         self._folders: dict[str, Folder] = {}
@@ -93,7 +64,7 @@ class Reader:
 
         If worker processes read a sweep, `meanwhile` gets its folders a few at a time.
         """
-        files, named_file, problems, unread = self._scan()
+        files, named_file, problems, unread = self._roots.scan(self._is_kept, self._tables, self._insists)
         events = {name: file for name, file in files.items() if self._holds_events(file, file is named_file)}
         others = [file for name, file in files.items() if name not in events]
         files = {name: file for name, file in files.items() if file is named_file or self._is_kept(name)}
@@ -127,7 +98,7 @@ class Reader:
             and sum(file.size + 8192 for file in others) > _SLOW_TO_LOOK_AT
         ):
             on_partial(self._assemble(files, named_file, problems))
-        problems += self._tables.look_at(others, named_file, 16 if self._is_remote else 1)
+        problems += self._tables.look_at(others, named_file, 16 if self._roots.are_remote else 1)
         problems += self._note_the_unread([*unread, *self._tables.refused], others, files)
         return self._assemble(files, named_file, problems)
 
@@ -143,48 +114,9 @@ class Reader:
             self._unread.setdefault(topic, []).append(Problem(name, message))
         return self._unread.get("logs", [])
 
-    @property
-    def _is_remote(self) -> bool:
-        return any(isinstance(store, RemoteStore) for _, _, store in self._roots)
-
     def _is_kept(self, name: str) -> bool:
         basename = name.rpartition("/")[2]
         return is_event_file(basename) or self._watch(basename) or self._watch_path(name)
-
-    def _scan(self) -> tuple[dict[str, File], File | None, list[Problem], list[tuple[str, Kind]]]:
-        unread: list[tuple[str, Kind]] = []
-        files: dict[str, File] = {}
-        named_file = None
-        problems = []
-        for index, (prefix, path, store) in enumerate(self._roots):
-            try:
-                fresh = store.scan(
-                    lambda name: self._is_kept(name) or self._tables.wants(name), self._tables.is_log, self._insists
-                )
-                fresh = _without_wandb_copies(fresh)
-                self._listings[index] = _with_what_did_not_answer(fresh, self._listings.get(index), store)
-            except OSError as error:
-                problems.append(Problem(path, f"cannot be read: {cause(error)}"))
-                if isinstance(error, FileNotFoundError):  # Otherwise what was read stands until the store is back.
-                    self._listings.pop(index, None)
-            listing = self._listings.get(index, Listing())
-            unread += [(f"{prefix}/{name}" if prefix else name, kind) for name, kind in listing.unread]
-            for file in listing.files:
-                file = replace(file, name=f"{prefix}/{file.name}") if prefix else file
-                if file.name in files:
-                    problems.append(Problem(file.name, "two logdirs hold a file of this name; give each logdir a name"))
-                files.setdefault(file.name, file)
-                if listing.root_is_file and len(self._roots) == 1:
-                    named_file = file
-            failed = [
-                (name, why)
-                for name, why in listing.unreadable
-                if listing.root_is_file or self._is_kept(name) or is_named_as_a_table(name)
-            ]
-            problems += [
-                Problem(f"{prefix}/{name}" if prefix else name, why) for name, why in listing.unlisted + failed
-            ]
-        return dict(sorted(files.items())), named_file, problems, unread
 
     @staticmethod
     def _holds_events(file: File, named: bool) -> bool:
@@ -197,7 +129,7 @@ class Reader:
         return beginning == header(int.from_bytes(beginning[:8], "little"))
 
     def _read(self, files: list[EventFile]) -> Iterator[list[EventLog]]:
-        threads = max((store.parallel_reads for _, _, store in self._roots), default=1)
+        threads = self._roots.parallel_reads
         has_a_spare_core = sum(map(is_long, files)) < threads
 
         def read(batch: list[EventFile]) -> list[EventLog]:
@@ -205,7 +137,7 @@ class Reader:
             return [file.log() for file in batch]
 
         # Over a network the wait is for each request, so there every file gets a thread's turn of its own.
-        batches = list(batches_of(files, 1 if self._is_remote else _LOCAL_FILES_PER_BUFFER))
+        batches = list(batches_of(files, 1 if self._roots.are_remote else _LOCAL_FILES_PER_BUFFER))
         if len(batches) < 2:
             yield from map(read, batches)
             return
