@@ -80,6 +80,7 @@ def _entry_for(word: str) -> str | None:
     return next((form for form in forms if form in _DIRECTIONS), other)
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def may_be_a_score(metric: str) -> bool:
     """For a name that the table lacks."""
     return not _NO_SCORE.search(metric)
@@ -91,6 +92,7 @@ def is_vague(metric: str) -> bool:
     return _known_in(metric) == ["score"]
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def is_total_loss(metric: str) -> bool:
     """`loss`, `loss/total` and `cost` are; `box_loss` is one term of it."""
     words = set(re.split(r"[/_]", metric))

@@ -63,7 +63,7 @@ def candidates(facts: Facts, framework: Proposer) -> list[Judged]:
 def chosen(facts: Facts, ranked: Sequence[Judged]) -> Reading:
     best = ranked[0]
     tied = [one for one in ranked if one.cost == best.cost]
-    if all(one.reading.clock and are_alike(facts, best.reading, one.reading) for one in tied):
+    if all(one.reading.clock for one in tied) and all(are_alike(facts, best.reading, one.reading) for one in tied[1:]):
         evidence = " ".join([best.reading.evidence, *best.said(SUPPORT)])
         return best.reading.but(evidence=evidence, open_epoch=open_epoch(facts, best.reading))
     if unknown := next((one for one in tied if not one.reading.clock and one.reading is not _UNMARKED), None):

@@ -55,7 +55,10 @@ class Epochs:
 
     def at(self, indices: Ints) -> Ints:
         """The epochs of the points at `indices`."""
-        return self.numbers.take(self.bounds.searchsorted(indices, "right") - 1, mode="clip")
+        has_one_each = len(self.numbers) == len(self.trace)
+        return self.numbers.take(
+            indices if has_one_each else self.bounds.searchsorted(indices, "right") - 1, mode="clip"
+        )
 
     def position(self, index: int) -> float:
         """How far into the training, in epochs, the point at `index` begins."""

@@ -27,8 +27,8 @@ def noise_of(values: Values) -> float:
 
 def median_of(values: Values) -> float:
     """NaN if any is."""
-    ordered = np.sort(values).tolist()
-    return math.nan if math.isnan(ordered[-1]) else (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
+    ordered, half = np.sort(values), len(values) // 2
+    return math.nan if math.isnan(ordered.item(-1)) else float(ordered.item(half) + ordered.item(~half)) / 2
 
 
 def _start_of(values: Values, like: Values) -> float:

@@ -29,9 +29,9 @@ class EpochRows:
         train = marks.train
         is_sparse = (gains_in(marks.numbers) > 1).any() or (gains_in(marks.first_after) == 0).any()
         if rows is not None:
+            goes_by_row = trace is counter or is_sparse or len(train) <= len(marks.numbers)
             ends_its_row = trace.split != "train" and not self.opening
-            no_batch_between = ends_its_row and (train.before(trace.order) == train.before(counter.order[rows])).all()
-            if trace is counter or is_sparse or no_batch_between or len(train) <= len(marks.numbers):
+            if goes_by_row or (ends_its_row and (train.before(trace.order) == train.before(counter.order[rows])).all()):
                 return by_point(trace, self.numbers[rows])
         return None if is_sparse else marks.place(trace)
 

@@ -20,7 +20,7 @@ from tb_ensemble_plugin.curves.axes import iteration_starts, moment_of_restart
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.notes import notes_on
 from tb_ensemble_plugin.names.metrics import metric_rank
-from tb_ensemble_plugin.names.tags import SPLITS
+from tb_ensemble_plugin.names.tags import SPLITS, Split
 from tb_ensemble_plugin.wire import members
 from tb_ensemble_plugin.wire.comparison import finals_json, status_json
 from tb_ensemble_plugin.wire.curves import cached_counter, moment_json
@@ -65,7 +65,7 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
         *([] if status.loading else analysis.model_problems),
         *(problem for one in experiments for problem in one.hparams_problems),
     ]
-    logged = {metric for one in experiments for metric in one.by_metric}
+    logged = dict.fromkeys(itertools.chain.from_iterable(one.by_metric for one in experiments))
     metrics = sorted(logged, key=lambda metric: (metric != usual.metric, metric_rank(metric)))
     return wire.Overview(
         **status,
@@ -84,7 +84,7 @@ def overview(analysis: Analysis, logdir: str, status: wire.Status) -> wire.Overv
 
 def _metrics(analysis: Analysis, experiments: Sequence[Experiment], names: Sequence[str]) -> list[wire.Metric]:
     whole = ranked(experiments)
-    logged = {pair for one in whole for pair in one.splits_with_curves}
+    logged = set[tuple[str, Split]]().union(*[one.splits_with_curves for one in whole])
     final_tags: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for one in whole:
         for tag, curve in one.final_results.items():
@@ -93,12 +93,12 @@ def _metrics(analysis: Analysis, experiments: Sequence[Experiment], names: Seque
     return [
         wire.Metric(
             name=name,
-            goal=analysis.goal_of(name),
-            rises=analysis.goal_of(name) is None and _rises(analysis, whole, name),
+            goal=goal,
+            rises=goal is None and _rises(analysis, whole, name),
             splits=[split for split in SPLITS if (name, split) in logged],
             final_tags=list(final_tags.get(name, ())),
         )
-        for name in names
+        for name, goal in zip(names, map(analysis.goal_of, names), strict=True)
     ]
 
 

@@ -99,16 +99,17 @@ def overfit_row(train: Curve, held_out: Curve, goal: Goal) -> int | None:
     if len(later) < _ROWS_TO_CONFIRM or len(trained) <= _ROWS_TO_CONFIRM:
         return None
     with np.errstate(all="ignore"):
-        # The best of many noisy values lies well below their level, so a plateau must not count.
-        noise = noise_of(values)
         lowest = sign * held_out.table.mean[best]
-        has_worsened = np.median(later[-3:]) - lowest > max(
-            _LEAST_WORSENING * abs(lowest), _WORSENING_OVER_NOISE * noise
-        )
+        worsening = np.median(later[-3:]) - lowest
         # A window holds fewer points than an epoch, so several must speak for each end.
         some = max(len(trained) // 4, 1) if train.basis == "window" else 1
-        has_improved = np.median(trained[-max(some, 2) :]) < np.median(trained[:some])
-    return int(rows[rows > best][0]) if has_worsened and has_improved else None
+        if not (
+            worsening > _LEAST_WORSENING * abs(lowest)
+            and np.median(trained[-max(some, 2) :]) < np.median(trained[:some])
+        ):
+            return None
+        # The best of many noisy values lies well below their level, so a plateau must not count.
+        return None if worsening <= _WORSENING_OVER_NOISE * noise_of(values) else int(rows[-len(later)])
 
 
 def judged_overfit_row(curves: Mapping[Split, Curve], goal: Goal) -> int | None:

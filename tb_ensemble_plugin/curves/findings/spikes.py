@@ -55,13 +55,15 @@ def spikes_of(series: Series) -> list[Spike]:
 
 def _peaks(all_values: Values) -> list[int]:
     """The highest point of each burst."""
-    places = np.isfinite(all_values).nonzero()[0]
-    values = all_values[places]
+    finite = np.isfinite(all_values)
+    values = all_values if finite.all() else all_values[finite]
     if len(values) <= _SHORTEST_WINDOW:
         return []
     begins, bars = _bars(values)
     above = (values[begins[0] :] > bars.repeat(np.diff(begins, append=len(values)))).nonzero()[0] + begins[0]
-    bursts = np.split(above, np.flatnonzero(np.diff(above) > _AFTERSHOCKS) + 1) if len(above) else []
+    if not len(above):
+        return []
+    places, bursts = finite.nonzero()[0], np.split(above, np.flatnonzero(np.diff(above) > _AFTERSHOCKS) + 1)
     return [int(places[burst[np.argmax(values[burst])]]) for burst in bursts]
 
 
@@ -73,7 +75,7 @@ def _bars(values: Values) -> tuple[Ints, Floats]:
         windows = sliding_window_view(values[:-1], _WINDOW)[::_HOP]
         levels.append(np.sort(windows, axis=1)[:, [_WINDOW // 2, _WINDOW * 9 // 10]])
     median, high = np.concatenate(levels).astype(np.float64).T
-    begins = np.array([*early, *range(_WINDOW, len(values), _HOP)])
+    begins = np.concatenate([early, np.arange(_WINDOW, len(values), _HOP)])
     with np.errstate(all="ignore"):
         # A short window may be calm by chance, so it asks for more.
         caution = np.sqrt(_WINDOW / np.minimum(begins, _WINDOW)) ** 0.5
