@@ -15,7 +15,7 @@ from tb_ensemble_plugin.reading.last_evaluation import ONCE_MORE
 from tb_ensemble_plugin.reading.reading import Reading, Unknown
 from tb_ensemble_plugin.reading.resumes import Restart
 from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.reading.trace import Key, Tag, Trace
+from tb_ensemble_plugin.reading.trace import Key, Trace
 from tb_ensemble_plugin.reading.training import Stage, Training
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.ranks import Rank
@@ -95,23 +95,20 @@ def span_of(trainings: Iterable[Training]) -> tuple[float, float] | None:
 
 def _series(experiment: Experiment, suffix: str, runs: Runs, ranks: Mapping[Rank, Training]) -> dict[Key, Series]:
     """One for each tag. It goes by the experiment's name if it lies in several folders."""
-    pooled: dict[Key, list[tuple[Tag, Training]]] = {}
-    folders: dict[Key, tuple[str, ...]] = {}
+    series: dict[Key, Series] = {}
     for rank, training in ranks.items():
         for tag in training.tags:
             if not (tag.name.is_marker or tag.name.is_borrowed):
-                pooled.setdefault(tag.key, []).append((tag, training))
-                own, known = runs[rank.folder, tag.place], folders.get(tag.key)
-                folders[tag.key] = own if known is None or known is own else (*known, *own)
-    series = {}
-    for key, logged in pooled.items():
-        names = (
-            folders[key]
-            if len(logged) == 1 and not suffix
-            else tuple(dict.fromkeys([run + suffix for run in folders[key]]))
-        )
-        run = names[0] if len(names) == 1 or experiment.joined else experiment.name
-        series[key] = Series(run, names, logged, experiment.producer)
+                own = runs[rank.folder, tag.place]
+                if (known := series.get(key := tag.key)) is None:
+                    series[key] = Series(own[0], own, [(tag, training)], experiment.producer)
+                else:
+                    known.logged.append((tag, training))
+                    known.runs = own if known.runs is own else (*known.runs, *own)
+    for one in series.values():
+        if suffix or len(one.runs) > 1:
+            one.runs = tuple(dict.fromkeys([run + suffix for run in one.runs]))
+            one.run = one.runs[0] if len(one.runs) == 1 or experiment.joined else experiment.name
     return series
 
 
@@ -129,6 +126,8 @@ def _charted(series: Iterable[Series]) -> tuple[Series, ...]:
 
 def _one_for_each_tag(series: Sequence[Series], finals: Sequence[Series]) -> tuple[list[Series], list[str]]:
     """Also returns the tags that serve several splits."""
+    if not finals and len({one.tag for one in series}) == len(series):
+        return list(series), []
     chosen: dict[tuple[tuple[str, ...], str], Series] = {}
     shared = [one.tag for one in series if chosen.setdefault((one.runs, one.tag), one).split != one.split]
     has_curve = {(run, tag) for runs, tag in chosen for run in runs} if finals else set()

@@ -27,7 +27,7 @@ class Series:
         self,
         run: str,
         runs: tuple[str, ...],
-        logged: Sequence[tuple[Tag, Training]],
+        logged: list[tuple[Tag, Training]],
         producer: Producer,
         final_by: Reason | None = None,
     ) -> None:

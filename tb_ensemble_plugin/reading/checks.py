@@ -5,22 +5,20 @@ A check vetoes a reading, doubts it, supports it, or has nothing to say. To add 
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.reading.facts import Facts, Turns
+from tb_ensemble_plugin.reading.facts import ROUND_PERIOD, Facts, Turns
 from tb_ensemble_plugin.reading.reading import SOURCES, Cost, Reading
-from tb_ensemble_plugin.reading.trace import Ints, Trace, gains_in, middle, run_starts
+from tb_ensemble_plugin.reading.trace import Trace, gains_in, middle, period_of, run_starts
 
 VETO, DOUBT, SUPPORT = 100, 1, -1
 
 _LONGEST_VALIDATION_PERIOD = 25
 """In epochs."""
-# People choose round numbers for how often to evaluate, and the length of an epoch is seldom one.
-_ROUND_PERIOD, _ROUND_PERIOD_BESIDE_OTHER_SIGNS = 500, 50
+_ROUND_PERIOD_BESIDE_OTHER_SIGNS = 50
 _SECONDS_THAT_NO_BATCH_TAKES = 600
 _SLACK_IN_LENGTH = 0.02
 
@@ -28,9 +26,6 @@ _SLACK_IN_LENGTH = 0.02
 class Finding(NamedTuple):
     charge: int
     says: str
-
-
-Check = Callable[[Facts, Reading], Finding | None]
 
 
 def stated_epochs(facts: Facts, reading: Reading) -> Finding | None:
@@ -104,19 +99,6 @@ def uneven_repeats(facts: Facts, reading: Reading) -> Finding | None:
     return None
 
 
-def _on_turns(check: Callable[[Facts, Turns, Trace, Trace], Finding | None]) -> Check:
-    """For a check of the assumption that each validation ends an epoch."""
-
-    @functools.wraps(check)
-    def checked(facts: Facts, reading: Reading) -> Finding | None:
-        if reading.source == "alternation" and facts.turns and facts.train and facts.validation:
-            return check(facts, facts.turns, facts.train, facts.validation)
-        return None
-
-    return checked
-
-
-@_on_turns
 def evaluated_once(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
     if len(turns.firsts) > 1 or (turns.first_after[0] < len(train) and validation.split != "test"):
         return None
@@ -127,7 +109,6 @@ def evaluated_once(facts: Facts, turns: Turns, train: Trace, validation: Trace) 
     return Finding(VETO, "There is only one evaluation so far, which may end an epoch or the training.")
 
 
-@_on_turns
 def validation_stops(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
     rest = len(train) - turns.first_after.item(-1)
     if (
@@ -139,7 +120,6 @@ def validation_stops(facts: Facts, turns: Turns, train: Trace, validation: Trace
     return None
 
 
-@_on_turns
 def sparse_training(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
     """Where batches go unlogged, an epoch may have no training point, and two validations then look like one."""
     if train.stride <= 1 or (turns.on_counter and validation.stride != 1):
@@ -154,26 +134,9 @@ def sparse_training(facts: Facts, turns: Turns, train: Trace, validation: Trace)
     return None
 
 
-def _period(steps: Ints) -> int:
-    """The distance between the steps, or 0 if it varies."""
-    spacing = steps[1:] - steps[:-1]
-    return int(spacing[0]) if len(spacing) and not np.count_nonzero(spacing != spacing[0]) else 0
-
-
-def _training_period(turns: Turns) -> int:
-    """The last validation may be at whatever step the training ended. The first alone is one period from the start."""
-    steps = turns.steps
-    if len(steps) > 2 and steps[0] == 1 and steps[2] == 2 * steps[1]:
-        steps = np.append(0, steps[1:])  # As under `step == 1 or step % period == 0`.
-    if len(steps) == 1:
-        return int(steps[0]) + ((int(steps[0]) + 1) % _ROUND_PERIOD == 0)
-    return _period(steps[:-1] if len(steps) > 2 else steps)
-
-
-@_on_turns
 def chosen_period(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
     """Signs that someone chose to evaluate every so many steps."""
-    period = _training_period(turns) if turns.on_counter else 0
+    period = turns.training_period if turns.on_counter else 0
     if period <= 1:
         return None
     is_roundish = period % _ROUND_PERIOD_BESIDE_OTHER_SIGNS == 0
@@ -184,7 +147,7 @@ def chosen_period(facts: Facts, turns: Turns, train: Trace, validation: Trace) -
         )
     stated, is_named = facts.stated, facts.timeline.habits.names_its_counters
     goes_by_steps = (stated.planned_steps or (is_named and not facts.timeline.counter)) and not stated.planned_epochs
-    if period % _ROUND_PERIOD == 0 or (is_roundish and goes_by_steps):
+    if period % ROUND_PERIOD == 0 or (is_roundish and goes_by_steps):
         return Finding(
             DOUBT, f"Validation runs every {period:,} steps, a round number that need not be the length of an epoch."
         )
@@ -196,12 +159,12 @@ def chosen_period(facts: Facts, turns: Turns, train: Trace, validation: Trace) -
     return None
 
 
-@_on_turns
 def steps_may_be_epochs(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
     if not turns.on_counter or train.stride != 1:
         return None
-    period, lengths = _training_period(turns), turns.first_after[1:] - turns.first_after[:-1]
+    period = turns.training_period
     # As where a score is logged only when it improves. The last epoch may be short for having been stopped.
+    lengths = gains_in(turns.first_after)
     if period == 0 and train.counts_by_one and lengths[:-1].min(initial=2) == 1 < lengths.max():
         return Finding(
             DOUBT, "Validation follows now one training point and now several, so each of those may be an epoch."
@@ -214,9 +177,8 @@ def steps_may_be_epochs(facts: Facts, turns: Turns, train: Trace, validation: Tr
     return None
 
 
-@_on_turns
 def own_counter_skips(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> Finding | None:
-    period = 0 if turns.on_counter or len(turns.firsts) < len(validation) - 1 else _period(turns.steps)
+    period = 0 if turns.on_counter or len(turns.firsts) < len(validation) - 1 else period_of(turns.steps)
     if period <= 1:
         return None
     trained = train.steps[turns.first_after - 1]
@@ -237,13 +199,16 @@ def own_counter_skips(facts: Facts, turns: Turns, train: Trace, validation: Trac
     return None
 
 
-CHECKS: tuple[Check, ...] = (
+_CHECKS: tuple[Callable[[Facts, Reading], Finding | None], ...] = (
     stated_epochs,
     stated_steps,
     stated_checkpoints,
     logged_epochs,
     slow_steps,
     uneven_repeats,
+)
+# Of the assumption that each validation ends an epoch.
+_CHECKS_OF_TURNS: tuple[Callable[[Facts, Turns, Trace, Trace], Finding | None], ...] = (
     evaluated_once,
     validation_stops,
     sparse_training,
@@ -251,3 +216,12 @@ CHECKS: tuple[Check, ...] = (
     steps_may_be_epochs,
     own_counter_skips,
 )
+
+
+def findings_on(facts: Facts, reading: Reading) -> list[tuple[str, Finding]]:
+    """Each with the name of its check."""
+    findings = [(check.__name__, found) for check in _CHECKS if (found := check(facts, reading))]
+    if reading.source == "alternation" and facts.turns and facts.train and facts.validation:
+        logged = facts.turns, facts.train, facts.validation
+        findings += [(check.__name__, found) for check in _CHECKS_OF_TURNS if (found := check(facts, *logged))]
+    return findings

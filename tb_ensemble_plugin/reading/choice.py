@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.reading.checks import CHECKS, DOUBT, SUPPORT, VETO, Finding
+from tb_ensemble_plugin.reading.checks import DOUBT, SUPPORT, VETO, Finding, findings_on
 from tb_ensemble_plugin.reading.ends import open_epoch
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.proposals.alternation import by_alternation
@@ -43,9 +43,8 @@ class Judged(NamedTuple):
 
 def judged(facts: Facts, reading: Reading) -> Judged:
     prior = SOURCES[reading.source].cost
-    if prior is Cost.STATED or reading.clock is None:
+    if prior is Cost.STATED or reading.clock is None or not (findings := tuple(findings_on(facts, reading))):
         return Judged(reading, prior)
-    findings = tuple([(check.__name__, found) for check in CHECKS if (found := check(facts, reading))])
     charges = [finding.charge for _, finding in findings]
     # Statements may all repeat one fact, so together they count once.
     return Judged(reading, prior + sum([charge for charge in charges if charge > 0]) + min([0, *charges]), findings)
@@ -56,7 +55,7 @@ def candidates(facts: Facts, framework: Proposer) -> list[Judged]:
     own = by_marker(facts) or framework(facts)
     if own and SOURCES[own.source].cost is Cost.STATED:
         return [judged(facts, own)]
-    proposed = filter(None, (own, *(propose(facts) for propose in _GENERAL), _UNMARKED))
+    proposed = filter(None, [own, *[propose(facts) for propose in _GENERAL], _UNMARKED])
     return sorted([judged(facts, reading) for reading in proposed], key=attrgetter("cost"))
 
 
@@ -65,7 +64,7 @@ def chosen(facts: Facts, ranked: Sequence[Judged]) -> Reading:
     tied = [one for one in ranked if one.cost == best.cost]
     if all(one.reading.clock for one in tied) and all(are_alike(facts, best.reading, one.reading) for one in tied[1:]):
         evidence = " ".join([best.reading.evidence, *best.said(SUPPORT)])
-        return best.reading.but(evidence=evidence, open_epoch=open_epoch(facts, best.reading))
+        return best.reading.but(best.reading.source, evidence, open_epoch(facts, best.reading))
     if unknown := next((one for one in tied if not one.reading.clock and one.reading is not _UNMARKED), None):
         return unknown.reading
     doubts = [says for one in ranked for says in one.said(DOUBT, VETO)][:1]

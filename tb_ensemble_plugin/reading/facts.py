@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,19 @@ from tb_ensemble_plugin.logs.plain import lazy, plain_data
 from tb_ensemble_plugin.reading.epochs import MAX_EPOCH
 from tb_ensemble_plugin.reading.statements import Statements
 from tb_ensemble_plugin.reading.timeline import Timeline
-from tb_ensemble_plugin.reading.trace import Ints, Trace, falls_in, gains_in, middle, on_training_counter, run_starts
+from tb_ensemble_plugin.reading.trace import (
+    Ints,
+    Trace,
+    falls_in,
+    gains_in,
+    middle,
+    on_training_counter,
+    period_of,
+    run_starts,
+)
+
+ROUND_PERIOD = 500
+"""People choose round numbers for how often to evaluate, and the length of an epoch is seldom one."""
 
 _FEWEST_TO_BE_SMOOTH, _SHARE_OF_FALLS_IN_A_SMOOTH_LOSS = 12, 0.75
 _FIRST_POINTS = 100
@@ -32,7 +43,8 @@ class Past:
     """Whether a training is known to begin here, although the step goes on from an earlier one."""
 
 
-class Turns(NamedTuple):
+@plain_data
+class Turns:
     """Where validation follows training."""
 
     firsts: Ints
@@ -42,6 +54,16 @@ class Turns(NamedTuple):
     steps: Ints
     on_counter: bool
     """Whether those steps are the training's."""
+
+    @lazy
+    def training_period(self) -> int:
+        """The last validation may be at whatever step training ended. The first alone is one period from the start."""
+        steps = self.steps
+        if len(steps) > 2 and steps[0] == 1 and steps[2] == 2 * steps[1]:
+            steps = np.append(0, steps[1:])  # As under `step == 1 or step % period == 0`.
+        if len(steps) == 1:
+            return int(steps[0]) + ((int(steps[0]) + 1) % ROUND_PERIOD == 0)
+        return period_of(steps[:-1] if len(steps) > 2 else steps)
 
 
 def whole_epochs(counter: Trace) -> Ints | None:

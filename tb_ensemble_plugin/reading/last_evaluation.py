@@ -23,8 +23,9 @@ def without_last_evaluation(timeline: Timeline) -> tuple[Timeline, list[Trace]]:
     # Tags with as many points as the validation share its fate, which saves a look at most.
     plain = 0 if _ends_with_one_more(validation, train) else len(validation)
     counts = timeline.counts
-    others = (timeline.trace(tag) for tag in timeline.measures if tag.split != "train" and 2 < counts[tag] != plain)
-    again = [trace for trace in others if _ends_with_one_more(trace, train)]
+    others = [timeline.trace(tag) for tag in timeline.tags.held_out if 2 < counts[tag] != plain]
+    if not (again := [trace for trace in others if _ends_with_one_more(trace, train)]):
+        return timeline, []
     kept = timeline.replacing({trace.tag: [trace.take(slice(-1))] for trace in again})
     return kept, [trace.take(slice(-1, None)) for trace in again]
 

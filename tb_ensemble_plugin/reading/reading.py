@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import field
 from enum import Enum, IntEnum, auto
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tb_ensemble_plugin.logs.plain import lazy, plain_data
+from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.reading.clocks import Clock
 from tb_ensemble_plugin.reading.epochs import Epochs
 from tb_ensemble_plugin.reading.trace import Trace
@@ -78,14 +78,11 @@ class Reading:
     open_epoch: int | None = None
     """The epoch that is not finished. A proposal may leave this to `ends.py`."""
     unknown: Unknown = Unknown.UNMARKED
+    _placed: dict[Trace, Epochs | None] = field(default_factory=dict, init=False)
 
     @property
     def boundaries(self) -> Boundaries:
         return SOURCES[self.source].boundaries if self.clock else "unknown"
-
-    @lazy
-    def _placed(self) -> dict[Trace, Epochs | None]:
-        return {}
 
     def place(self, trace: Trace | None) -> Epochs | None:
         if self.clock is None or trace is None:
@@ -96,8 +93,8 @@ class Reading:
             self._placed[trace] = epochs if epochs is not None and epochs.is_sound else None
         return self._placed[trace]
 
-    def but(self, **changes: Any) -> Reading:
+    def but(self, source: str, evidence: str, open_epoch: int | None) -> Reading:
         """With other words or another open epoch, and the same clock."""
-        changed = replace(self, **changes)
+        changed = Reading(source, evidence, self.clock, self.counts_from, open_epoch, self.unknown)
         vars(changed)["_placed"] = self._placed
         return changed

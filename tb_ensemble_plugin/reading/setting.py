@@ -53,7 +53,7 @@ def with_setting(facts: Facts, logged: Reading, setting: StepsSetting) -> tuple[
     elif train and lead and train.steps[0] <= train.stride <= length and not _is_a_guess(logged):
         even = replace(even, first_epoch=int(lead.numbers[0]))  # A counter that began afresh, in a later epoch.
     if lead and _agrees(lead, even):
-        return logged.but(source="setting", evidence=evidence), None
+        return logged.but("setting", evidence, logged.open_epoch), None
     warning = _contradiction(lead, logged, length) if lead else None
     if train and lead and (train.stride == 0 or np.isin(lead.bounds[1:-1], train.falls).any()):
         return logged, warning and f"{warning}; the step does not count batches across epochs, so the logs are followed"

@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tb_ensemble_plugin.logs.model import Points
 from tb_ensemble_plugin.logs.plain import lazy, plain_data
+from tb_ensemble_plugin.reading.tag_set import TagSet, tag_set
 from tb_ensemble_plugin.reading.trace import LAST_ORDER, Ints, Orders, Tag, Trace, Values, concatenated
 
 
@@ -77,13 +78,20 @@ WHOLE = (Span(),)
 class TagFiles:
     """One tag's points in each file, with their sizes, and the orders of the file's records or of its first."""
 
-    def __init__(self, tag: Tag) -> None:
-        self.tag, self.count = tag, 0
-        self._files: list[tuple[Points, Values | None, Orders | int]] = []
+    def __init__(self, tag: Tag, points: Points, sizes: Values | None, orders: Orders | int) -> None:
+        self.tag, self.count, self._files = tag, len(points.steps), [(points, sizes, orders)]
 
     def add(self, points: Points, sizes: Values | None, orders: Orders | int) -> None:
         self._files.append((points, sizes, orders))
         self.count += len(points.steps)
+
+    @staticmethod
+    def of(pieces: Sequence[Trace]) -> TagFiles:
+        first, *later = [(Points(t.steps, t.wall_times, t.values, t.places), t.sizes, t.offset) for t in pieces]  # type: ignore[arg-type]
+        files = TagFiles(pieces[0].tag, *first)
+        for file in later:
+            files.add(*file)
+        return files
 
     @property
     def is_in_several_files(self) -> bool:
@@ -91,17 +99,16 @@ class TagFiles:
 
     def holding(self, trace: Trace) -> TagFiles:
         """The same files with only these of their points, which may have another tag."""
-        files = TagFiles(trace.tag)
-        for begin, end in pairwise([0, *trace.before(self.starts[1:]).tolist(), len(trace)]):
-            if piece := trace.take(slice(begin, end)):
-                files.add(Points(piece.steps, piece.wall_times, piece.values, piece.order), piece.sizes, 0)  # type: ignore[arg-type]
-        return files
+        edges = [0, *trace.before(self.starts[1:]).tolist(), len(trace)]
+        return TagFiles.of([piece for span in pairwise(edges) if (piece := trace.take(slice(*span)))])
 
     @lazy
     def pieces(self) -> list[Trace]:
         """One for each file, unless files were written at the same time."""
         pieces = [
-            Trace(self.tag, points.steps, order_at(orders, points.places), points.values, points.wall_times, sizes)
+            Trace(self.tag, points.steps, points.places, points.values, points.wall_times, sizes, orders)
+            if isinstance(orders, int)
+            else Trace(self.tag, points.steps, orders[points.places], points.values, points.wall_times, sizes)
             for points, sizes, orders in self._files
         ]
         if len(pieces) == 1 or all(one.last_order <= later.first_order for one, later in pairwise(pieces)):
@@ -143,10 +150,6 @@ class TagFiles:
         return piece.take(slice(low + int(np.argmax(np.append(doubtful >= step, True)))))
 
 
-def order_at(orders: Orders | int, places: Any) -> Any:
-    return (places + orders if orders else places) if isinstance(orders, int) else orders[places]
-
-
 @plain_data
 class Timeline:
     logged: Mapping[Tag, TagFiles]
@@ -160,10 +163,11 @@ class Timeline:
     """Whether a job was killed before it wrote all that it had logged."""
     only_evaluates: bool = False
     """Whether the run logs nothing of its training, so that its evaluations must show where it begins again."""
+    _traces: dict[Tag, Trace] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(trace: Trace) -> Timeline:
-        return Timeline({trace.tag: TagFiles(trace.tag).holding(trace)})
+        return Timeline({trace.tag: TagFiles.of([trace])})
 
     @lazy
     def counts(self) -> dict[Tag, int]:
@@ -173,8 +177,12 @@ class Timeline:
         return {tag: count for tag in self.logged if (count := sum(map(len, self.pieces(tag))))}
 
     @lazy
-    def measures(self) -> list[Tag]:
-        return [tag for tag in self.counts if tag.name.is_measure]
+    def tags(self) -> TagSet:
+        return tag_set(tuple(self.counts))
+
+    @property
+    def measures(self) -> Sequence[Tag]:
+        return self.tags.measures
 
     @property
     def points(self) -> int:
@@ -185,41 +193,36 @@ class Timeline:
         files = self.logged[tag]
         return files.pieces if self.spans is WHOLE else [one for span in self.spans for one in files.within(span)]
 
-    @lazy
-    def _traces(self) -> dict[Tag, Trace]:
-        return {}
-
     def trace(self, tag: Tag) -> Trace:
         known = self._traces.get(tag)
         return self._traces.setdefault(tag, concatenated(self.pieces(tag))) if known is None else known
 
-    def _best(self, tags: Sequence[Tag], key: Callable[[Tag], Any]) -> Trace | None:
-        return self.trace(max(tags, key=key)) if tags else None
+    def longest(self, tags: Sequence[Tag]) -> Trace | None:
+        return self.trace(max(tags, key=self.counts.__getitem__)) if tags else None
 
     @lazy
     def counter(self) -> Trace | None:
         """The logged `epoch` scalar."""
-        return self._best([tag for tag in self.counts if tag.name.is_epoch_counter], self.counts.__getitem__)
+        return self.longest(self.tags.counters)
 
     @lazy
     def marker(self) -> Trace | None:
         """Our Writer's ends of epochs."""
-        return self._best([tag for tag in self.counts if tag.name.is_marker], self.counts.__getitem__)
+        return self.longest(self.tags.markers)
 
     @lazy
     def train(self) -> Trace | None:
         """The trace that stands for training: the one logged most often, and the loss if it is among those."""
-        counts, training = self.counts, [tag for tag in self.measures if tag.split == "train"]
-        training = [tag for tag in training if tag.name.pace != "epoch"] or training
-        nearly_most = 0.9 * max([counts[tag] for tag in training], default=0)
-        often = [tag for tag in training if counts[tag] >= nearly_most]
-        return self._best(often, lambda tag: (tag.name.pace == "batch", tag.goal == "min", counts[tag]))
+        count = self.counts.__getitem__
+        if not (longest := [max(tier, key=count) for tier in self.tags.for_train]):
+            return None
+        nearly_most = 0.9 * max(map(count, longest))
+        return self.trace(next(tag for tag in longest if count(tag) >= nearly_most))
 
     @lazy
     def validation(self) -> Trace | None:
         """The trace that stands for evaluation. `test` will do where nothing is called validation."""
-        held_out = [tag for tag in self.measures if tag.split != "train"]
-        return self._best(held_out, lambda tag: (tag.split == "validation", tag.goal == "min", self.counts[tag]))
+        return self.longest(self.tags.for_validation[0]) if self.tags.held_out else None
 
     @property
     def lead(self) -> Trace | None:
@@ -236,6 +239,8 @@ class Timeline:
         return np.unique(trace.before(own)) if own else trace.steps[:0]
 
     def file_at(self, order: int) -> FileSpan:
+        if len(self.files) == 1:
+            return self.files[0]
         latest = max(bisect_right(self.files, order, key=lambda file: file.first) - 1, 0)
         holding = (self.files[index] for index in range(latest, -1, -1) if self.files[index].last >= order)
         return next(holding, self.files[latest])

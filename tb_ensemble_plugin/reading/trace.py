@@ -56,15 +56,22 @@ class Tag:
 class Trace:
     tag: Tag
     steps: Ints
-    order: Orders
-    """Ascending. Of any two points of one rank, the one with the lower order was written first."""
+    places: Orders
+    """Its orders, less the offset."""
     values: Values
     wall_times: Floats
     sizes: Values | None = None
     """How many examples each point is over, where the writer said."""
+    offset: int = 0
+    """Where its file begins. Adding that copies the column, which most tags of a resumed run never need."""
 
     def __len__(self) -> int:
         return len(self.steps)
+
+    @lazy
+    def order(self) -> Orders:
+        """Ascending. Of any two points of one rank, the one with the lower order was written first."""
+        return self.places + self.offset if self.offset else self.places
 
     @property
     def name(self) -> TagName:
@@ -76,25 +83,29 @@ class Trace:
 
     @property
     def first_order(self) -> int:
-        return int(self.order.item(0))
+        return self.places.item(0) + self.offset
 
     @property
     def last_order(self) -> int:
-        return int(self.order.item(-1))
+        return self.places.item(-1) + self.offset
 
     def take(self, index: slice | NDArray[Any]) -> Trace:
         sizes = None if self.sizes is None else self.sizes[index]
-        return Trace(self.tag, self.steps[index], self.order[index], self.values[index], self.wall_times[index], sizes)
+        steps, places, values = self.steps[index], self.places[index], self.values[index]
+        return Trace(self.tag, steps, places, values, self.wall_times[index], sizes, self.offset)
 
     def before(self, orders: Any) -> Any:
         """How many points were written before each of `orders`."""
-        return self.order.searchsorted(np.asarray(orders).astype(self.order.dtype, copy=False))
+        places = self.places
+        if isinstance(orders, int):
+            return places.searchsorted(places.dtype.type(max(orders - self.offset, 0)))
+        return self.order.searchsorted(np.asarray(orders).astype(places.dtype, copy=False))
 
     def between(self, begin: int, end: int) -> Trace:
         """The points with orders from `begin` up to `end`."""
         if begin <= self.first_order and self.last_order < end:
             return self
-        return self.take(slice(*self.before([begin, end]).tolist()))
+        return self.take(slice(self.before(begin), self.before(end)))
 
     @lazy
     def stride(self) -> int:
@@ -120,7 +131,7 @@ class Trace:
 def concatenated(traces: Sequence[Trace]) -> Trace:
     if len(traces) == 1:
         return traces[0]
-    columns = zip(*((one.steps, one.order, one.values, one.wall_times) for one in traces), strict=True)
+    columns = zip(*((one.steps, one.places + one.offset, one.values, one.wall_times) for one in traces), strict=True)
     steps, order, values, wall_times = map(np.concatenate, columns)
     sizes = [one.sizes for one in traces if one.sizes is not None]
     all_sizes = np.concatenate(sizes) if len(sizes) == len(traces) else None
@@ -144,6 +155,12 @@ def gains_in(column: NDArray[Any]) -> NDArray[Any]:
     """As `np.diff`, which takes several times as long on the short columns of a sweep."""
     gains: NDArray[Any] = column[1:] - column[:-1]
     return gains
+
+
+def period_of(steps: Ints) -> int:
+    """The distance between the steps, or 0 if it varies."""
+    spacing = steps[1:] - steps[:-1]
+    return int(spacing[0]) if len(spacing) and not np.count_nonzero(spacing != spacing[0]) else 0
 
 
 def falls_in(column: NDArray[Any]) -> Ints:

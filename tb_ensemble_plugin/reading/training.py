@@ -77,6 +77,7 @@ class Training:
     superseded: list[Callable[[], Training]] = field(default_factory=list)
     """The attempts that were replaced. They are read only when someone asks to see them."""
     warnings: list[str] = field(default_factory=list)
+    _placed: dict[Tag, tuple[Trace, Epochs | None, Stage]] = field(default_factory=dict, init=False)
 
     @property
     def habits(self) -> Habits:
@@ -104,10 +105,6 @@ class Training:
     def lead(self) -> Tag:
         """The training, or whatever there is."""
         return self.train or self.validation or next(iter(self.tags))
-
-    @lazy
-    def _placed(self) -> dict[Tag, tuple[Trace, Epochs | None, Stage]]:
-        return {}
 
     def place(self, tag: Tag) -> tuple[Trace, Epochs | None, Stage]:
         return self._placed.get(tag) or self._placed.setdefault(tag, self._place(tag))

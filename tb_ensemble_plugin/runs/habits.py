@@ -48,7 +48,7 @@ def without_habits(timeline: Timeline) -> tuple[Timeline, list[Reason]]:
     fired: list[Reason] = []
     changed: dict[Tag, Sequence[Trace]] = {}
     may_have_dips = timeline.train is not None and not all(one.ascends for one in timeline.pieces(timeline.train.tag))
-    for tag in timeline.measures:
+    for tag in timeline.measures if may_have_dips else timeline.tags.by_epoch:
         if tag.name.pace == "epoch" and (once := _written_once(timeline.trace(tag))):
             changed[tag] = [once]
             fired.append(WRITTEN_TWICE)
@@ -86,7 +86,9 @@ def _with_unmarked_evaluations(timeline: Timeline) -> Timeline:
         return timeline
     # A learning rate is often logged beside the validation, but has no goal.
     unmarked = [tag for tag in timeline.measures if tag.split_by is BY_DEFAULT and tag.goal and tag is not train.tag]
-    metrics = Counter(tag.name.metric for tag in timeline.measures) if unmarked else Counter()
+    if not unmarked:
+        return timeline
+    metrics = Counter(tag.name.metric for tag in timeline.measures)
     moved = {}
     for tag in (tag for tag in unmarked if metrics[tag.name.metric] == 1):
         if counts[tag] != len(train):

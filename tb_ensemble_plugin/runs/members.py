@@ -15,12 +15,12 @@ from tb_ensemble_plugin.runs.tags import ENSEMBLE
 
 def members_of(timeline: Timeline) -> dict[str | None, Timeline]:
     """Under None is the timeline's own training, if it has one besides those of its members."""
+    if len(timeline.tags.members) < 2:
+        return {None: timeline}
     own: dict[str | None, list[Tag]] = {}
     for tag in timeline.counts:
         own.setdefault(tag.name.member, []).append(tag)
     common = own.pop(None, [])
-    if len(own) < 2:
-        return {None: timeline}
     # Tags with no member are those of the whole if they score it, and otherwise of all, like a learning rate.
     if any(tag.split != "train" and tag.goal for tag in common):
         own[None] = [tag for tag in common if tag.name.is_measure or tag.name.is_duplicate]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tb_ensemble_plugin.reading.timeline import FileSpan, Habits, TagFiles, Timeline, order_at
+from tb_ensemble_plugin.reading.timeline import FileSpan, Habits, TagFiles, Timeline
 from tb_ensemble_plugin.reading.trace import LAST_ORDER, Floats, Orders, Tag
 from tb_ensemble_plugin.runs.declared import batch_sizes_of
 from tb_ensemble_plugin.runs.processes import opened_at
@@ -21,20 +21,21 @@ def timeline_of(
     spans, sessions = [], []
     for file, orders, process in zip(files, _orders(files), processes_of(files), strict=True):
         first, last = (
-            (int(order_at(orders, place)) for place in file.places)
-            if files[1:] or file.log.starts
-            else (0, LAST_ORDER - 1)
+            (_order_at(orders, place) for place in file.places) if files[1:] or file.log.starts else (0, LAST_ORDER - 1)
         )
         spans.append(
             FileSpan(first, last, process, opened_at(file.log), *launches.get(file.log.file.name, (None, False)))
         )
         for start in file.log.starts:
             if start.place < file.places[1]:
-                sessions.append((int(order_at(orders, max(start.place, file.places[0]))), start.step))
+                sessions.append((_order_at(orders, max(start.place, file.places[0])), start.step))
         has_sizes = bool(file.log.plugin_numbers)
         for tag, points in zip(tags.of(file).values(), file.points.values(), strict=True):
-            own = logged.get(tag) or logged.setdefault(tag, TagFiles(tag))
-            own.add(points, batch_sizes_of(tag.text, file.log) if has_sizes else None, orders)
+            sizes = batch_sizes_of(tag.text, file.log) if has_sizes else None
+            if tag in logged:
+                logged[tag].add(points, sizes, orders)
+            else:
+                logged[tag] = TagFiles(tag, points, sizes, orders)
     return Timeline(
         logged,
         habits,
@@ -42,6 +43,10 @@ def timeline_of(
         sorted(sessions),
         any(file.log.damaged for file in files),
     )
+
+
+def _order_at(orders: Orders | int, place: int) -> int:
+    return int(orders + place if isinstance(orders, int) else orders[place])
 
 
 def _orders(files: Sequence[ScalarFile]) -> list[Orders | int]:

@@ -31,7 +31,7 @@ def by_alternation(facts: Facts) -> Reading | None:
 
 def _numbers(facts: Facts, turns: Turns, train: Trace, validation: Trace) -> tuple[Ints, int | None]:
     """The epoch that each validation ends: its own index if it shows one, or else as counted."""
-    firsts, first_after, steps, on_counter = turns
+    firsts, first_after, steps, on_counter = turns.firsts, turns.first_after, turns.steps, turns.on_counter
     if not on_counter and len(firsts) >= len(validation) - 1 and (gains_in(firsts) == 1).all() and steps[0] >= 0:
         spacing = gains_in(steps)
         counts_on = facts.past.is_new_model and steps[0] > 1

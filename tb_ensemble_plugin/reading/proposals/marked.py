@@ -75,9 +75,9 @@ def _by_even_steps(timeline: Timeline, reading: Reading, begins: Ints, numbers: 
 
 def by_marker(facts: Facts) -> Reading | None:
     """Our Writer's `end_epoch`."""
-    marker, reading = facts.timeline.marker, Reading("marker", "Epochs end where end_epoch was called.")
-    if marker is None:
+    if (marker := facts.timeline.marker) is None:
         return None
+    reading = Reading("marker", "Epochs end where end_epoch was called.")
     numbers: list[int] = []
     for given in marker.values.tolist():
         following = numbers[-1] + 1 if numbers else 0
@@ -92,9 +92,11 @@ def by_figure(facts: Facts) -> Reading | None:
     """A figure that is logged once an epoch, beside the batches or alone."""
     timeline, train = facts.timeline, facts.train
     if train is None or train.name.pace == "epoch":
-        named = [tag for tag in timeline.measures if tag.name.pace == "epoch"]
-        return _alone(facts, train or timeline.trace(max(named, key=timeline.counts.__getitem__))) if named else None
-    figures = [timeline.trace(tag) for tag in timeline.measures if _is_figure(tag, timeline, train)]
+        named = timeline.longest(timeline.tags.by_epoch)
+        return _alone(facts, train or named) if named else None
+    counts, half = timeline.counts, len(train) // 2
+    seldom = [tag for tag in timeline.measures if tag.name.pace == "epoch" or 1 < counts[tag] <= half]
+    figures = [timeline.trace(tag) for tag in seldom if _is_figure(tag, timeline, train)]
     if not figures:
         return None
     figure = max(figures, key=lambda trace: (trace.name.pace == "epoch", trace.split == "train", len(trace)))
@@ -115,8 +117,10 @@ def _evidence(figure: Trace) -> str:
 
 def _is_figure(tag: Tag, timeline: Timeline, train: Trace) -> bool:
     is_named = tag.name.pace == "epoch"
-    is_seldom = tag.split == "train" and tag.name.pace != "batch" and 1 < timeline.counts[tag] <= len(train) // 2
-    if not (is_named or is_seldom) or (trace := timeline.trace(tag)).steps[0] < 0:
+    if (
+        not (is_named or (tag.split == "train" and tag.name.pace != "batch"))
+        or (trace := timeline.trace(tag)).steps[0] < 0
+    ):
         return False
     if is_named:  # A sparse validation figure is named for epochs too, so it must show its index.
         return tag.split == "train" or not on_training_counter(trace, train)
