@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import operator
 import re
 from typing import NamedTuple
 
@@ -31,10 +33,9 @@ class Counter(NamedTuple):
 
 def counter_of(experiment: Experiment, metric: str) -> Counter | None:
     """None if the experiment lacks the metric, or if that ever falls or never rises."""
-    if _SPEED.search(metric):  # It may rise all the while that a job warms up, and counts nothing.
-        return None
     candidates = [one for one in experiment.by_metric.get(metric, ()) if _may_rise(one)]
-    if not candidates:
+    # A speed may rise all the while that a job warms up, and counts nothing.
+    if not candidates or _SPEED.search(metric):
         return None
     # A count of validation's own examples says less about how far the training is.
     rank = max(candidates, key=lambda one: (one.split == "train", len(one.lead.trace))).lead
@@ -48,8 +49,11 @@ def counter_of(experiment: Experiment, metric: str) -> Counter | None:
 def _may_rise(series: Series) -> bool:
     """Most scalars fall early on, which shows without the cost of joining their files and placing them in epochs."""
     tag, training = series.logged[0]
-    stages = (stage for stage in training.stages if stage.count(tag))
-    return all(_never_falls(stage.timeline.pieces(tag)[0].values[:_FIRST_POINTS]) for stage in stages)
+    for stage in training.stages:
+        first = stage.timeline.pieces(tag)[0].values[:_FIRST_POINTS].tolist() if stage.count(tag) else [0]
+        if not (all(map(operator.le, first, first[1:])) and -math.inf < first[0] <= first[-1] < math.inf):
+            return False
+    return True
 
 
 def _never_falls(values: Values) -> bool:

@@ -76,7 +76,8 @@ def evaluations_in(rank: RankSeries) -> Evaluations:
         steps = own.astype(np.float64) if is_checkpoint and rank.training.steps_before is None else steps
     epochs = rank.epochs.at(lasts) if rank.epochs else None
     if rank.epochs and epochs is not None and len(epochs) == len(rank.epochs.numbers):
-        table = replace(rank.table, partial=np.zeros(len(epochs), bool))
+        table = rank.table
+        table = replace(table, partial=np.zeros(len(epochs), bool)) if np.count_nonzero(table.partial) else table
     else:
         numbers = steps.clip(-(2**62), 2**62).astype(np.int64)
         numbers = numbers if (numbers[1:] > numbers[:-1]).all() else np.arange(len(lasts))

@@ -59,11 +59,10 @@ def _build(plan: Plan) -> list[Experiment]:
         results |= later_evaluations(own, tags, plan.producer.habits)
 
     trainings: dict[str | None, dict[Rank, list[Training]]] = {}
+    launches = dict(plan.launches)
     for rank, own in ranks.items():
         # 3. Each rank's files make one timeline, which is parted where its tags name several folds or models.
-        timeline = timeline_of(
-            [file for file in own if file not in results], tags, plan.producer.habits, dict(plan.launches)
-        )
+        timeline = timeline_of([file for file in own if file not in results], tags, plan.producer.habits, launches)
         timeline, habits = without_habits(plan.producer.adjusted(timeline))
         reasons += habits
         for member, part in members_of(timeline).items():

@@ -69,7 +69,7 @@ def tabulate(trace: Trace, numbers: Ints, bounds: Ints, values: Values | None = 
             values, weights = np.where(finite, values, 0), finite if weights is None else weights * finite
         weight = counts.astype(np.float64) if weights is None else np.add.reduceat(weights, begins, dtype=np.float64)
         terms = values if weights is None else values.astype(np.float64) * weights
-        mean = np.add.reduceat(terms, begins, dtype=np.float64) / weight
+        mean = np.add.reduceat(terms.astype(np.float64, copy=False), begins) / weight
         if terms.dtype == np.float64 and np.isinf(mean).any():  # Finite doubles whose sum is not.
             mean = np.where(np.isinf(mean), np.add.reduceat(terms / np.repeat(weight, counts), begins), mean)
     lasts, extremes = bounds[1:] - 1, (low.astype(np.float64), high.astype(np.float64))

@@ -164,8 +164,8 @@ def steps_may_be_epochs(facts: Facts, turns: Turns, train: Trace, validation: Tr
         return None
     period = turns.training_period
     # As where a score is logged only when it improves. The last epoch may be short for having been stopped.
-    lengths = gains_in(turns.first_after)
-    if period == 0 and train.counts_by_one and lengths[:-1].min(initial=2) == 1 < lengths.max():
+    lengths = gains_in(turns.first_after) if period == 0 and train.counts_by_one else None
+    if lengths is not None and lengths[:-1].min(initial=2) == 1 < lengths.max():
         return Finding(
             DOUBT, "Validation follows now one training point and now several, so each of those may be an epoch."
         )

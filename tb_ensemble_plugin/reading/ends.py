@@ -53,10 +53,10 @@ def _is_short(facts: Facts, lead: Epochs) -> bool:
         return False
     if len(lead.numbers) < 2:
         return True
-    earlier = lead.counts[:-1]
+    *earlier, latest = lead.counts.tolist()
     # Even epochs differ by a point where only every n-th batch is logged.
-    is_even = earlier.max() - earlier.min() <= (lead.trace.stride > 1)
-    return bool(lead.counts[-1] < (earlier.min() if is_even else earlier.max()))
+    is_even = max(earlier) - min(earlier) <= (lead.trace.stride > 1)
+    return bool(latest < (min(earlier) if is_even else max(earlier)))
 
 
 def _open_by_rows(timeline: Timeline, train: Trace, clock: EpochRows) -> int | None:

@@ -76,8 +76,8 @@ class Marks:
 
     @lazy
     def _ends(self) -> Ints:
-        following = self.train.order.take(self.first_after, mode="clip").astype(np.int64)
-        ends = np.where(self.first_after < len(self.train), following, LAST_ORDER)
+        ends = self.train.order.take(self.first_after, mode="clip").astype(np.int64)
+        ends[self.first_after >= len(self.train)] = LAST_ORDER
         if self.marks is not None:
             np.minimum(ends[:-1], self.marks[1:], out=ends[:-1])
         return ends
@@ -134,7 +134,7 @@ class Marks:
 
     def _by_indices(self, trace: Trace, cuts: Ints, rule: Rule | None = None, left_out: int = 0) -> Epochs:
         bounds = np.empty(len(cuts) + 2, np.int64)
-        bounds[0], bounds[1:-1], bounds[-1] = left_out, np.maximum(cuts, left_out), len(trace)
+        bounds[0], bounds[1:-1], bounds[-1] = left_out, np.maximum(cuts, left_out) if left_out else cuts, len(trace)
         return by_bounds(trace, self.numbers, bounds, rule)
 
     def _ending(self, trace: Trace, rule: Rule, low: Ints, high: Ints, left_out: int) -> Epochs | None:

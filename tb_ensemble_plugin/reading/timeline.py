@@ -143,11 +143,12 @@ class TagFiles:
         again = piece.last_order >= since and self._cut_to(Span(redo.attempt, redo.until[self.tag.split == "train"]))
         if not again:
             return piece
-        low, step = int(piece.before(since)), again[0].steps[0]
+        low, step = piece.before(since), again[0].steps[0]
         doubtful = piece.steps[low:]
-        if step < doubtful.min() and since:
+        if since and step < doubtful[doubtful.argmin()]:
             return piece  # It is on a counter of its own, which began afresh.
-        return piece.take(slice(low + int(np.argmax(np.append(doubtful >= step, True)))))
+        redone = (doubtful >= step).nonzero()[0]
+        return piece.take(slice(low + redone.item(0))) if len(redone) else piece
 
 
 @plain_data
@@ -186,7 +187,7 @@ class Timeline:
 
     @property
     def points(self) -> int:
-        return sum([self.counts[tag] for tag in self.measures])
+        return sum(map(self.counts.__getitem__, self.measures))
 
     def pieces(self, tag: Tag) -> list[Trace]:
         """Its trace, file by file. These share the memory of what was read, where the whole trace is a copy."""

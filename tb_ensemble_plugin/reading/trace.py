@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -96,16 +97,15 @@ class Trace:
 
     def before(self, orders: Any) -> Any:
         """How many points were written before each of `orders`."""
-        places = self.places
         if isinstance(orders, int):
-            return places.searchsorted(places.dtype.type(max(orders - self.offset, 0)))
-        return self.order.searchsorted(np.asarray(orders).astype(places.dtype, copy=False))
+            return bisect_left(self.places, orders - self.offset)
+        return self.order.searchsorted(np.asarray(orders).astype(self.places.dtype, copy=False))
 
     def between(self, begin: int, end: int) -> Trace:
         """The points with orders from `begin` up to `end`."""
-        if begin <= self.first_order and self.last_order < end:
-            return self
-        return self.take(slice(self.before(begin), self.before(end)))
+        low = None if begin <= self.first_order else self.before(begin)
+        high = None if self.last_order < end else self.before(end)
+        return self if low is high is None else self.take(slice(low, high))
 
     @lazy
     def stride(self) -> int:

@@ -39,6 +39,6 @@ def _until(log: EventLog, folder: Folder, now: float) -> float:
         return 0
     else:
         last = written
-    times = max((points.wall_times for points in log.scalars.values()), key=len)[-_RECENT_POINTS:]
+    times = max([points.wall_times for points in log.scalars.values()], key=len)[-_RECENT_POINTS:]
     longest_pause = float(np.diff(times).max(initial=0))
     return last + min(max(_PAUSES * longest_pause, _LEAST_PATIENCE), _MOST_PATIENCE)

@@ -107,6 +107,8 @@ def _settings_files(snapshot: Snapshot, savers: list[Producer], homes: Sequence[
     """A file beside the logs is the run's own, and so comes before one that is found elsewhere."""
     homes = list(dict.fromkeys(homes))
     found = [(home, one) for home in homes for saver in savers for one in saver.settings_files(home, snapshot.folders)]
+    if not found:
+        return ()
     found.sort(key=lambda pair: pair[1].file not in pair[0].files.values())
     return tuple({one.file: one for _, one in reversed(found)}.values())[::-1]
 

@@ -49,7 +49,7 @@ def times_of(log: EventLog) -> tuple[float, float] | None:
 
 
 def last_time(log: EventLog) -> float:
-    return max([float(points.wall_times.item(-1)) for points in log.scalars.values()])
+    return float(max([points.wall_times.item(-1) for points in log.scalars.values()]))
 
 
 def written_together(some: Sequence[Folder], others: Sequence[Folder]) -> bool:

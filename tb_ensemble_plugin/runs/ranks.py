@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -68,9 +68,10 @@ class ScalarFile:
 def scalar_files(roles: Sequence[Role], producer: Producer) -> list[ScalarFile]:
     """Tables with no dates follow each other in the order in which they are given, and their clocks do not compare."""
     files = [file for role in roles for log in role.folder.logs if (file := ScalarFile(role, log, producer)).points]
-    turns: Counter[tuple[int | None, str]] = Counter()
-    has_one_clock = len({file.log.file.name for file in files}) == 1
-    for file in (file for file in files if not file.log.has_dates):
+    turns: defaultdict[tuple[int | None, str], int] = defaultdict(int)
+    undated = [file for file in files if not file.log.has_dates]
+    has_one_clock = undated and len({file.log.file.name for file in files}) == 1
+    for file in undated:
         turns[file.role.rank, file.role.place] += 1
         file.span = (float(turns[file.role.rank, file.role.place]),) * 2
         if not has_one_clock:
@@ -135,7 +136,7 @@ def processes_of(files: Sequence[ScalarFile]) -> list[int]:
     numbers: list[int] = []
     current: dict[str, tuple[int, dict[str, int]]] = {}
     for index, file in enumerate(files):
-        named = PROCESS_IN_NAME.search(file.log.file.name)
+        named = PROCESS_IN_NAME.search(file.log.file.name) if len(files) > 1 else None
         if named is None:
             numbers.append(index)
             continue

@@ -97,7 +97,7 @@ def _stride(files: list[Points]) -> int:
 def _may_begin_late(roles: tuple[Role, ...]) -> bool:
     """Rules out nearly every run of a sweep at a glance."""
     logs = [log for role in roles for log in role.folder.logs]
-    longest = max((points.steps for log in logs for points in log.scalars.values()), key=len, default=None)
+    longest = max([points.steps for log in logs for points in log.scalars.values()], key=len, default=None)
     return longest is not None and longest[0] > 1
 
 

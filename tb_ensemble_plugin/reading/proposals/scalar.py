@@ -29,7 +29,8 @@ def by_scalar(facts: Facts) -> Reading | None:
     lasts, opening = np.append(firsts[1:], len(counter)) - 1, counter.first_order < train.first_order
     has_several_rows = (counter.steps[firsts] != counter.steps[lasts]).any() or len(counter) > 2 * len(firsts)
     in_rows = has_several_rows or len(counter) >= len(train)
-    base = facts.counts_from(int(logged[0]), train.before(counter.order[firsts[1:] if in_rows or opening else lasts]))
+    first_after = train.before(counter.order[firsts[1:] if in_rows or opening else lasts]) if logged[0] > 1 else None
+    base = facts.counts_from(int(logged[0]), first_after)
     if in_rows and facts.past.counts_from is None and _first_row_comes_late(counter, logged):
         # Epochs 5, 10, 15 at steps 500, 1000, 1500 are those that are done. Otherwise epoch 0 just had no row.
         base = int(len(logged) > 3 and np.array_equal(logged * counter.steps[0], counter.steps * logged[0]))
