@@ -15,7 +15,7 @@ from tb_ensemble_plugin.compare.repeats import Candidate, groups_of
 from tb_ensemble_plugin.compare.selection import Selected, selected_by, series_spelled, way_of_the_curves
 from tb_ensemble_plugin.compare.status import Done, Status, done_of, status_of
 from tb_ensemble_plugin.curves.curves import Curve
-from tb_ensemble_plugin.curves.experiment import Experiment, curves_of
+from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.spikes import Spike, spikes_of
 from tb_ensemble_plugin.curves.pipeline import find_experiments
 from tb_ensemble_plugin.curves.series import Series
@@ -111,19 +111,26 @@ class Analysis:
 
     def curves(self, experiment: Experiment, metric: str, finest: bool = False) -> Mapping[Split, Curve]:
         """`finest` takes windows wherever they show more than the epochs do."""
-        key, width = ("curves", experiment, metric, finest), partial(self.window_width, experiment, metric)
-        curves = self.cache.get(key, partial(experiment.curves, metric, width, finest))
-        # Only a curve by windows depends on the other runs, through their common width.
-        if any(curve.width and curve.width != width() for curve in curves.values()):
-            return self.cache.get((*key, width()), partial(experiment.curves, metric, width, finest))
-        return curves
+        return self._curves_at(partial(self.window_width, experiment, metric), experiment, metric, finest)
 
     def ranking_curves(self, experiment: Experiment, metric: str) -> Mapping[Split, Curve]:
         """The same, but windows are the run's own, so that its best does not depend on the runs beside it."""
-        series = experiment.by_metric.get(metric, ())
-        return self.cache.get(
-            ("ranking curves", experiment, metric), partial(curves_of, series, partial(own_width, series))
-        )
+        return self._curves_at(partial(own_width, experiment.by_metric.get(metric, ())), experiment, metric, False)
+
+    def _curves_at(
+        self, width: Callable[[], int], experiment: Experiment, metric: str, finest: bool
+    ) -> Mapping[Split, Curve]:
+        """Most curves never ask for a width, and then serve for any."""
+        key, asked = ("curves", experiment, metric, finest), list[int]()
+
+        def noted() -> int:
+            asked.append(width())
+            return asked[0]
+
+        curves, used = self.cache.get(key, lambda: (experiment.curves(metric, noted, finest), asked))
+        if used and used[0] != width():
+            return self.cache.get((*key, width()), partial(experiment.curves, metric, width, finest))
+        return curves
 
     def spikes(self, batches: Series) -> list[Spike]:
         return self.cache.get(("spikes", batches), partial(spikes_of, batches))

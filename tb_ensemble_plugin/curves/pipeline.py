@@ -5,7 +5,6 @@ Those whose folders and settings have not changed come from the cache. One that 
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -85,6 +84,8 @@ def _build_or_report(plan: Plan) -> list[Experiment]:
     try:
         return _build(plan)
     except Exception as error:  # One run that we cannot make sense of must not take the others with it.
+        import logging
+
         logging.getLogger(__name__).debug("building %s", plan.name, exc_info=True)
         message = f"it could not be worked out, which is a fault in tb-ensemble-plugin ({error!r}); please report it"
         return [Experiment(plan.name, plan.folders, problems=(Problem(plan.name, message),))]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event
 
 from tb_ensemble_plugin.logs.checksum import FOOTER, HEADER, is_intact
-from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.logs.plain import lazy, plain_data
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.logs.unread import Topic
@@ -134,6 +134,10 @@ class EventLog:
     written_by: str | None = None
     """The name of the producer, where a table's columns gave it away."""
     about: About = NOTHING_SAID
+
+    @lazy
+    def last_time(self) -> float:
+        return max([float(points.wall_times.item(-1)) for points in self.scalars.values()])
 
 
 @dataclass(frozen=True, eq=False)

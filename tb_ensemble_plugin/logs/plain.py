@@ -29,5 +29,6 @@ class lazy(Generic[_Value]):
     def __get__(self, instance: Any, owner: Any = None) -> _Value:
         if instance is None:
             return self  # type: ignore[return-value]
-        value: _Value = instance.__dict__.setdefault(self._name, self._compute(instance))
+        # Going through `__dict__` would slow every later access to the instance's attributes.
+        object.__setattr__(instance, self._name, value := self._compute(instance))
         return value

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from tb_ensemble_plugin.logs.model import Blob, EventLog, Folder
 from tb_ensemble_plugin.runs.finals import holds_only_results
-from tb_ensemble_plugin.runs.processes import last_time
 
 Span = tuple[float, float]
 
@@ -29,10 +28,10 @@ def shares_of(folder: Folder, spans: Sequence[Span], names: Sequence[str]) -> li
         for blob in log.blobs:
             owned[_owner(blob, log, spans)][log].append(blob)
         if log.scalars:  # Its points say when the training ran, by which its checkpoints are found.
-            owned[min(bisect_left(spans, last_time(log), key=lambda span: span[1]), len(spans) - 1)].setdefault(log, [])
+            owned[min(bisect_left(spans, log.last_time, key=lambda span: span[1]), len(spans) - 1)].setdefault(log, [])
     shares = []
     for own, (began, _), name in zip(owned, spans, names, strict=True):
-        old = {log for log in own if log.scalars and last_time(log) < began}
+        old = {log for log in own if log.scalars and log.last_time < began}
         renewed = {(blob.kind, blob.tag) for log in own.keys() - old for blob in own[log]}
         logs = tuple(
             replace(log, blobs=tuple(blob for blob in blobs if not (log in old and (blob.kind, blob.tag) in renewed)))
@@ -47,5 +46,5 @@ def _owner(blob: Blob, log: EventLog, spans: Sequence[Span]) -> int:
     """A graph is logged before its training, unless its file holds no later points."""
     if holds_only_results(log):
         return training_before(blob.wall_time, spans)
-    time = min(blob.wall_time, last_time(log)) if log.scalars else blob.wall_time
+    time = min(blob.wall_time, log.last_time) if log.scalars else blob.wall_time
     return min(bisect_left(spans, time, key=lambda span: span[1]), len(spans) - 1)

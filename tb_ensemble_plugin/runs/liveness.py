@@ -7,7 +7,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from tb_ensemble_plugin.logs.model import EventLog, Folder
-from tb_ensemble_plugin.runs.processes import last_time
 
 _LEAST_PATIENCE = 300
 """In seconds. A writer may hold its points back for two minutes."""
@@ -31,7 +30,7 @@ def live_until(folders: Mapping[str, Folder], now: float) -> dict[str, float]:
 def _until(log: EventLog, folder: Folder, now: float) -> float:
     written = log.file.modified / 1e9
     if log.has_dates:
-        last = last_time(log)
+        last = log.last_time
         if not now - _MOST_PATIENCE < last < now + _CLOCKS_DIFFER_BY:
             return 0
     # With no dates, the file's time must do. A clone or a copy gives all files the same one, and so shows nothing.

@@ -35,7 +35,7 @@ def launches(folders: Iterable[Folder]) -> dict[str, tuple[str, bool]]:
         own.append((log, folder))
         current[found.group(1)] = int(found.group(2)), own
     return {
-        log.file.name: (own[0][0].file.name, folder != own[-1][1] and opened_at(own[-1][0]) + 1 >= last_time(log))
+        log.file.name: (own[0][0].file.name, folder != own[-1][1] and opened_at(own[-1][0]) + 1 >= log.last_time)
         for own in by_launch
         for log, folder in own
     }
@@ -43,13 +43,7 @@ def launches(folders: Iterable[Folder]) -> dict[str, tuple[str, bool]]:
 
 def times_of(log: EventLog) -> tuple[float, float] | None:
     """The wall times of its first and last points."""
-    return (
-        (min([points.wall_times.item(0) for points in log.scalars.values()]), last_time(log)) if log.scalars else None
-    )
-
-
-def last_time(log: EventLog) -> float:
-    return float(max([points.wall_times.item(-1) for points in log.scalars.values()]))
+    return (min([points.wall_times.item(0) for points in log.scalars.values()]), log.last_time) if log.scalars else None
 
 
 def written_together(some: Sequence[Folder], others: Sequence[Folder]) -> bool:
