@@ -68,6 +68,8 @@ class Analysis:
         if any(glob is None for glob, _ in flags.steps_per_epoch):
             stored = replace(stored, steps_per_epoch=())
         self.settings = flags.over(stored)
+        self.own_cache = Cache()
+        """For what depends on all runs, and so lasts no longer than this snapshot."""
         self._lock = threading.RLock()
         self._goals: dict[str, tuple[Goal | None, bool]] = {}
         self._widths: dict[str, dict[str, int]] = {}

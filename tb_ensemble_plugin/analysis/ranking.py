@@ -59,7 +59,12 @@ def ranked(experiments: Sequence[Experiment]) -> list[Experiment]:
 
 def usual_metric(analysis: Analysis, experiments: Sequence[Experiment]) -> Usual:
     """The one that the settings name, or that the runs select by, or else the default."""
-    experiments, wanted = ranked(experiments), analysis.settings.metric
+    experiments = ranked(experiments)
+    return analysis.own_cache.get(("usual metric", *experiments), partial(_usual_metric, analysis, experiments))
+
+
+def _usual_metric(analysis: Analysis, experiments: Sequence[Experiment]) -> Usual:
+    wanted = analysis.settings.metric
     problems: tuple[Problem, ...] = ()
     try:
         if wanted and experiments:
@@ -100,13 +105,20 @@ def leaderboard(
     if analysis.stated_goals.get(metric or "", goal) != goal:
         other = "lower" if goal == "max" else "higher"
         problems += (Problem(metric or "", f"the runs state that {other} is better; your setting is followed"),)
-    rows = [(one, _standing(analysis, one, metric or "", split, goal)) for one in experiments]
-    sign = 1 if goal == "min" else -1
-    rows.sort(key=lambda row: math.inf if row[1].best is None else sign * row[1].best)
+    by = (metric or "", split, goal)
+    rows = analysis.own_cache.get(("rows", *by, *experiments), partial(_best_first, analysis, experiments, *by))
     problems += mixed_units(metric or "", {one.name: standing.best for one, standing in rows})
     is_usual = (metric, split) == usual[:2]
     why = usual.why if is_usual and wanted is None else None
-    return Leaderboard(metric, split, goal, metric is not None and not is_sure, is_usual, tuple(rows), problems, why)
+    return Leaderboard(metric, split, goal, metric is not None and not is_sure, is_usual, rows, problems, why)
+
+
+def _best_first(
+    analysis: Analysis, experiments: Sequence[Experiment], metric: str, split: Split, goal: Goal
+) -> tuple[tuple[Experiment, Standing], ...]:
+    rows = [(one, _standing(analysis, one, metric, split, goal)) for one in experiments]
+    sign = 1 if goal == "min" else -1
+    return tuple(sorted(rows, key=lambda row: math.inf if row[1].best is None else sign * row[1].best))
 
 
 def paces_in(analysis: Analysis, board: Leaderboard) -> dict[str, str]:

@@ -28,7 +28,9 @@ _NUMBER = re.compile(r"(?<![^/_])[0-9]{1,4}(?![^/_])")
 
 def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split]:
     """A held-out metric that most runs have. Training values would beat any of those, so they come last."""
-    curves = Counter(pair for experiment in experiments for pair in experiment.splits_with_curves)
+    curves = Counter[tuple[str, Split]]()
+    for pairs, runs in Counter([experiment.splits_with_curves for experiment in experiments]).items():
+        curves.update(dict.fromkeys(pairs, runs))
     scores = {
         pair: n
         for pair, n in curves.items()

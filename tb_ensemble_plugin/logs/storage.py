@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -12,11 +11,12 @@ from tb_ensemble_plugin.logs.unread import Kind
 Wanted = Callable[[str], bool]
 
 ABANDONED_AFTER_SECONDS = 600
-_COPY_IN_PROGRESS = re.compile(r"^\.|(~|\.(tmp|temp|part|partial|gstmp|crdownload|sagemaker-upload(ed|ing)))$")
+_IN_PROGRESS = ("tmp", "temp", "part", "partial", "gstmp", "crdownload", "sagemaker-uploaded", "sagemaker-uploading")
+_ENDINGS_OF_A_COPY = ("~", *(f".{suffix}" for suffix in _IN_PROGRESS))
 
 
 def is_copy_in_progress(basename: str) -> bool:
-    return bool(_COPY_IN_PROGRESS.search(basename))
+    return basename.startswith(".") or basename.endswith(_ENDINGS_OF_A_COPY)
 
 
 def is_event_file(basename: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -50,7 +51,7 @@ class Chooser:
         self._wanted, self._is_log, self._insists, self._data_sets = wanted, is_log, insists, DataSets()
 
     def among(self, path: str, basenames: Sequence[str], file_of: Callable[[str], File | None]) -> Chosen:
-        if self._is_log is None:
+        if self._is_log is None or not basenames:
             return Chosen(sorted(filter(self._wanted, basenames)), [], [])
         if found := IN_AN_MLFLOW_RUN.search(path):
             return Chosen(sorted(name for name in basenames if found[2] != "tags" or name in _TAGS_READ), [], [])
@@ -60,7 +61,7 @@ class Chooser:
             file = file_of(basename)
             return is_log(file) if file and file.size else None
 
-        kept = set(self._data_sets.without_them(re.split(r"[/\\]", path.rstrip("/"))[-1], basenames, holds_a_log))
+        kept = set(self._data_sets.without_them(os.path.basename(path.rstrip("/")), basenames, holds_a_log))
         if self._insists and len(kept) < len(basenames):
             kept.update(filter(self._insists, basenames))
         wanted = set(filter(self._wanted, kept))

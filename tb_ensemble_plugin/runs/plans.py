@@ -73,7 +73,8 @@ def plans_for(snapshot: Snapshot, settings: Settings, producers: Sequence[Produc
     parents = {
         name: parent for one in producers for name in apart if (parent := one.parent_of(name)) in apart and parent
     }
-    settings_files = partial(_settings_files, snapshot, [producer for producer in producers if producer.settings_names])
+    has_files = any(folder.files for folder in snapshot.folders.values())
+    settings_files = partial(_settings_files, snapshot, [one for one in producers if one.settings_names and has_files])
     groups, joins = with_resumes_joined(apart, parents, settings, producer_of, settings_files)
     has_reruns = any(len(folder.logs) > 1 for folder in snapshot.folders.values())
     launched = launches(snapshot.folders.values()) if has_reruns else {}
