@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tb_ensemble_plugin.predictions.results import Cause
 from tb_ensemble_plugin.predictions.scores import Predictions
-from tb_ensemble_plugin.predictions.truth import Floats, Truth
+from tb_ensemble_plugin.predictions.truth import Floats, Truth, likeliest
 
 _FEWEST_EXAMPLES, _MOST_EXAMPLES, _NUMBERS_OF_A_MEMBER = 50, 20_000, 200_000
 _CHANCE, _CLEAR = 3, 4
@@ -35,13 +35,14 @@ def audit(predictions: Predictions) -> dict[str, Suspicion]:
     most = min(max(_NUMBERS_OF_A_MEMBER // truth.width, _MOST_EXAMPLES // 10), _MOST_EXAMPLES)
     rows = np.random.RandomState(4).permutation(count)[:most]
     truth, found = truth.take(rows), _copies(predictions, rows[:_FEWEST_EXAMPLES])
-    members = {predictions.names[one]: predictions.values[one][rows] for one in predictions.sound}
+    members = {predictions.names[one]: predictions.values[one].take(rows, axis=0) for one in predictions.sound}
     with np.errstate(all="ignore"):
         skills = {name: _agreement(own, truth.targets, truth) for name, own in members.items()}
         best = max(skills, key=skills.__getitem__, default="")
         guide = members[best] if skills.get(best, 0) > _CLEAR else None
         for name, own in members.items():
-            seen = _classes(own, truth, predictions.classes) or _rows(own, truth, guide) or _scale(own, truth)
+            seen = _classes(own, truth, predictions.classes)
+            seen = seen or (_scale(own, truth) if skills[name] > _CLEAR else _rows(own, truth, guide))
             if seen and name not in found:
                 found[name] = seen
         found |= _leak(
@@ -51,15 +52,22 @@ def audit(predictions: Predictions) -> dict[str, Suspicion]:
 
 
 def _centred(values: NDArray[Any]) -> Floats:
-    return np.asarray(values - values.mean(axis=0, dtype=np.float64))
+    columns = np.array(values, np.float64, order="F")  # Every sum here runs down a column.
+    columns -= columns.mean(axis=0)
+    return columns
+
+
+def _products(first: Floats, second: Floats) -> Floats:
+    """Their mean, in each column."""
+    return np.asarray(np.einsum("nk,nk->k", first, second) / len(first))
 
 
 def _covariance_and_error(first: NDArray[Any], second: NDArray[Any], truth: Truth) -> tuple[float, float]:
     """Summed over the columns, with the standard error that it would have if the rows were shuffled."""
     first, second = _centred(first), _centred(second)
-    variance = np.square(first).mean(axis=0) @ np.square(second).mean(axis=0) / len(first)
+    variance = _products(first, first) @ _products(second, second) / len(first)
     tied = truth.width / max(truth.width - 1, 1) if truth.classifies else 1  # A row of probabilities sums to one.
-    return (first * second).sum(axis=1).mean(), np.sqrt(variance * tied)
+    return _products(first, second).sum(), np.sqrt(variance * tied)
 
 
 def _agreement(first: NDArray[Any], second: NDArray[Any], truth: Truth) -> float:
@@ -85,7 +93,7 @@ def _copies(predictions: Predictions, rows: NDArray[Any]) -> dict[str, Suspicion
 def _rows(own: NDArray[Any], truth: Truth, guide: NDArray[Any] | None) -> Suspicion | None:
     """A weak member hedges, or at least agrees with the best one. A shuffled one does neither."""
     shown, error = _covariance_and_error(own, truth.targets, truth)
-    claimed = np.square(_centred(own)).sum(axis=1).mean()
+    claimed = _centred(own).var(axis=0).sum()
     if not (shown < _CHANCE * error and claimed - shown > _CLEAR * error):
         return None
     if guide is not None and _agreement(own, guide, truth) > _CHANCE:
@@ -118,8 +126,9 @@ def _classes(own: NDArray[Any], truth: Truth, names: Sequence[str]) -> Suspicion
 
 def _correlations(own: NDArray[Any], targets: NDArray[Any]) -> Floats:
     """Of each column with each class."""
-    first, second = (np.nan_to_num(_centred(one) / one.std(axis=0), posinf=0, neginf=0) for one in (own, targets))
-    return np.asarray(first.T @ second / len(own))
+    first, second = _centred(own), _centred(targets)
+    spreads = np.sqrt(np.outer(_products(first, first), _products(second, second)))
+    return np.asarray(np.nan_to_num(first.T @ second / len(own) / spreads, posinf=0, neginf=0))
 
 
 def _matched(correlations: Floats) -> NDArray[Any]:
@@ -132,8 +141,6 @@ def _matched(correlations: Floats) -> NDArray[Any]:
 
 
 def _scale(own: NDArray[Any], truth: Truth) -> Suspicion | None:
-    if _agreement(own, truth.targets, truth) <= _CLEAR:
-        return None
     if truth.task == "regression":
         columns = zip(own.T.astype(np.float64), truth.targets.T, strict=True)
         return next(filter(None, (_units(*column) for column in columns)), None)
@@ -195,7 +202,7 @@ def _error(own: NDArray[Any], truth: Truth) -> np.float64:
     if truth.task == "regression":
         return np.float64(np.square(own - truth.targets).mean() / truth.targets.var(axis=0).mean())
     if truth.classifies and truth.width > 2:
-        return np.float64((np.count_nonzero(own.argmax(axis=1) != truth.labels) + 1) / len(own))
+        return np.float64((np.count_nonzero(likeliest(own) != truth.labels) + 1) / len(own))
     rarer = slice(at := int(truth.counts.argmin()), at + 1) if truth.classifies else slice(None)
     scores, is_positive = own[:, rarer].ravel(), truth.targets[:, rarer].ravel() > 0
     top = np.argsort(-scores, kind="stable")[: is_positive.sum()]

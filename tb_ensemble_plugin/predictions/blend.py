@@ -59,10 +59,10 @@ class Blending:
         self.rows = shuffled[: max(most // (len(members) * truth.width), FEWEST_EXAMPLES)]
         self._space = Space.of(method, metric, truth, self._values)
         is_large = len(self.rows) * len(members) * truth.width > _NUMBERS_IN_FLOAT64 and truth.task != "regression"
-        shape = (len(members), len(self.rows), 1 if self._space.is_binary else truth.width)
+        shape = (len(members), 1 if self._space.is_binary else truth.width, len(self.rows))
         features = np.empty(shape, np.float32 if is_large else np.float64)
         for index, own in enumerate(self._values):
-            features[index] = self._space.features(index, own[self.rows])
+            features[index] = self._space.features(index, own.take(self.rows, axis=0)).T
         self.examples = Examples(method, metric, self._space, features, truth.take(self.rows))
         self._whole = Fit(self.examples)
 
@@ -132,7 +132,7 @@ class Blending:
 
     def _combined(self, values: Sequence[NDArray[Any]], formulas: Sequence[Formula], which: NDArray[Any]) -> Floats:
         weights = np.array([one.weights for one in formulas])
-        total = np.zeros((len(values[0]), self.examples.features.shape[2]))
+        total = np.zeros((len(values[0]), self.examples.features.shape[1]))
         total += np.array([one.intercepts for one in formulas])[which]
         for index in np.flatnonzero(weights.any(axis=0)).tolist():
             total += self._space.features(index, values[index]) * weights[which, index, None]

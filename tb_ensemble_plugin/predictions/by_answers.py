@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_ensemble_plugin.predictions.truth import Floats, Truth
+from tb_ensemble_plugin.predictions.truth import Floats, Truth, likeliest
 
 
 def accuracy(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
-    right = np.asarray(outputs.argmax(axis=1) == truth.labels, np.float64)
+    right = np.asarray(likeliest(outputs) == truth.labels, np.float64)
     return float(right.mean()), right
 
 
@@ -26,7 +26,7 @@ def balanced_accuracy(outputs: NDArray[Any], truth: Truth) -> tuple[float, Float
 
 
 def f1_by_class(outputs: NDArray[Any], truth: Truth) -> Floats:
-    return _f1_and_sizes(outputs.argmax(axis=1), truth)[0]
+    return _f1_and_sizes(likeliest(outputs), truth)[0]
 
 
 def _f1_and_sizes(said: NDArray[Any], truth: Truth) -> tuple[Floats, NDArray[Any]]:
@@ -37,7 +37,7 @@ def _f1_and_sizes(said: NDArray[Any], truth: Truth) -> tuple[Floats, NDArray[Any
 
 def f1(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
     """An example adds to the sizes of its true and its predicted class, and a hit to the hits."""
-    said, true = outputs.argmax(axis=1), truth.labels
+    said, true = likeliest(outputs), truth.labels
     each, sizes = _f1_and_sizes(said, truth)
     slopes = (2 * (said == true) - each[true]) / sizes[true] - each[said] / sizes[said]
     return float(np.nanmean(each)), slopes * len(true) / np.count_nonzero(sizes)
@@ -49,7 +49,7 @@ def _shares(said: NDArray[Any], truth: Truth) -> tuple[Floats, Floats]:
 
 
 def mcc(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
-    said, true = outputs.argmax(axis=1), truth.labels
+    said, true = likeliest(outputs), truth.labels
     of_said, of_true = _shares(said, truth)
     spread_said, spread_true = 1 - of_said @ of_said, 1 - of_true @ of_true
     if not (scale := np.sqrt(spread_said * spread_true)):
@@ -61,7 +61,7 @@ def mcc(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
 
 def qwk(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
     """Cohen's kappa with quadratic weights, over the classes that occur, in their order."""
-    said, true = outputs.argmax(axis=1), truth.labels
+    said, true = likeliest(outputs), truth.labels
     of_said, of_true = _shares(said, truth)
     place = np.cumsum(of_said + of_true > 0).astype(np.float64)
     apart = (place[said] - place[true]) ** 2

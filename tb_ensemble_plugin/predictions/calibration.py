@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tb_ensemble_plugin.predictions.results import Reliability
+from tb_ensemble_plugin.predictions.truth import likeliest
 
 BINS = 15
 
 
 def reliability(outputs: NDArray[Any], labels: NDArray[Any]) -> Reliability:
     """By the likeliest class's probability, in bins of equal width that include their upper ends."""
-    predicted = outputs.argmax(axis=1)
+    predicted = likeliest(outputs)
     confidence = outputs.take(np.arange(len(outputs)) * outputs.shape[1] + predicted).astype(np.float64).clip(0, 1)
     bins = (np.ceil(confidence * BINS).astype(np.int64) - 1).clip(0, BINS - 1)
     counts = np.bincount(bins)

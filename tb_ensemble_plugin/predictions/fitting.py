@@ -39,17 +39,17 @@ class Examples:
     metric: Metric
     space: Space
     features: NDArray[Any]
-    """By member, example and column."""
+    """By member, column and example, since NumPy is slow along a last axis that is short."""
     truth: Truth
 
     def take(self, rows: NDArray[Any]) -> Examples:
-        return replace(self, features=self.features.take(rows, axis=1), truth=self.truth.take(rows))
+        return replace(self, features=self.features.take(rows, axis=2), truth=self.truth.take(rows))
 
     def outputs(self, formulas: Sequence[Formula]) -> Iterator[Floats]:
         for first in range(0, len(formulas), _SUMS_AT_ONCE):
             some = formulas[first : first + _SUMS_AT_ONCE]
             sums = np.tensordot(np.array([one.weights for one in some], self.features.dtype), self.features, 1)
-            yield from (self.space.outputs(own + one.intercepts) for own, one in zip(sums, some, strict=True))
+            yield from (self.space.outputs(own.T + one.intercepts) for own, one in zip(sums, some, strict=True))
 
     def with_threshold(self, formula: Formula) -> Formula:
         if not has_threshold(self.method, self.metric, self.truth):
@@ -65,7 +65,7 @@ class Fit:
         self._method, self._count = examples.method, len(examples.features)
         self._loss = loss_for(examples.method, examples.metric, examples.truth)
         self._has_numbers = examples.truth.task == "regression"
-        self._centre, self._unit = np.zeros(examples.features.shape[2]), 1.0
+        self._centre, self._unit = np.zeros(examples.features.shape[1]), 1.0
         if self._method == "weights":
             self._raw = _mean_weights(examples, self._loss)
             self.near = _squared_errors(examples)
@@ -106,13 +106,14 @@ class Fit:
         if not self._has_numbers:
             targets = truth.targets[:, 1:] if space.is_binary else truth.targets
             features = (features - 0.5) * _RANKS_AS_LOGITS if space.kind == "rank" else features
-            return Stack(features, targets, "softmax" if space.kind == "log" else "sigmoid", self.bounds)
+            return Stack(features, targets.T, "softmax" if space.kind == "log" else "sigmoid", self.bounds)
         targets = space.features(0, truth.targets)
         loss: Loss = "absolute" if self._loss == "mae" else "squared"
         power = 1 if loss == "absolute" else 2
-        typical = min(float(np.mean(np.abs(own - targets) ** power)) for own in features) ** (1 / power)
+        typical = min(float(np.mean(np.abs(own.T - targets) ** power)) for own in features) ** (1 / power)
         self._centre, self._unit = targets.mean(axis=0), max(typical, 1e-6 * float(targets.std())) or 1.0
-        return Stack((features - self._centre) / self._unit, (targets - self._centre) / self._unit, loss, self.bounds)
+        centre = self._centre[:, None]
+        return Stack((features - centre) / self._unit, (targets.T - centre) / self._unit, loss, self.bounds)
 
     def _formula(self, weights: Floats, intercepts: Floats) -> Formula:
         if self._method == "ranks":
@@ -122,15 +123,15 @@ class Fit:
 
 
 def _errors(examples: Examples, most: int | None = None) -> Floats:
-    count, _, width = examples.features.shape
+    count, width, _ = examples.features.shape
     rows = slice(most and max(most // (count * width), 1))
-    errors = np.subtract(examples.features[:, rows], examples.truth.targets[rows], dtype=np.float64)
+    errors = np.subtract(examples.features[:, :, rows], examples.truth.targets[rows].T, dtype=np.float64)
     return np.asarray(errors.reshape(count, -1))
 
 
 def _squared_errors(examples: Examples) -> Quadratic:
     """In units in which a stack's penalty is next to nothing."""
-    count, _, width = examples.features.shape
+    count, width, _ = examples.features.shape
     errors = _errors(examples, _NUMBERS_FOR_ABSOLUTE_ERROR)
     products = errors @ errors.T
     products *= 1e9 / (products.diagonal().min() or products.max() or 1)
@@ -145,7 +146,7 @@ def _mean_weights(examples: Examples, loss: MetricName) -> Floats:
     if loss == "mae" and not truth.classifies:
         return simplex.least_absolute_error(_errors(examples, _NUMBERS_FOR_ABSOLUTE_ERROR))
     if truth.classifies:
-        probabilities = np.array([truth.of_true_class(own) for own in examples.features])
+        probabilities = np.array([truth.of_true_class(own.T) for own in examples.features])
     else:
         probabilities = (1 - np.abs(_errors(examples))).clip(truth.tiny)
     if loss == "mae":  # For classifiers it is linear in the weights, so one member takes them all.

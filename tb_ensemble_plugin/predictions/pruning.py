@@ -73,7 +73,7 @@ def prune(blending: Blending, fewest: int, progress: Progress) -> Pruning | None
 
 def _order(fit: Fit, examples: Examples) -> list[int]:
     """The best member first, and then each time the one that takes most off the loss."""
-    count, width = len(examples.features), examples.features.shape[2]
+    count, width = len(examples.features), examples.features.shape[1]
     alone = examples.outputs([Formula(weights, np.zeros(width)) for weights in np.eye(count)])
     scores = [examples.metric.sign * examples.metric.score(outputs, examples.truth) for outputs in alone]
     order = [int(np.nan_to_num(scores, nan=-np.inf).argmax())]

@@ -15,7 +15,7 @@ from tb_ensemble_plugin.predictions.calibration import calibration_error, reliab
 from tb_ensemble_plugin.predictions.metrics import METRICS, Metric
 from tb_ensemble_plugin.predictions.noise import FEWEST_EXAMPLES, Measured
 from tb_ensemble_plugin.predictions.results import Reliability, Subset
-from tb_ensemble_plugin.predictions.truth import Floats, Task, Truth
+from tb_ensemble_plugin.predictions.truth import Floats, Task, Truth, likeliest
 
 _NUMBERS_CORRELATED = 40_000_000
 _NUMBERS_SUMMED_AFRESH = 300_000_000
@@ -102,11 +102,12 @@ class Predictions:
 
     def mixture(self, members: Sequence[int]) -> Floats | None:
         """With their weights scaled to the sum of all the weights."""
-        return self.rescaled(self.summed(members), members)
+        return self.rescaled(self._sum_of_sound if list(members) == self.sound else self.summed(members), members)
 
     def mean(self, members: Sequence[int]) -> Floats | None:
         evenly = replace(self, weights=np.full(len(self.names), 1 / len(members)))
-        total = evenly.summed(members)
+        is_known = list(members) == self.sound and np.array_equal(evenly.weights, self.weights)
+        total = self._sum_of_sound if is_known else evenly.summed(members)
         return evenly.rescaled(total, members) if self.classifies else total
 
     def mixture_without(self, member: int) -> Floats | None:
@@ -118,7 +119,8 @@ class Predictions:
             return None
         if member not in self.sound:
             return self.rescaled(self._sum_of_sound, others)
-        return self.rescaled(self._sum_of_sound - self.weighted(member), others)
+        own = self.weighted(member)
+        return self.rescaled(np.subtract(self._sum_of_sound, own, out=own), others)
 
     @cached_property
     def _sum_of_sound(self) -> Floats:
@@ -156,7 +158,7 @@ class Predictions:
         count, examples = len(self.names), len(self.labels)
         if self.classifies:
             kind = np.min_scalar_type(self.truth.width)
-            answers = [own.argmax(axis=1).astype(kind) for own in self.values]
+            answers = [likeliest(own).astype(kind) for own in self.values]
             table = np.zeros((count, count))
             for first, second in zip(*np.triu_indices(count, 1), strict=True):
                 table[first, second] = np.count_nonzero(answers[first] != answers[second]) / examples

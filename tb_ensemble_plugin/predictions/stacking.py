@@ -1,6 +1,6 @@
 """A linear model of the members' scores, shrunk towards equal weights and fitted by Newton's method.
 
-`features` are by member, example and column. All columns share the members' weights, and each has its own intercept.
+`features` are by member, column and example. All columns share the members' weights, and each has its own intercept.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ ROUNDED_WITHIN = 0.3
 """The absolute error's corner is rounded over this share of a typical error, which steadies the fit."""
 _MOST_INTERCEPTS = 1000
 _ROUNDS = 30
-_NUMBERS_AT_ONCE = 2_000_000
+_NUMBERS_AT_ONCE = 500_000
 
 
 def softmax(scores: NDArray[Any]) -> NDArray[Any]:
@@ -63,14 +63,17 @@ class Quadratic:
 
 
 class Stack:
-    """For numbers, `features` and `targets` are in units of a typical error, which makes the penalty mean the same."""
+    """For numbers, `features` and `targets` are in units of a typical error, which makes the penalty mean the same.
+
+    `targets` and scores are by column and example.
+    """
 
     def __init__(self, features: NDArray[Any], targets: NDArray[Any], loss: Loss, bounds: Bounds) -> None:
-        self._features, self._targets, self._loss, self._bounds = features, targets, loss, bounds
-        self._has_intercepts = bounds != "simplex" and features.shape[2] <= _MOST_INTERCEPTS
+        self._features, self._targets, self._loss, self._bounds = features, np.ascontiguousarray(targets), loss, bounds
+        self._has_intercepts = bounds != "simplex" and features.shape[1] <= _MOST_INTERCEPTS
 
     def fit(self, start: Floats) -> tuple[Floats, Floats, Quadratic]:
-        weights, intercepts, everyone = start, np.zeros(self._features.shape[2]), range(len(start))
+        weights, intercepts, everyone = start, np.zeros(self._features.shape[1]), range(len(start))
         scores = self._scores(weights, intercepts)
         cost = self._cost(scores, weights, intercepts)
         for _ in range(_ROUNDS):
@@ -88,7 +91,7 @@ class Stack:
         return weights, intercepts, quadratic
 
     def _scores(self, weights: Floats, intercepts: Floats) -> Floats:
-        return np.asarray(np.tensordot(weights.astype(self._features.dtype), self._features, 1) + intercepts)
+        return np.asarray(np.tensordot(weights.astype(self._features.dtype), self._features, 1) + intercepts[:, None])
 
     def _cost(self, scores: Floats, weights: Floats, intercepts: Floats) -> float:
         penalty = PENALTY * len(weights) * np.square(weights - 1 / len(weights)).sum()
@@ -96,23 +99,23 @@ class Stack:
         return float(loss.sum() + (penalty + INTERCEPT_PENALTY * np.square(intercepts).sum()) / 2)
 
     def _near(self, scores: Floats, weights: Floats, intercepts: Floats) -> Quadratic:
-        count, examples, width = self._features.shape
+        count, width, examples = self._features.shape
         slopes, bends = (one.astype(self._features.dtype) for one in _derivatives(self._loss, scores, self._targets))
         curvature, crossed, gradient = np.zeros((count, count)), np.zeros((count, width)), np.zeros(count)
         at_once = max(_NUMBERS_AT_ONCE // (count * width), 1)
         for rows in (slice(first, first + at_once) for first in range(0, examples, at_once)):
-            own, roots = self._features[:, rows], np.sqrt(bends[rows])
+            own, roots = self._features[:, :, rows].copy(), np.sqrt(bends[:, rows])
             if self._loss == "softmax":  # Only the differences between an example's columns count.
-                own = own - np.einsum("mnk,nk->mn", own, bends[rows])[:, :, None]
-            gradient += own.reshape(count, -1) @ slopes[rows].ravel()
-            own = own * roots
-            crossed += np.einsum("mnk,nk->mk", own, roots)
+                own -= np.einsum("mkn,kn->mn", own, bends[:, rows])[:, None]
+            gradient += own.reshape(count, -1) @ slopes[:, rows].ravel()
+            own *= roots
+            crossed += np.einsum("mkn,kn->mk", own, roots)
             curvature += own.reshape(count, -1) @ own.reshape(count, -1).T
         pull = curvature @ weights + crossed @ intercepts - gradient
         if not self._has_intercepts:
             return Quadratic(curvature, pull, np.zeros(width), np.zeros((count, width)))
-        among = np.diag(bends.sum(axis=0, dtype=np.float64)) - (bends.T @ bends if self._loss == "softmax" else 0)
-        own_pull = weights @ crossed + among @ intercepts - slopes.sum(axis=0, dtype=np.float64)
+        among = np.diag(bends.sum(axis=1, dtype=np.float64)) - (bends @ bends.T if self._loss == "softmax" else 0)
+        own_pull = weights @ crossed + among @ intercepts - slopes.sum(axis=1, dtype=np.float64)
         solved = np.linalg.solve(among + INTERCEPT_PENALTY * np.eye(width), np.column_stack([own_pull, crossed.T]))
         return Quadratic(
             curvature - crossed @ solved[:, 1:], pull - crossed @ solved[:, 0], solved[:, 0], solved[:, 1:].T
@@ -120,8 +123,8 @@ class Stack:
 
 
 def _softmax_loss(scores: Floats, targets: NDArray[Any]) -> Floats:
-    scores = scores - scores.max(axis=1, keepdims=True)
-    return np.asarray(np.log(np.exp(scores).sum(axis=1)) - (scores * targets).sum(axis=1))
+    scores = scores - scores.max(axis=0)
+    return np.asarray(np.log(np.exp(scores).sum(axis=0)) - (scores * targets).sum(axis=0))
 
 
 _LOSSES: dict[Loss, Callable[[Floats, NDArray[Any]], Floats]] = {
@@ -139,5 +142,5 @@ def _derivatives(loss: Loss, scores: Floats, targets: NDArray[Any]) -> tuple[Flo
     if loss == "absolute":
         sizes = np.hypot(scores - targets, ROUNDED_WITHIN)
         return (scores - targets) / sizes, (ROUNDED_WITHIN / sizes) ** 2 / sizes
-    chances = softmax(scores) if loss == "softmax" else sigmoid(scores)
+    chances = softmax(scores.T).T if loss == "softmax" else sigmoid(scores)
     return chances - targets, chances if loss == "softmax" else chances * (1 - chances)

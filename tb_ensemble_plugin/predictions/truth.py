@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Task = Literal["classification", "multi_label", "regression"]
 
+_LONG_ROW = 32
+
 
 @dataclass(frozen=True, eq=False)
 class Truth:
@@ -63,6 +65,16 @@ class Truth:
         """Of several labels, those that some examples have and some lack, each as a task with two classes."""
         columns = enumerate(self.labels.T.astype(np.int64))
         return {index: Truth(own, 2, self.tiny) for index, own in columns if 0 < own.sum() < len(own)}
+
+
+def likeliest(outputs: NDArray[Any]) -> NDArray[Any]:
+    """The `argmax` of each row of finite numbers. NumPy's own is slow on short rows, so those go column by column."""
+    last = outputs.shape[1] - 1
+    if last >= _LONG_ROW:
+        return np.asarray(outputs.argmax(axis=1))
+    columns = np.ascontiguousarray(outputs.T)
+    from_the_last = (columns == columns.max(axis=0)) * np.arange(last, -1, -1, dtype=np.uint8)[:, None]
+    return np.subtract(last, from_the_last.max(axis=0), dtype=np.intp)
 
 
 def two_classes(second: NDArray[Any]) -> NDArray[Any]:

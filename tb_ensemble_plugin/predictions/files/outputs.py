@@ -50,7 +50,7 @@ def width_of(outputs: Columns) -> int:
 
 def sums_to_one(rows: NDArray[Any]) -> bool:
     """Nearly all of those that are filled in."""
-    sums = rows.sum(axis=1)
+    sums = rows @ np.ones(rows.shape[1], np.float32)
     sums = sums[np.isfinite(sums) & (sums != 0)]
     return bool(sums.size and np.mean(np.abs(sums - 1) < _SUM_TOLERANCE) > 0.9)
 
