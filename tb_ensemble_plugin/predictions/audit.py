@@ -37,11 +37,12 @@ def audit(predictions: Predictions) -> dict[str, Suspicion]:
     truth, found = truth.take(rows), _copies(predictions, rows[:_FEWEST_EXAMPLES])
     members = {predictions.names[one]: predictions.values[one].take(rows, axis=0) for one in predictions.sound}
     with np.errstate(all="ignore"):
-        skills = {name: _agreement(own, truth.targets, truth) for name, own in members.items()}
+        targets = _centred(truth.targets)
+        skills = {name: _agreement(own, targets, truth) for name, own in members.items()}
         best = max(skills, key=skills.__getitem__, default="")
         guide = members[best] if skills.get(best, 0) > _CLEAR else None
         for name, own in members.items():
-            seen = _classes(own, truth, predictions.classes)
+            seen = _classes(own, targets, truth, predictions.classes)
             seen = seen or (_scale(own, truth) if skills[name] > _CLEAR else _rows(own, truth, guide))
             if seen and name not in found:
                 found[name] = seen
@@ -105,11 +106,11 @@ def _rows(own: NDArray[Any], truth: Truth, guide: NDArray[Any] | None) -> Suspic
     )
 
 
-def _classes(own: NDArray[Any], truth: Truth, names: Sequence[str]) -> Suspicion | None:
+def _classes(own: NDArray[Any], targets: Floats, truth: Truth, names: Sequence[str]) -> Suspicion | None:
     """The best order of the columns is chosen on one half of the examples, and must prove itself on the other."""
     if truth.task == "regression" or truth.width > _MOST_CLASSES_REORDERED:
         return None
-    first, second = (_correlations(own[half::2], truth.targets[half::2]) for half in (0, 1))
+    first, second = (_correlations(own[half::2], targets[half::2]) for half in (0, 1))
     order = _matched(first)
     moved = np.flatnonzero(order != np.arange(truth.width))
     gained = (second[moved, order[moved]] - second[moved, moved].clip(0)).sum() * np.sqrt(len(own) / 2)

@@ -100,7 +100,7 @@ class Blending:
         subsets = [everyone, *([other for other in everyone if other != one] for one in everyone)]
         is_exact = is_cheap_to_refit(self.examples, len(everyone), len(subsets) * self.folds)
         kind = np.float32 if self.examples.features.dtype == np.float32 else np.float64
-        outputs = np.empty((len(subsets), len(self.rows), self.predictions.truth.width), kind)
+        outputs = np.empty((len(subsets), self.predictions.truth.width, len(self.rows)), kind).swapaxes(1, 2)
 
         def predict(fold: int) -> None:
             fit, held = self._by_fold[fold], np.flatnonzero(self.fold_of[self.rows] == fold)

@@ -85,11 +85,13 @@ def _errors(outputs: NDArray[Any], truth: Truth) -> Floats:
 
 
 def _mse(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
-    return _mean(np.square(_errors(outputs, truth)).mean(axis=1))
+    errors = _errors(outputs, truth)
+    return _mean(np.square(errors, out=errors).mean(axis=1))
 
 
 def _mae(outputs: NDArray[Any], truth: Truth) -> tuple[float, Floats]:
-    return _mean(np.abs(_errors(outputs, truth)).mean(axis=1))
+    errors = _errors(outputs, truth)
+    return _mean(np.abs(errors, out=errors).mean(axis=1))
 
 
 def _root_mean_square(errors: Floats) -> tuple[float, Floats]:

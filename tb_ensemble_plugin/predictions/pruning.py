@@ -73,8 +73,8 @@ def prune(blending: Blending, fewest: int, progress: Progress) -> Pruning | None
 
 def _order(fit: Fit, examples: Examples) -> list[int]:
     """The best member first, and then each time the one that takes most off the loss."""
-    count, width = len(examples.features), examples.features.shape[1]
-    alone = examples.outputs([Formula(weights, np.zeros(width)) for weights in np.eye(count)])
+    count = len(examples.features)
+    alone = (examples.space.outputs(own.T.astype(np.float64)) for own in examples.features)
     scores = [examples.metric.sign * examples.metric.score(outputs, examples.truth) for outputs in alone]
     order = [int(np.nan_to_num(scores, nan=-np.inf).argmax())]
     curvature, pull = fit.near.curvature + np.eye(count), fit.near.pull

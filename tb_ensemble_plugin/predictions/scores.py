@@ -102,12 +102,12 @@ class Predictions:
 
     def mixture(self, members: Sequence[int]) -> Floats | None:
         """With their weights scaled to the sum of all the weights."""
-        return self.rescaled(self._sum_of_sound if list(members) == self.sound else self.summed(members), members)
+        return self.rescaled(self._sum_of_sound.copy() if list(members) == self.sound else self.summed(members), members)
 
     def mean(self, members: Sequence[int]) -> Floats | None:
         evenly = replace(self, weights=np.full(len(self.names), 1 / len(members)))
         is_known = list(members) == self.sound and np.array_equal(evenly.weights, self.weights)
-        total = self._sum_of_sound if is_known else evenly.summed(members)
+        total = self._sum_of_sound.copy() if is_known else evenly.summed(members)
         return evenly.rescaled(total, members) if self.classifies else total
 
     def mixture_without(self, member: int) -> Floats | None:
@@ -118,7 +118,7 @@ class Predictions:
         if any(self.weights[other] for other in set(others) - set(self.sound)):
             return None
         if member not in self.sound:
-            return self.rescaled(self._sum_of_sound, others)
+            return self.rescaled(self._sum_of_sound.copy(), others)
         own = self.weighted(member)
         return self.rescaled(np.subtract(self._sum_of_sound, own, out=own), others)
 
@@ -127,13 +127,15 @@ class Predictions:
         return self.summed(self.sound)
 
     def rescaled(self, total: Floats, members: Sequence[int]) -> Floats | None:
+        """In place."""
         if not self.classifies and len(members) == len(self.names):
             return total
         share = sum(self.weights[list(members)].tolist())
         with np.errstate(all="ignore"):
             if not share:
                 return None
-            return np.asarray(total / share if self.classifies else total / share * self.weights.sum())
+            total /= share
+            return total if self.classifies else np.asarray(total * self.weights.sum())
 
     def error_products(self, rows: NDArray[Any]) -> Floats:
         """For each pair of members, the mean product of their errors on these examples."""

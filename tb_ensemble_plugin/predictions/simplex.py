@@ -65,12 +65,12 @@ def least_quadratic(curvature: Floats, pull: Floats, start: Floats, sums_to_one:
     sizes = np.sqrt(curvature.diagonal())
     # On one scale, a member with huge errors does not drown the others in rounding.
     scales = 1 / np.maximum(sizes, 1e-9 * (sizes[sizes > 0].min() if sizes.any() else 1))
-    system = curvature * np.outer(scales, scales) + _RIDGE * np.eye(len(sizes))
     weights, is_free = start.copy(), start > 0
     for _ in range(4 * len(weights) + 10):
         free = np.flatnonzero(is_free)
         sides = np.stack([pull[free], np.ones(len(free))], axis=1) * scales[free, None]
-        pulled, even = np.linalg.solve(system[np.ix_(free, free)], sides).T * scales[free]
+        system = curvature[free][:, free] * np.outer(scales[free], scales[free]) + _RIDGE * np.eye(len(free))
+        pulled, even = np.linalg.solve(system, sides).T * scales[free]
         price = (1 - pulled.sum()) / even.sum() if sums_to_one else 0
         aim = pulled + price * even
         if (aim < 0).any():

@@ -49,9 +49,9 @@ class Quadratic:
 
     def least(self, members: Sequence[int], bounds: Bounds, start: Floats) -> tuple[Floats, Floats]:
         """The weights of these members, with the others' at 0, and the intercepts."""
-        count = len(members)
-        curvature = self.curvature[np.ix_(members, members)] + PENALTY * count * np.eye(count)
-        pull = self.pull[list(members)] + PENALTY
+        count, places = len(members), np.array(members)
+        curvature = self.curvature.take(places, axis=0).take(places, axis=1) + PENALTY * count * np.eye(count)
+        pull = self.pull[places] + PENALTY
         if bounds == "free":
             scales = 1 / np.sqrt(curvature.diagonal())
             weights = (
@@ -59,7 +59,7 @@ class Quadratic:
             )
         else:
             weights = least_quadratic(curvature, pull, start, sums_to_one=bounds == "simplex")
-        return weights, self.intercepts - weights @ self.slopes[list(members)]
+        return weights, self.intercepts - weights @ self.slopes[places]
 
 
 class Stack:
