@@ -34,9 +34,10 @@ class Work(TypedDict):
 
 def work_of(layers: Sequence[Layer]) -> Work:
     """What else a model costs. Multiply-adds are known only if every layer's are."""
-    grown = [layer.grown for layer in walk(layers) if layer.grown]
-    is_known = all(one.costs is not None and not any(cost.awaits_kernel for cost in one.costs) for one in walk(layers))
-    costs = {cost.key: cost.multiply_adds for one in walk(layers if is_known else ()) for cost in one.costs or ()}
+    every = list(walk(layers))
+    grown = [layer.grown for layer in every if layer.grown]
+    is_known = all(one.costs is not None and not any(cost.awaits_kernel for cost in one.costs) for one in every)
+    costs = {cost.key: cost.multiply_adds for one in every if is_known for cost in one.costs or ()}
     return Work(
         multiply_adds=sum(costs.values()) if is_known and layers else None,
         trees=sum(one.count for one in grown) if grown else None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.checkpoints.runs import checkpoints_by_run
@@ -14,8 +14,6 @@ from tb_ensemble_plugin.architecture.sources import SOURCES
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.errors import NotFound
 from tb_ensemble_plugin.logs.model import Folder, Problem, Snapshot
-
-Find = Callable[[Folder, Context], Found | None]
 
 
 @dataclass(frozen=True)
@@ -61,10 +59,12 @@ def find_models(snapshot: Snapshot, cache: Cache) -> Models:
     return cache.get(("models", snapshot), lambda: _search(Context(snapshot, cache)))
 
 
+def _first_found(folder: Folder, context: Context) -> Found | None:
+    modules = (f"{__package__}.{source.module}" for source in SOURCES if source.module and source.may_be_in(folder))
+    return next(filter(None, (importlib.import_module(module).find(folder, context) for module in modules)), None)
+
+
 def _search(context: Context) -> Models:
-    finders: list[Find] = [
-        importlib.import_module(f"{__package__}.{source.module}").find for source in SOURCES if source.module
-    ]
     folders = context.snapshot.folders
     with_checkpoints = checkpoints_by_run(context.snapshot, context.cache)
     models: dict[str, Found] = {}
@@ -74,7 +74,7 @@ def _search(context: Context) -> Models:
         folder = folders.get(name) or Folder(name, (), {})
         if name in parts or not (folder.files or name in with_checkpoints or any(log.blobs for log in folder.logs)):
             continue
-        if found := next(filter(None, (find(folder, context) for find in finders)), None):
+        if found := _first_found(folder, context):
             models[name] = completed(found, folder, context)
             parts |= found.parts
     return Models(models, tuple(dict.fromkeys(context.problems)), context.snapshot, context.cache)

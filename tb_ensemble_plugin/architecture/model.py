@@ -173,4 +173,5 @@ def walk(layers: Iterable[Layer]) -> Iterator[Layer]:
     """Each layer, followed by those inside it."""
     for layer in layers:
         yield layer
-        yield from walk(layer.layers)
+        if layer.layers:
+            yield from walk(layer.layers)

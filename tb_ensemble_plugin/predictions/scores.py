@@ -102,7 +102,9 @@ class Predictions:
 
     def mixture(self, members: Sequence[int]) -> Floats | None:
         """With their weights scaled to the sum of all the weights."""
-        return self.rescaled(self._sum_of_sound.copy() if list(members) == self.sound else self.summed(members), members)
+        return self.rescaled(
+            self._sum_of_sound.copy() if list(members) == self.sound else self.summed(members), members
+        )
 
     def mean(self, members: Sequence[int]) -> Floats | None:
         evenly = replace(self, weights=np.full(len(self.names), 1 / len(members)))

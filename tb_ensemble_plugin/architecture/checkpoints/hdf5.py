@@ -60,8 +60,9 @@ def address(group: Any) -> int:
     """HDF5 lists a group by the alphabet, but it gives out room in nearly the order of writing. A small object may
     fill an earlier gap, so the latest of a layer's objects tells best."""
     own = child(group, "vars")
-    tensors = [child(own, name) for name in islice(own, 8)] if is_group(own) else []
-    return max(int(h5py.h5o.get_info(item.id).addr) for item in (group, own, *tensors) if item is not None)
+    links = [own.id.links.get_info(name) for name in islice(own.id, 8)] if is_group(own) else []
+    tensors = [link.u for link in links if link.type == h5py.h5l.TYPE_HARD]  # Its address, without opening it.
+    return int(max([*tensors, *(h5py.h5o.get_info(item.id).addr for item in (group, own) if item is not None)]))
 
 
 class _Checked(io.RawIOBase):

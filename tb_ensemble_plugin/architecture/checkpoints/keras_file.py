@@ -9,7 +9,6 @@ from typing import Any
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.checkpoints.isolation import isolated
-from tb_ensemble_plugin.architecture.keras.source import from_json
 from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES, MAX_HDF5_MEMORY
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.ranges import ZIP, entry_as_file, first_entry, opened_zip, unpacked
@@ -30,9 +29,9 @@ def read(file: File, beginning: bytes, config: Config) -> Ensemble | Contents | 
     """The model as its config gives it. A file of weights alone has none."""
     if not beginning.startswith(HDF5):
         with opened_zip(file, _ARCHIVE) as archive:
-            return from_json(_config(archive), marks_sharing=True)
+            return _described(_config(archive), marks_sharing=True)
     text = _from_hdf5("config_in", file)
-    return from_json(text) if text else contents_of(file, beginning)
+    return _described(text) if text else contents_of(file, beginning)
 
 
 def contents_of(file: File, beginning: bytes) -> Contents | None:
@@ -44,6 +43,12 @@ def contents_of(file: File, beginning: bytes) -> Contents | None:
             file, spec = entry_as_file(file, archive, _WEIGHTS), json.loads(_config(archive))
     contents: Contents | None = _from_hdf5("contents_in", file, spec)
     return contents
+
+
+def _described(config: bytes, marks_sharing: bool = False) -> Ensemble:
+    from tb_ensemble_plugin.architecture.keras.source import from_json
+
+    return from_json(config, marks_sharing)
 
 
 def _from_hdf5(function: str, file: File, *arguments: object) -> Any:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 from tb_ensemble_plugin.architecture.checkpoints import hdf5
@@ -91,11 +90,12 @@ class _Reading:
         """A layer's weights are in `vars`. Every other group is one of its attributes: a layer, or a list of them."""
         at_most(len(path), MAX_DEPTH, "levels of nesting")
         own = self._open(group, "vars")
-        self.modules[path] = Layer(_given_name(group) or "", kind)
+        self.modules[path] = Layer("" if path else _given_name(group) or "", kind)
         for number in sorted(own or (), key=lambda name: (len(name), name)):
             self._add((*path, f"#{number}"), self._open(own, number))
         specs = _specs_by_group(spec)
-        for name, inner, is_listed in self._inner(group, own is None and bool(path)):
+        inside = self._inner(group, own is None and bool(path))
+        for name, inner, is_listed in sorted(inside, key=lambda entry: hdf5.address(entry[1])):
             if not is_listed and self._is_metric(name, inner):
                 continue
             inner_spec = specs.get(name) if is_listed else None
@@ -103,7 +103,6 @@ class _Reading:
             given = _given_name(inner) or (inner_spec and inner_spec["config"].get("name"))
             chosen = str(given) if is_listed and given and (*path, given) not in self.modules else name
             self.layer(inner, (*path, chosen), inner_spec, inner_spec["class_name"] if inner_spec else kind)
-            self.modules[(*path, chosen)] = replace(self.modules[(*path, chosen)], name="")
         self._tie_wrapped_kernel(path)
 
     def _tie_wrapped_kernel(self, path: Path) -> None:
@@ -121,7 +120,7 @@ class _Reading:
         return len(shapes) > 1 and len(set(shapes)) == 1 and len(shapes[0] or ()) < 2
 
     def _inner(self, group: Any, is_list: bool) -> list[tuple[str, Any, bool]]:
-        """The groups inside, each with whether it is an item of a list, in the order in which they were written."""
+        """The groups inside, each with whether it is an item of a list."""
         found = []
         for name in group:
             inner = None if name == "vars" or _NOT_A_LAYER.fullmatch(name) else self._open(group, name)
@@ -131,7 +130,7 @@ class _Reading:
                 found += self._inner(inner, True)
             else:
                 found.append((name, inner, is_list))
-        return sorted(found, key=lambda entry: hdf5.address(entry[1]))
+        return found
 
 
 def _given_name(group: Any) -> str | None:

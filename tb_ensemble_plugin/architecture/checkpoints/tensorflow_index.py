@@ -10,8 +10,6 @@ from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.context import content
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_TENSORS, MAX_TEXT_BYTES, weight_shape
 from tb_ensemble_plugin.architecture.model import Weight
-from tb_ensemble_plugin.architecture.tensorflow import checkpoint, messages
-from tb_ensemble_plugin.architecture.tensorflow.nodes import dtype_name
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most
 
@@ -27,11 +25,17 @@ _SETTING = re.compile(r"step|epoch|count|rate|lr|best|loss|score|acc", re.IGNORE
 
 def is_index(file: File, beginning: bytes) -> bool:
     """Its mark is at its end. An index that is cut off has lost it, and is known by its name."""
-    is_named = re.search(r"ckpt[^/]*\.index$", file.name) is not None
-    return is_named or (file.name.endswith(".index") and file.read(max(file.size - 8, 0)) == checkpoint.MAGIC)
+    if not file.name.endswith(".index"):
+        return False
+    from tb_ensemble_plugin.architecture.tensorflow.checkpoint import MAGIC
+
+    return "ckpt" in file.name.rpartition("/")[2] or file.read(max(file.size - 8, 0)) == MAGIC
 
 
 def read(file: File, beginning: bytes, config: Config) -> Contents | None:
+    from tb_ensemble_plugin.architecture.tensorflow import checkpoint, messages
+    from tb_ensemble_plugin.architecture.tensorflow.nodes import dtype_name
+
     entries = checkpoint.read_index(content(file, MAX_TEXT_BYTES))
     at_most(len(entries), MAX_TENSORS, "tensors and modules")
     weights: dict[Path, Weight] = {}
