@@ -17,14 +17,13 @@ from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
 
 ZIP = b"PK\x03\x04"
 _BLOCK = 2**16
-_BLOCKS_KEPT = 64
 
 
 class Ranges(io.RawIOBase):
     """A file as a stream. Small reads are served from blocks, since each request to a store is slow."""
 
-    def __init__(self, file: File) -> None:
-        self._file, self._size, self._position = file, file.size, 0
+    def __init__(self, file: File, blocks_kept: int = 64) -> None:
+        self._file, self._size, self._position, self._blocks_kept = file, file.size, 0, blocks_kept
         self._blocks: dict[int, bytes] = {}
         self.failure: OSError | None = None
         """What the store raised. A library may report that as damage to the file."""
@@ -60,7 +59,7 @@ class Ranges(io.RawIOBase):
 
     def _block(self, number: int) -> bytes:
         if number not in self._blocks:
-            if len(self._blocks) == _BLOCKS_KEPT:
+            if len(self._blocks) == self._blocks_kept:
                 del self._blocks[next(iter(self._blocks))]
             self._blocks[number] = self._file.read(number * _BLOCK, _BLOCK)
         return self._blocks[number]

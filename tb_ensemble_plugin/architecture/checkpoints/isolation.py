@@ -7,6 +7,7 @@ serves all files. It opens none itself, but asks for the bytes that it wants, so
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import pickle
 import pkgutil
@@ -103,6 +104,7 @@ def serve() -> None:
     """The worker's side. It ends when the parent closes the pipe."""
     requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the replies.
+    gc.set_threshold(50_000)  # Importing a library makes many objects and no garbage.
 
     def fetch(offset: int, length: int) -> bytes:
         _send(replies, ("wants", (offset, length)))

@@ -15,6 +15,8 @@ from tb_ensemble_plugin.architecture.ranges import Ranges
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most
 
+_BLOCKS_KEPT = 512
+"""Each layer's headers lie between the tensors, and are read once to order the layers and again to describe them."""
 _LISTS = ("layers", "_layers", "_operations", "_layer_checkpoint_dependencies")
 _METRIC = words("loss|acc(uracy)?|mean|r?m[as]e|error|score|auc|precision|recall|f1")
 _NOT_A_LAYER = re.compile(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_generator|_?compiled?_\w+")
@@ -27,7 +29,7 @@ def config_in(file: File) -> bytes | None:
 
 def contents_in(file: File, spec: Any) -> Contents | None:
     reading = _Reading()
-    with hdf5.opened(Ranges(file)) as root:
+    with hdf5.opened(Ranges(file, _BLOCKS_KEPT)) as root:
         older = hdf5.child(root, "model_weights") or root
         if "layer_names" in older.attrs or "layer_names0" in older.attrs:
             reading.older_format(older)

@@ -90,7 +90,9 @@ def read(nodes: Sequence[Node], names: Sequence[str]) -> Graph | None:
         inputs[name] = tuple(members if name in weighted else dict.fromkeys(filter(None, members)))
     choices = [nodes[place] for place in areas["best_candidate"].values()]
     last = max(candidates)
-    products = (_WEIGHTED.match(name) for name in areas["ensemble"] if _MATRIX_PRODUCT.search(name))
+    products = (
+        _WEIGHTED.match(name) for name in areas["ensemble"] if "MatMul" in name and _MATRIX_PRODUCT.search(name)
+    )
     by_matrices = (found[2] for found in products if found)
     ordered = _with_previous(candidates, choices)
     return Graph(
@@ -128,7 +130,7 @@ def _combined_tensors(
     """For each candidate, the tensors that it takes from each member; and the candidates that have mixture weights."""
     slots: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for name, place in places.items():
-        found = _WEIGHTED.match(name) if "/logits" in name else None
+        found = _WEIGHTED.match(name) if "/logits" in name and name.endswith(("Mul", "Reshape")) else None
         if found and found[2] in candidates and _PRODUCT.fullmatch(name, found.end()):
             slots[found[2]].setdefault(int(found[3]), []).extend(nodes[place].input[:1])
     tensors = {name: [slot[place] for place in sorted(slot)] for name, slot in slots.items()}

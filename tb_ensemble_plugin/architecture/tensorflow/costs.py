@@ -7,7 +7,7 @@ import re
 
 from tb_ensemble_plugin.architecture.model import Cost, Shape
 from tb_ensemble_plugin.architecture.multiply_adds import Operation, multiply_adds
-from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step
+from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step, ancestors
 from tb_ensemble_plugin.architecture.tensorflow.nodes import attribute, output_shape, producer
 
 # Products that no rule covers, and calls of functions.
@@ -27,10 +27,12 @@ class Costs:
         self._open_sizes: dict[str, int | None] = {}
         self._batches: dict[str, int] = {}
         self._is_followed = False
+        ops = {step.op for step in flow.steps.values()}
+        self._products = {op for op in ops if KERNEL_OPS.fullmatch(op) or _UNKNOWN.fullmatch(op)}
 
     def of(self, steps: list[Step]) -> tuple[Cost, ...] | None:
         """For one example; None if any is unknown."""
-        products = [step for step in steps if KERNEL_OPS.fullmatch(step.op) or _UNKNOWN.fullmatch(step.op)]
+        products = [step for step in steps if step.op in self._products]
         if products and not self._is_followed:
             self._follow()
         counts = [self._count(step) for step in products]
@@ -53,7 +55,9 @@ class Costs:
 
     def _follow(self) -> None:
         self._is_followed = True
-        for step in self._flow.steps.values():
+        needed: set[str] = set()
+        ancestors(self._flow, (name for name, one in self._flow.steps.items() if one.op in self._products), needed)
+        for step in (step for name, step in self._flow.steps.items() if name in needed):
             sources = [producer(tensor) for tensor in step.sources]
             outside = (self._logged(tensor) for tensor in step.sources if producer(tensor) not in self._flow.steps)
             batches = [self._batches.get(name, 1) for name in sources if name in self._flow.steps]
@@ -73,8 +77,8 @@ class Costs:
         sizes = [self._open_sizes.get(producer(one), 1) for one in step.sources if self._has_an_open_size(one)]
         if not sizes or None in sizes:
             return None
-        shapes = {shape and shape[1:] for shape in map(self._logged, (step.name, *step.sources))}
-        is_along_rows = step.op.startswith("Concat") and len(shapes) == 1
+        shapes = (shape and shape[1:] for shape in map(self._logged, (step.name, *step.sources)))
+        is_along_rows = step.op.startswith("Concat") and len(set(shapes)) == 1
         return sum(size or 0 for size in sizes) if is_along_rows else max(size or 0 for size in sizes)
 
     def _has_an_open_size(self, tensor: str) -> bool:

@@ -30,7 +30,7 @@ _ROLES = {
     "kernel": KERNEL_OPS.pattern,
     "merge": r"(Ref)?Merge",
 }
-_BACKWARD = re.compile(r"(^|/)(gradients(_\d+)?|gradient_tape)/")
+_BACKWARD = re.compile(r"/gradient(s(_\d+)?|_tape)/")
 
 # What a node yields is the names of the variables that it is made of, or one of these. They are told apart by identity.
 Yield = tuple[str, ...]
@@ -66,7 +66,7 @@ class _OutOfOrder(Exception):
 
 
 def is_backward(name: str) -> bool:
-    return _BACKWARD.search(name) is not None
+    return _BACKWARD.search("/" + name) is not None
 
 
 def trace(nodes: Sequence[Node], inside: Mapping[str, int], outside: Mapping[str, int]) -> Flow:

@@ -95,7 +95,7 @@ def attribute(node: Node, key: str) -> Any:
         found = re.search(rf'key: "{key}"\s+value \{{', node.attr)
         return _text_value(node.attr[found.end() :]) if found else AttrValue()
     start = b"\n%c%s" % (len(key), key.encode())
-    for entry in node.attr:
+    for entry in node.attr[:]:  # Protobuf lists them faster than it steps through them.
         if entry.startswith(start):
             return _value(entry)
     return AttrValue()
