@@ -109,8 +109,13 @@ class Blending:
                 formulas = [fit.best, *(fit.refitted(subset, seen) for subset in subsets[1:])]
             else:
                 formulas = [fit.estimated(subset) for subset in subsets]
-            for index, own in enumerate(self.examples.take(held).outputs(formulas)):
-                outputs[index, held] = decided(own, formulas[index].threshold)
+            # Leaving out any one of the members that have no weight gives the same blend.
+            alike: dict[bytes, list[int]] = {}
+            for index, formula in enumerate(formulas):
+                alike.setdefault(formula.weights.tobytes(), []).append(index)
+            distinct = self.examples.take(held).outputs([formulas[first] for first, *_ in alike.values()])
+            for indices, own in zip(alike.values(), distinct, strict=True):
+                outputs[np.ix_(indices, held)] = decided(own, formulas[indices[0]].threshold)
 
         each("Leaving out each member", predict, range(self.folds), self._progress)
         whole = measured(self.metric, outputs[0], self.examples.truth)
