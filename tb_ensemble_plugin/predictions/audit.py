@@ -66,7 +66,7 @@ def _products(first: Floats, second: Floats) -> Floats:
 def _covariance_and_error(first: NDArray[Any], second: NDArray[Any], truth: Truth) -> tuple[float, float]:
     """Summed over the columns, with the standard error that it would have if the rows were shuffled."""
     first, second = _centred(first), _centred(second)
-    variance = _products(first, first) @ _products(second, second) / len(first)
+    variance = (_products(first, first) * _products(second, second)).sum() / len(first)
     tied = truth.width / max(truth.width - 1, 1) if truth.classifies else 1  # A row of probabilities sums to one.
     return _products(first, second).sum(), np.sqrt(variance * tied)
 

@@ -115,7 +115,7 @@ class Blending:
                 alike.setdefault(formula.weights.tobytes(), []).append(index)
             distinct = self.examples.take(held).outputs([formulas[first] for first, *_ in alike.values()])
             for indices, own in zip(alike.values(), distinct, strict=True):
-                outputs[np.ix_(indices, held)] = decided(own, formulas[indices[0]].threshold)
+                outputs[np.array(indices)[:, None], held] = decided(own, formulas[indices[0]].threshold)
 
         each("Leaving out each member", predict, range(self.folds), self._progress)
         whole = measured(self.metric, outputs[0], self.examples.truth)

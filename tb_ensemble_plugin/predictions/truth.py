@@ -74,7 +74,7 @@ def likeliest(outputs: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(outputs.argmax(axis=1))
     columns = np.ascontiguousarray(outputs.T)
     from_the_last = (columns == columns.max(axis=0)) * np.arange(last, -1, -1, dtype=np.uint8)[:, None]
-    return np.subtract(last, from_the_last.max(axis=0), dtype=np.intp)
+    return np.asarray(last - from_the_last.max(axis=0), np.intp)
 
 
 def two_classes(second: NDArray[Any]) -> NDArray[Any]:

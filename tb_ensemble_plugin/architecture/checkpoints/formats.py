@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture.checkpoints import (
     keras_file,
-    onnx_file,
-    pickle_file,
     safetensors,
     stable_baselines,
     tensorflow_index,
@@ -19,7 +17,6 @@ from tb_ensemble_plugin.architecture.checkpoints.contents import Contents
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.checkpoints.names import speaks_of_a_model
 from tb_ensemble_plugin.architecture.context import refuse_stand_ins
-from tb_ensemble_plugin.architecture.estimators import catboost, lightgbm, pickled, xgboost
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.architecture.ranges import ZIP
 from tb_ensemble_plugin.logs.storage import File
@@ -41,18 +38,22 @@ class Format:
     """For a format whose description may leave some weights open."""
 
 
-FORMATS = (
-    Format(keras_file.is_keras, keras_file.read, keras_file.contents_of),
-    Format(torch_file.is_torch, torch_state.read),
-    Format(safetensors.is_safetensors, safetensors.read),
-    Format(stable_baselines.is_archive, stable_baselines.read),
-    Format(tensorflow_index.is_index, tensorflow_index.read),
-    Format(lightgbm.is_model, lightgbm.read),
-    Format(xgboost.is_model, xgboost.read),
-    Format(catboost.is_model, catboost.read),
-    Format(pickled.is_pickle, pickle_file.read),
-    Format(onnx_file.is_onnx, onnx_file.read),
-)
+def _formats() -> Iterator[Format]:
+    """In the order in which they are tried. A network's weights are read without importing the estimators."""
+    yield Format(keras_file.is_keras, keras_file.read, keras_file.contents_of)
+    yield Format(torch_file.is_torch, torch_state.read)
+    yield Format(safetensors.is_safetensors, safetensors.read)
+    yield Format(stable_baselines.is_archive, stable_baselines.read)
+    yield Format(tensorflow_index.is_index, tensorflow_index.read)
+
+    from tb_ensemble_plugin.architecture.checkpoints import onnx_file, pickle_file
+    from tb_ensemble_plugin.architecture.estimators import catboost, lightgbm, pickled, xgboost
+
+    yield Format(lightgbm.is_model, lightgbm.read)
+    yield Format(xgboost.is_model, xgboost.read)
+    yield Format(catboost.is_model, catboost.read)
+    yield Format(pickled.is_pickle, pickle_file.read)
+    yield Format(onnx_file.is_onnx, onnx_file.read)
 
 
 def promises_a_model(file: File) -> bool:
@@ -66,7 +67,7 @@ def format_of(file: File) -> tuple[Format | None, bytes]:
     if not beginning:
         raise Unfinished("is empty")
     refuse_stand_ins(beginning)
-    if found := next((one for one in FORMATS if one.recognise(file, beginning)), None):
+    if found := next((one for one in _formats() if one.recognise(file, beginning)), None):
         return found, beginning
     is_short = len(beginning) < _SHORTEST
     if is_short and any(beginning.startswith(one[: len(beginning)]) for one in (ZIP, keras_file.HDF5)):
