@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from multiprocessing.pool import ThreadPool
 
 from tb_ensemble_plugin.architecture.checkpoints import safetensors, state_dicts, torch_file
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Sample
@@ -22,6 +21,8 @@ def missing(files: Sequence[File]) -> int:
 
 
 def contents_of(files: Sequence[File], config: Config) -> Contents | None:
+    from multiprocessing.pool import ThreadPool  # Slow to import, and few models have shards.
+
     with ThreadPool(min(len(files), files[0].store.parallel_reads)) as pool:
         shards = pool.map(_tensors_of, files)
     tensors = {
