@@ -5,7 +5,7 @@ from sklearn import metrics as theirs
 from sklearn.calibration import calibration_curve
 
 from tb_ensemble_plugin.predictions import metrics, noise, pruning, scores, simplex
-from tb_ensemble_plugin.predictions.truth import Truth, two_classes
+from tb_ensemble_plugin.predictions.truth import Truth, likeliest, two_classes
 from tests.predictions.support import classifiers, regressors, save, scored, softmax
 
 
@@ -177,3 +177,10 @@ def test_the_quick_ways_for_large_ensembles_agree_with_the_plain_ones(tmp_path, 
     spoilt = scored(tmp_path, labels, [], metric="mse")
     assert [one.without for one in spoilt.members[:2]] == [pytest.approx(plain.members[0].without), None]
     assert spoilt.blend.weights[0] == 0 and spoilt.blend.score is not None
+
+
+@pytest.mark.parametrize("classes", [1, 2, 10, 32, 33, 300])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_of_classes_that_tie_the_first_is_the_likeliest(classes, order):
+    outputs = np.asarray(np.random.default_rng(0).integers(40, size=(500, classes)) / 40, order=order)
+    assert likeliest(outputs).tolist() == outputs.argmax(axis=1).tolist()
