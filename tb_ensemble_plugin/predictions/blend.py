@@ -59,10 +59,10 @@ class Blending:
         self.rows = shuffled[: max(most // (len(members) * truth.width), FEWEST_EXAMPLES)]
         self._space = Space.of(method, metric, truth, self._values)
         is_large = len(self.rows) * len(members) * truth.width > _NUMBERS_IN_FLOAT64 and truth.task != "regression"
-        shape = (len(members), len(self.rows), 1 if self._space.is_binary else truth.width)
+        shape = (len(members), 1 if self._space.is_binary else truth.width, len(self.rows))
         features = np.empty(shape, np.float32 if is_large else np.float64)
         for index, own in enumerate(self._values):
-            features[index] = self._space.features(index, own[self.rows])
+            features[index] = self._space.features(index, own.take(self.rows, axis=0)).T
         self.examples = Examples(method, metric, self._space, features, truth.take(self.rows))
         self._whole = Fit(self.examples)
 
@@ -100,7 +100,7 @@ class Blending:
         subsets = [everyone, *([other for other in everyone if other != one] for one in everyone)]
         is_exact = is_cheap_to_refit(self.examples, len(everyone), len(subsets) * self.folds)
         kind = np.float32 if self.examples.features.dtype == np.float32 else np.float64
-        outputs = np.empty((len(subsets), len(self.rows), self.predictions.truth.width), kind)
+        outputs = np.empty((len(subsets), self.predictions.truth.width, len(self.rows)), kind).swapaxes(1, 2)
 
         def predict(fold: int) -> None:
             fit, held = self._by_fold[fold], np.flatnonzero(self.fold_of[self.rows] == fold)
@@ -109,8 +109,13 @@ class Blending:
                 formulas = [fit.best, *(fit.refitted(subset, seen) for subset in subsets[1:])]
             else:
                 formulas = [fit.estimated(subset) for subset in subsets]
-            for index, own in enumerate(self.examples.take(held).outputs(formulas)):
-                outputs[index, held] = decided(own, formulas[index].threshold)
+            # Leaving out any one of the members that have no weight gives the same blend.
+            alike: dict[bytes, list[int]] = {}
+            for index, formula in enumerate(formulas):
+                alike.setdefault(formula.weights.tobytes(), []).append(index)
+            distinct = self.examples.take(held).outputs([formulas[first] for first, *_ in alike.values()])
+            for indices, own in zip(alike.values(), distinct, strict=True):
+                outputs[np.array(indices)[:, None], held] = decided(own, formulas[indices[0]].threshold)
 
         each("Leaving out each member", predict, range(self.folds), self._progress)
         whole = measured(self.metric, outputs[0], self.examples.truth)
@@ -132,7 +137,7 @@ class Blending:
 
     def _combined(self, values: Sequence[NDArray[Any]], formulas: Sequence[Formula], which: NDArray[Any]) -> Floats:
         weights = np.array([one.weights for one in formulas])
-        total = np.zeros((len(values[0]), self.examples.features.shape[2]))
+        total = np.zeros((len(values[0]), self.examples.features.shape[1]))
         total += np.array([one.intercepts for one in formulas])[which]
         for index in np.flatnonzero(weights.any(axis=0)).tolist():
             total += self._space.features(index, values[index]) * weights[which, index, None]
