@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,11 +10,12 @@ from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.optimizers import stated
 from tb_ensemble_plugin.optimizers.model import Phase, RunPhases
+from tb_ensemble_plugin.patterns import regex
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.architecture.checkpoints.runs import Checkpoint
 
-_SAVED_APART = re.compile(r"optim(izer)?\.(pth?|bin)")
+_SAVED_APART = regex(r"optim(izer)?\.(pth?|bin)")
 _CHECKPOINTS_TRIED = 3
 
 

@@ -1,15 +1,15 @@
 """The names of the files, other than event files, that can describe a model."""
 
-import re
+from tb_ensemble_plugin.patterns import regex
 
-ADANET_ARCHITECTURE = re.compile(r"architecture-(\d{1,4})\.(json|txt)")
-ADANET_TRAINED = re.compile(r"(t\d{1,4}_.+)\.json")
-CHECKPOINT = re.compile(r"(.*\.ckpt-\d+|variables)\.(index|meta|data-\d{5}-of-\d{5})")
+ADANET_ARCHITECTURE = regex(r"architecture-(\d{1,4})\.(json|txt)")
+ADANET_TRAINED = regex(r"(t\d{1,4}_.+)\.json")
+CHECKPOINT = regex(r"(.*\.ckpt-\d+|variables)\.(index|meta|data-\d{5}-of-\d{5})")
 SAVED_MODELS = ("saved_model.pb", "saved_model.pbtxt")
 TEXT_GRAPH = "graph.pbtxt"
-GRAPH = re.compile(r"[^.].*\.(pb|pbtxt)")
-WEIGHTS = re.compile(r"[^.].*\.(safetensors|pth?|th|ckpt|bin|tar|pkl|h5|hdf5|keras)")
-WEIGHTS_CONFIG = re.compile(r"(adapter_)?config\.json")
+GRAPH = regex(r"[^.].*\.(pb|pbtxt)")
+WEIGHTS = regex(r"[^.].*\.(safetensors|pth?|th|ckpt|bin|tar|pkl|h5|hdf5|keras)")
+WEIGHTS_CONFIG = regex(r"(adapter_)?config\.json")
 
 _NEVER_A_MODEL = (
     r"png|jpe?g|gif|bmp|tiff?|webp|svg|eps|pdf|ico|dcm|nii|exr|mp[34]|wav|flac|ogg|avi|mov|mkv|webm|ply|obj|stl|ttf"
@@ -23,9 +23,9 @@ _OF_A_MODEL = (
     r"model|che?c?k_?p(oin)?t|weight|epoch|fold|best|last|final|net|cnn|mlp|policy|agent|actor|critic|lgb|gbm|xgb|boost"
     r"|bst|tree|forest|clf|classif|regress|rank|ensemble|stack|pipe|seed|cat(?![a-z])|(?<![a-z])(cb|rf)(?![a-z])"
 )
-MAYBE_A_MODEL = re.compile(
+MAYBE_A_MODEL = regex(
     rf"(?i:(?!\.|.*(tfevents|~$)|.*\.({_NEVER_A_MODEL})$)(.*\.(?!({_COMMON})$)[^.]+|.*({_OF_A_MODEL}).*))"
 )
 """Only its first bytes tell. With no suffix, or with one that much else has, the name must hint at a model."""
-IN_A_FOLDER_OF_MODELS = re.compile(r"(?i)(model|boost|lgb|gbm|xgb|fold)[^/]*/[^/.][^/]*\.(txt|json)$")
+IN_A_FOLDER_OF_MODELS = regex(r"(?i)(model|boost|lgb|gbm|xgb|fold)[^/]*/[^/.][^/]*\.(txt|json)$")
 """A booster's file may be called `churn.json`, if its folder gives the hint."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from tb_ensemble_plugin.architecture import graphs
 from tb_ensemble_plugin.architecture.context import Context, Found
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.patterns import regex
 
-_EVALUATION = re.compile(r"eval(_[^/]*)?")
+_EVALUATION = regex(r"eval(_[^/]*)?")
 
 
 def find(folder: Folder, context: Context) -> Found | None:

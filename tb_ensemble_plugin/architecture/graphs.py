@@ -18,9 +18,10 @@ from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
 Reading = adanet.Graph | Ensemble
-_FIRST_NODE = re.compile(rb"\n[\x80-\xff]{0,4}[^\x80-\xff]\n.[\w./-]+\x12.[A-Z]|\s*node \{", re.DOTALL)
+_FIRST_NODE = regex(rb"\n[\x80-\xff]{0,4}[^\x80-\xff]\n.[\w./-]+\x12.[A-Z]|\s*node \{", re.DOTALL)
 _OTHER_NAMES_TRIED = 4
 
 

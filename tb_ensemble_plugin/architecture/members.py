@@ -10,11 +10,12 @@ from itertools import takewhile
 from operator import or_
 
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Layer, walk
+from tb_ensemble_plugin.patterns import regex
 
 # These read several tensors without combining predictions.
-_NOT_A_COMBINER = re.compile(r"attention|transformer|lstm|gru|rnn|bidirectional|matmul|bmm|einsum", re.I)
-_POOLS_PREDICTIONS = re.compile(r"cat|stack|average|mean|max|min", re.I)
-_PRODUCT = re.compile(r"mul|Multiply|Dot|tf\.(math\.)?multiply(_\d+)?")
+_NOT_A_COMBINER = regex(r"attention|transformer|lstm|gru|rnn|bidirectional|matmul|bmm|einsum", re.I)
+_POOLS_PREDICTIONS = regex(r"cat|stack|average|mean|max|min", re.I)
+_PRODUCT = regex(r"mul|Multiply|Dot|tf\.(math\.)?multiply(_\d+)?")
 _MERGES_TRIED = 16
 
 

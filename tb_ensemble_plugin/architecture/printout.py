@@ -14,6 +14,7 @@ from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, Weigh
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 WARNING = (
     "This printout lists only the variables that it was given. For AdaNet these may be the last iteration's "
@@ -24,19 +25,19 @@ _UNKNOWN_FORMAT = (
     "or a printout of slim.model_analyzer"
 )
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_COLOUR = regex(r"\x1b\[[0-9;?]*[A-Za-z]")
 # `\s` also crosses the line breaks of a terminal that wrapped between words.
-_VARIABLE = re.compile(
+_VARIABLE = regex(
     r"(?<![\w./-])(?P<name>[\w./-]{1,1000}):\d+\s*\((?P<dtype>[a-z]+\d*)(?:_ref)?\s*(?P<shape>[\dx]{0,400})\s*\)"
     r"\s*\[(?P<size>\d{1,20}),\s*bytes:\s*\d+\]"
 )
-_STATED_TOTAL = re.compile(r"Total\s+size\s+of\s+variables:\s*(\d{1,20})")
-_SUBNETWORK = re.compile(
+_STATED_TOTAL = regex(r"Total\s+size\s+of\s+variables:\s*(\d{1,20})")
+_SUBNETWORK = regex(
     r"(?:.*?/)?iteration_(?P<iteration>\d{1,4})/(?:subnetwork_t\d+_(?P<new>[^/]+)"
     r"|ensemble_(?:t\d+_)?(?P<old>.+?)/weighted_subnetwork_\d+/subnetwork)/(?P<rest>.+)"
 )
-_ADANET_OWN = re.compile(r"(?:.*?/)?iteration_\d+/")
-_NOT_A_PARAMETER = re.compile(
+_ADANET_OWN = regex(r"(?:.*?/)?iteration_\d+/")
+_NOT_A_PARAMETER = regex(
     r"(^|/)(global_step|step|beta[12]_power(_\d+)?)$"
     r"|/(Adam|Adamax|Adagrad|Adadelta|Momentum|RMSProp|Ftrl|ExponentialMovingAverage)(_\d+)?$"
 )
@@ -53,7 +54,7 @@ _NEVER_A_PRINTOUT = (
     file_names.WEIGHTS,
     file_names.WEIGHTS_CONFIG,
     file_names.ADANET_ARCHITECTURE,
-    re.compile(r".*\.(pb|pbtxt|meta|index|json|zip|joblib|pickle|sav|data-.*)"),
+    regex(r".*\.(pb|pbtxt|meta|index|json|zip|joblib|pickle|sav|data-.*)"),
 )
 
 

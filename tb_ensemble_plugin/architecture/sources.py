@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tb_ensemble_plugin.architecture import file_names
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.patterns import regex
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ SOURCES = (
     Source("printout", "Printout", "printout"),
 )
 
-_WATCHED = re.compile("|".join(pattern.pattern for source in SOURCES for pattern in source.files))
+_WATCHED = regex("|".join(pattern.pattern for source in SOURCES for pattern in source.files))
 
 
 def is_watched(basename: str) -> bool:

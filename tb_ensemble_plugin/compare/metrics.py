@@ -20,10 +20,11 @@ from tb_ensemble_plugin.names.metrics import (
     metric_rank,
 )
 from tb_ensemble_plugin.names.tags import SPLITS, Split, parse_tag
+from tb_ensemble_plugin.patterns import regex
 
 _CUSTOMARY = ("^accuracy$", r"(^|[/_])map(_?50|$|_)", REWARD.pattern, r"(^|[/_])fid($|[/_\d])", "accuracy")
 """What people judge by where there is no total loss, after what the producer's own users do."""
-_NUMBER = re.compile(r"(?<![^/_])[0-9]{1,4}(?![^/_])")
+_NUMBER = regex(r"(?<![^/_])[0-9]{1,4}(?![^/_])")
 
 
 def default_metric(experiments: Sequence[Experiment]) -> tuple[str | None, Split]:

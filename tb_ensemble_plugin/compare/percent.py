@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 from tb_ensemble_plugin.logs.model import Problem
+from tb_ensemble_plugin.patterns import regex
 
-_A_SHARE = re.compile(r"(?<![a-z])(accuracy|acc|top|f1|precision|recall|auc|auroc|m?iou|dice|m?ap)(?![a-z])")
+_A_SHARE = regex(r"(?<![a-z])(accuracy|acc|top|f1|precision|recall|auc|auroc|m?iou|dice|m?ap)(?![a-z])")
 _SURELY_IN_PERCENT = 2
 
 

@@ -9,11 +9,12 @@ from typing import NamedTuple, TypeAlias
 
 from tb_ensemble_plugin.compare.hparams import rounded_setting, setting_text
 from tb_ensemble_plugin.names.hparams import Hparams, Setting
+from tb_ensemble_plugin.patterns import regex
 
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Setting] | None
 
-_CONDITION = re.compile(r"([^<>!=]+)(<=|>=|!=|==?|<|>)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_CONDITION = regex(r"([^<>!=]+)(<=|>=|!=|==?|<|>)(.*)", re.DOTALL)
+_NUMBER = regex(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # PyTorch logs True as 1, and None as a word.
 _SPELLINGS = {"true": "1", "false": "0", "none": "null"}

@@ -11,10 +11,11 @@ import numpy as np
 
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.series import Series
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.trace import Floats, Values, falls_in
 
 _FIRST_POINTS = 64
-_SPEED = re.compile(r"per_sec(ond)?$|/s(ec)?$|(^|[/_])[fs]ps$", re.IGNORECASE)
+_SPEED = regex(r"per_sec(ond)?$|/s(ec)?$|(^|[/_])[fs]ps$", re.IGNORECASE)
 
 
 class Counter(NamedTuple):

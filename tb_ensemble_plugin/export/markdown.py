@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tb_ensemble_plugin.analysis.conclusion import code
 from tb_ensemble_plugin.export.rows import number
 from tb_ensemble_plugin.export.text import printable
+from tb_ensemble_plugin.patterns import regex
 
-_PLAIN = re.compile(r"[\w ,()±%+–-]*|[\d .,±%e+-]*")
+_PLAIN = regex(r"[\w ,()±%+–-]*|[\d .,±%e+-]*")
 
 
 def paragraph(sentences: Sequence[str]) -> str:

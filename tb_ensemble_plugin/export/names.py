@@ -7,15 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from tb_ensemble_plugin.compare.hparams import rounded_text
+from tb_ensemble_plugin.patterns import regex
 
-_PIECE = re.compile(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.-]))?[/,;_]? *|[/,;_]")
-_PATH_OF_A_KEY = re.compile(r"(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)", re.IGNORECASE | re.ASCII)
-_TOP = re.compile(r"^\.(?=#|$)")
-_MADE_UP = re.compile(
+_PIECE = regex(r"[^/,;=]*=[^/,;_]*[/,;_]? *|[^/,;_]+(?:_[0-9]+(?![0-9a-z.-]))?[/,;_]? *|[/,;_]")
+_PATH_OF_A_KEY = regex(r"(?<![\w.=])(?:[a-z_]\w*\.)+(?=[a-z_]\w*=)", re.IGNORECASE | re.ASCII)
+_TOP = regex(r"^\.(?=#|$)")
+_MADE_UP = regex(
     r"(?<=.)/(?:(?:runs/)?[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/#]*|lightning_logs/version_\d+)(?=#|$)", re.ASCII
 )
 """The folder that PyTorch or Lightning makes up for its logs, within one that the user named."""
-_LONG_NUMBER = re.compile(r"(?<![\d.])\d{1,4}\.\d{7,}(?:e-\d+)?(?!\.?\d)", re.ASCII)
+_LONG_NUMBER = regex(r"(?<![\d.])\d{1,4}\.\d{7,}(?:e-\d+)?(?!\.?\d)", re.ASCII)
 
 
 def _changed_apart(names: Sequence[str], change: Callable[[str], str]) -> list[str]:

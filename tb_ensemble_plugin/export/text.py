@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterable
 
+from tb_ensemble_plugin.patterns import regex
+
 # Control characters, line separators, bidirectional overrides and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = regex("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLAIN = dict(zip("×–−─│├└·", "x---|+`-", strict=True)) | {"±": "+-", "≥": ">=", "≤": "<=", "…": "...", "→": "->"}
-_PARTICULARS = re.compile(r"^.*?: |`[^`]*`|'[^']*'|\S*[\d/]\S*")
+_PARTICULARS = regex(r"^.*?: |`[^`]*`|'[^']*'|\S*[\d/]\S*")
 """What a message is about, and the names and numbers in it."""
 _MOST_ALIKE = 3
 

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
+from tb_ensemble_plugin.patterns import regex
+
 MOST_OF_A_KIND = 100
 _FEW = 8
 _OPENED_BEFORE_SAMPLING = 2000
@@ -14,7 +16,7 @@ _SAMPLES, _SAMPLES_IN_A_LARGE_DATA_SET = 12, 3
 _TEXT = frozenset({"", "json", "jsonl", "ndjson", "txt", "csv", "tsv", "dat"})
 _NEVER_DATA = frozenset({"log", "out", "err", "ipynb"})
 _OF_A_MODEL = r"tfevents|model|check_?point|ckpt|fold|seed|architecture|config"
-_OF_A_TRAINING = re.compile(
+_OF_A_TRAINING = regex(
     rf"{_OF_A_MODEL}|weight|snapshot|epoch|step|iter|best|last|final|-of-"
     r"|metric|result|histor|progress|pred|prob|oof|(?<![a-z])logs?(?![a-z])"
 )

@@ -7,7 +7,6 @@ checksums with one CRC. If the proof fails, the careful way checks record by rec
 from __future__ import annotations
 
 import functools
-import re
 import struct
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 
 from tb_ensemble_plugin.logs.checksum import ALL_ONES, FOOTER, HEADER, MASK_DELTA, crc, header, masked_crc
 from tb_ensemble_plugin.logs.plain import plain_data
+from tb_ensemble_plugin.patterns import regex
 
 Buffer = NDArray[np.uint8]
 Indices = NDArray[np.int64]
@@ -28,7 +28,7 @@ PADDING = 16
 _OVERHEAD = HEADER + FOOTER
 _LENGTH = struct.Struct("<Q")
 _SHORT_HEADER_CRCS = np.array([masked_crc(_LENGTH.pack(length)) for length in range(256)], np.uint32)
-_BEFORE_HIGH_ZEROS = re.compile(rb"[^\0]\0\0\0\0")
+_BEFORE_HIGH_ZEROS = regex(rb"[^\0]\0\0\0\0")
 
 
 @plain_data

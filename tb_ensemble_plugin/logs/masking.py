@@ -7,14 +7,15 @@ with a well-known prefix). All secrets become the same text, so that none can be
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Mapping
 from typing import Any
+
+from tb_ensemble_plugin.patterns import regex
 
 MASK = "(masked)"
 
 _DEEPEST = 50
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # These match a name's words, joined by `_`: `wandb.apiKey` is `wandb_api_key`.
 _OWNERS = (
     "api|access|secret|private|auth|oauth|bearer|refresh|licen[sc]e|subscription|account|encryption|signing|ssh|client"
@@ -22,22 +23,22 @@ _OWNERS = (
     "|hub|huggingface|github|gitlab|slack|telegram|discord|kaggle|aws|azure|gcp|google|gemini|roboflow"
 )
 _ALWAYS = r"pass_?(word|wd|phrase)s?|secrets?|credentials?|authorization|web_?hook"
-_SECRET_NAME = re.compile(
+_SECRET_NAME = regex(
     rf"({_ALWAYS})(_|$)|({_OWNERS})_?(keys?|tokens?)(_|$)"
     r"|(^|_)(pwd|pw|creds|auth|cookies?|dsn|jwt|pat|connection_string|conn_str)$"
     r"|(^|(^|_)(db|database|user|admin|smtp|mail|proxy|ftp|sql|mysql|pg|postgres|redis|mongo)_)pass$"
 )
-_SECRET_NUMBER = re.compile(rf"({_ALWAYS}|pwd|({_OWNERS})_?(key|token))$")
+_SECRET_NUMBER = regex(rf"({_ALWAYS}|pwd|({_OWNERS})_?(key|token))$")
 # A language model's tokens are pieces of text.
-_PIECE_OF_TEXT = re.compile(
+_PIECE_OF_TEXT = regex(
     r"(^|_)(pad|padding|[bes]o[stdc]|unk|unknown|oov|mask|cls|class|sep|special|start|end|stop|begin|blank|space|null"
     r"|delimiter|placeholder|initializer|image|img|video|audio|vision|patch|query|prefix|suffix|middle|lang|first|last"
     r"|next|per|by|mean|time|text|task|instance|pooling|think)_?token$"
 )
-_MAY_BE_SECRET = re.compile(r"(key|token)s?(_|$)|(^|_)(sig|signature)$")
-_GENERATED = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}-")
+_MAY_BE_SECRET = regex(r"(key|token)s?(_|$)|(^|_)(sig|signature)$")
+_GENERATED = regex(r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}-")
 
-_SHAPES = re.compile(
+_SHAPES = regex(
     r"-----BEGIN [A-Z ]*PRIVATE KEY(?s:.*)"
     r"|(?<![A-Za-z\d])(?:"
     r"(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|wandb_v1_|pypi-|nvapi-|ya29\.|AIza)"
@@ -47,7 +48,7 @@ _SHAPES = re.compile(
     r"|eyJ[\w=-]{16,}(?:\.[\w=-]+){0,2}"  # JSON in base 64, as in a JWT.
     r"|(?:bot)?\d{8,12}:AA[\w-]{30,})"
 )
-_AFTER_A_LEAD = re.compile(
+_AFTER_A_LEAD = regex(
     r"(://[^/\s:]{0,200}:)(?!\d{1,5}/)\S{1,500}(?=@)"
     r"|(://)[\w-]{20,200}(?=@)"
     r"|([?&](?i:sig|key|code|[\w-]{0,30}signature)=)[^&\s\"']+"
@@ -55,8 +56,8 @@ _AFTER_A_LEAD = re.compile(
     r"|(\b(?:[Bb]earer|Basic) )(?=[a-z]*[A-Z\d_-])[\w.~+/=-]{12,}"
 )
 # `--api-key X`, `token=X` and `'password': 'X'`, in a command line or in an object that was logged as text.
-_NAME_IN_TEXT = re.compile(r"""(?<![\w.-])(?:--([\w.-]{1,80})\s+(?!-)|([\w.-]{1,80})\\?["']?\s*[=:]\s*(?!//))""")
-_VALUE_IN_TEXT = re.compile(
+_NAME_IN_TEXT = regex(r"""(?<![\w.-])(?:--([\w.-]{1,80})\s+(?!-)|([\w.-]{1,80})\\?["']?\s*[=:]\s*(?!//))""")
+_VALUE_IN_TEXT = regex(
     r"""\\?"[^"]*"?|'[^']*'?|\{[^}]*\}?|\[[^\]]*\]?|\([^)]*\)?|((?i:bearer|basic|token) )?[^\s,;&"')}\]]+"""
 )
 _SAYS_NOTHING = frozenset({"", "none", "null", "true", "false"})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,8 +14,9 @@ from tb_ensemble_plugin.logs.stores import store_at
 from tb_ensemble_plugin.logs.tables.finder import TableFinder
 from tb_ensemble_plugin.logs.tables.table_file import is_named_as_a_table
 from tb_ensemble_plugin.logs.unread import Kind
+from tb_ensemble_plugin.patterns import regex
 
-_IN_A_WANDB_RUN = re.compile(r"(^|/)(offline-)?run-\d{8}_\d{6}-[^/]+/files/")
+_IN_A_WANDB_RUN = regex(r"(^|/)(offline-)?run-\d{8}_\d{6}-[^/]+/files/")
 
 Location = str | os.PathLike[str]
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
+
+from tb_ensemble_plugin.patterns import regex
 
 Topic = Literal["logs", "models", "predictions"]
 
@@ -32,7 +33,7 @@ _BY_NAME = {
         "predictions", "looks like predictions, which are scored only if --predictions and --labels name them"
     ),
 }
-_PATTERNS = {re.compile(pattern): kind for pattern, kind in _BY_NAME.items()}
+_PATTERNS = {regex(pattern): kind for pattern, kind in _BY_NAME.items()}
 _WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors", ".h5", ".keras")
 _IN_A_DATA_SET = Kind(
     "models",

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from tb_ensemble_plugin.logs.data_sets import DataSets
 from tb_ensemble_plugin.logs.storage import File, Wanted
+from tb_ensemble_plugin.patterns import regex
 
-_SKIPPED = re.compile(
+_SKIPPED = regex(
     r"\.git|\.hg|\.svn|\.dvc|\.~tmp~|\.rsync-partial|\.ipynb_checkpoints|__MACOSX|__pycache__|node_modules"
     r"|\.?venv|(site|dist)-packages|\.(tox|nox|eggs|pixi|conda|npm|cargo|vscode-server)|\.(\w+_)?cache"
     r"|\.[Tt]rash(es|-\d+)?|\$(?i:recycle\.bin)"
 )
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 # `python -m venv .` makes a project's own folder an environment, so only these parts of one are skipped.
-_OF_AN_ENVIRONMENT = re.compile(r"(?i:s?bin|lib(64|exec|rary)?|scripts|include|share|etc|src|pkgs|envs|conda-meta)")
-_WANDB_RUN = re.compile(r"run-\d{8}_\d{6}-[^/\\]+$")
+_OF_AN_ENVIRONMENT = regex(r"(?i:s?bin|lib(64|exec|rary)?|scripts|include|share|etc|src|pkgs|envs|conda-meta)")
+_WANDB_RUN = regex(r"run-\d{8}_\d{6}-[^/\\]+$")
 # MLflow names a run's files after its metrics and params, so only their place tells what they are.
-IN_AN_MLFLOW_RUN = re.compile(r"(^|[/\\])[\da-f]{32}[/\\](metrics|params|tags)([/\\]|$)")
+IN_AN_MLFLOW_RUN = regex(r"(^|[/\\])[\da-f]{32}[/\\](metrics|params|tags)([/\\]|$)")
 _TAGS_READ = ("mlflow.runName", "mlflow.parentRunId")
 
 

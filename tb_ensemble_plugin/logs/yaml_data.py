@@ -18,6 +18,7 @@ import yaml
 
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
+from tb_ensemble_plugin.patterns import regex
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
@@ -28,10 +29,10 @@ CLASS = "class"
 
 _PYTHON = "tag:yaml.org,2002:python/"
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,30})(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
+_NUMBER = regex(r"[-+]?((0|[1-9]\d{0,30})(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
 _NUMPY_FORMATS = {"f4": "<f", "f8": "<d", "i4": "<i", "i8": "<q", "b1": "?"}
-_STORAGE_ADDRESS = re.compile(rb"X.\x00\x00\x00\d{6,20}", re.DOTALL)
-_JUST_A_MAPPING = re.compile(r"Namespace|Dict|dict|Munch|Box$|CfgNode")
+_STORAGE_ADDRESS = regex(rb"X.\x00\x00\x00\d{6,20}", re.DOTALL)
+_JUST_A_MAPPING = regex(r"Namespace|Dict|dict|Munch|Box$|CfgNode")
 
 
 def read_yaml(file: File) -> Any:

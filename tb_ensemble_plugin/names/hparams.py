@@ -10,33 +10,34 @@ from typing import Literal
 
 from tb_ensemble_plugin.logs.masking import MASK, is_secret_name
 from tb_ensemble_plugin.names.runs import FOLD_WORDS, REPEAT, SEED_WORDS, without_times
+from tb_ensemble_plugin.patterns import regex
 
 Setting = str | float | bool | None
 Hparams = Mapping[str, Setting]
 Use = Literal["setting", "seed", "fold", "circumstance", "label"]
 
 # These match a name's words, joined by `_`: `trainer/numWorkers` is `trainer_num_workers`.
-_COUNT = re.compile(r"(^|_)(n|num|nb|number|total|max|use)_(of_)?(k_?|cv_)?(fold|seed|run|rep|repeat|trial)s?$")
+_COUNT = regex(r"(^|_)(n|num|nb|number|total|max|use)_(of_)?(k_?|cv_)?(fold|seed|run|rep|repeat|trial)s?$")
 _INDEX = r"(_(id|idx|index|no|nr|num|number|i))"
-_FOLD = re.compile(rf"(^|_)(k?fold|({FOLD_WORDS}){_INDEX})$")
-_SEED = re.compile(
+_FOLD = regex(rf"(^|_)(k?fold|({FOLD_WORDS}){_INDEX})$")
+_SEED = regex(
     r"(^|_)(seeds?|random_state|rng)$|(^|_)seed_(?!(len|size|text|words?)(_|$))"
     rf"|^({SEED_WORDS}){_INDEX}?$"
 )
-_INPUT = re.compile(r"(^|_)(data|dataset|model|pretrained|backbone|weights|train|tokenizer|encoder|config|cfg)(_|$)")
-_PATH = re.compile(r"(^|_)(dir|dirpath|directory|path|folder|file|filename|root|url|uri|logdir|outdir|savedir)$")
-_OUTPUT = re.compile(r"(^|_)(save|saved|saving|out|output|log|logs|logging|ckpt|checkpoint|cache|results?|hub)(_|$)")
-_CIRCUMSTANCE = re.compile(
+_INPUT = regex(r"(^|_)(data|dataset|model|pretrained|backbone|weights|train|tokenizer|encoder|config|cfg)(_|$)")
+_PATH = regex(r"(^|_)(dir|dirpath|directory|path|folder|file|filename|root|url|uri|logdir|outdir|savedir)$")
+_OUTPUT = regex(r"(^|_)(save|saved|saving|out|output|log|logs|logging|ckpt|checkpoint|cache|results?|hub)(_|$)")
+_CIRCUMSTANCE = regex(
     rf"^(id|version|project|tags?|notes?|comment|description|uuid|run|trial|time){_INDEX}?$"
     r"|(^|_)(run|exp|experiment|job|trial|project|study|session)_?(name|id|dir|tag|number|num|idx)$"
     r"|^(loggers?|logging|wandb|mlflow|comet|neptune|hydra|paths|slurm)_|^tuner_trial_id$"
     r"|(^|_)(timestamp|date|datetime|(start|end)_time|host|hostname|port|pid|device|gpu|gpu_ids?|cuda|local_rank"
     r"|workers|verbose|resume|exist_ok|resume_from(_checkpoint)?|restore|transformers_version|devices|gpus|accelerator)$"
 )
-_LABEL = re.compile(r"^(name|group|exp|experiment)$")
-_LENGTH = re.compile(r"(epochs?|max_steps|max_iters?|(total|num|n|train|training)_(time)?(steps|iters?|iterations))$")
-_LOADS = re.compile(r"(^|_)(resume|ckpt|checkpoint|load|restore|weights|pretrained|init|name|version|id)(_|$)")
-_NAMES_A_CHOICE = re.compile(r"(model|arch|net|backbone|dataset|optimizer|env)_(name|id)$")
+_LABEL = regex(r"^(name|group|exp|experiment)$")
+_LENGTH = regex(r"(epochs?|max_steps|max_iters?|(total|num|n|train|training)_(time)?(steps|iters?|iterations))$")
+_LOADS = regex(r"(^|_)(resume|ckpt|checkpoint|load|restore|weights|pretrained|init|name|version|id)(_|$)")
+_NAMES_A_CHOICE = regex(r"(model|arch|net|backbone|dataset|optimizer|env)_(name|id)$")
 
 
 @functools.lru_cache(maxsize=8192)

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from tb_ensemble_plugin.patterns import regex
+
 Goal = Literal["min", "max"]
 
 SYNONYMS = {"acc": "accuracy", "lr": "learning_rate", "gradient": "grad", "losses": "loss"}
@@ -26,11 +28,11 @@ _BEGINNINGS = frozenset({name[:end] for name in _DIRECTIONS for end in range(1, 
 SCORE_WORDS = frozenset(
     {name for name, way in _ENTRIES.items() if way != "neither" and "_" not in name} | {"acc", "losses"}
 )
-_FOR_A_TASK = re.compile(rf"^({'|'.join(_TASKS)})(?=.)")
-_A_PLAYERS_LOSS = re.compile(r"[a-z]loss|(loss|err)[dg]")
+_FOR_A_TASK = regex(rf"^({'|'.join(_TASKS)})(?=.)")
+_A_PLAYERS_LOSS = regex(r"[a-z]loss|(loss|err)[dg]")
 _NEGATED_WHEN_HIGH = frozenset({"likelihood", "loglikelihood", "loglik", "elbo", "reward"})
-_ABOUT_THE_JOB = re.compile(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
-_NO_SCORE = re.compile(
+_ABOUT_THE_JOB = regex(r"^overall_loss$|runtime|per_second|/sec$|total_flos")
+_NO_SCORE = regex(
     r"(^|[/_])(time|runtime|seconds?|steps?|epochs?|learning_rate|norm|std|scale|length|len|size|count|num)($|[/_])"
 )
 _LOSS_WORDS = frozenset({"loss", "cost", "logloss", "mlogloss"})
@@ -39,7 +41,7 @@ _WHOLE_WORDS = frozenset(
 )
 _JUDGES = frozenset({"d", "dis", "disc", "discriminator", "critic"})
 _PLAYERS = _JUDGES | {"g", "gen", "generator", "adv", "adversarial", "actor", "policy"}
-REWARD = re.compile(r"(^|[/_])(rew|rewards?|returns?)($|[/_])")
+REWARD = regex(r"(^|[/_])(rew|rewards?|returns?)($|[/_])")
 
 
 @functools.lru_cache(maxsize=1 << 16)

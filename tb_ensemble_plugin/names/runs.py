@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from tb_ensemble_plugin.patterns import regex
+
 _FOLD_WORD = "(?:k[-_ ]?)?fold"
 FOLD_WORDS = f"{_FOLD_WORD}|cv|split"
 SEED_WORDS = "seed|rep|repeat|repetition|replicate|execution"
@@ -12,26 +14,26 @@ _MODEL_WORDS = "model|member|net|network|learner|estimator|subnetwork|snapshot"
 _WHOLE_NUMBER = r"\d+(?![a-z\d]|\.\d)"
 
 # A bare `s` must touch its number, as in s11. `run_3` and `version_3` say nothing of being repeats.
-REPEAT = re.compile(rf"(?<![a-z])((?:k?fold|cv|{SEED_WORDS})[-_= ]?|(?<!\d)s){_WHOLE_NUMBER}", re.IGNORECASE)
-MEMBER = re.compile(
+REPEAT = regex(rf"(?<![a-z])((?:k?fold|cv|{SEED_WORDS})[-_= ]?|(?<!\d)s){_WHOLE_NUMBER}", re.IGNORECASE)
+MEMBER = regex(
     rf"(?<![a-z\d])({FOLD_WORDS}|{SEED_WORDS}|{_TRIAL_WORDS}|{_MODEL_WORDS})[-_ =/]?\d{{1,4}}(?![a-z\d]|\.\w)",
     re.IGNORECASE,
 )
 """In a tag, where nothing else would tell trainings apart."""
-_FOLD = re.compile(rf"(?<![a-z])(?:{FOLD_WORDS})[-_= /]?({_WHOLE_NUMBER})", re.IGNORECASE)
-_EPOCHS = re.compile(
+_FOLD = regex(rf"(?<![a-z])(?:{FOLD_WORDS})[-_= /]?({_WHOLE_NUMBER})", re.IGNORECASE)
+_EPOCHS = regex(
     r"(?<![a-z])(?:epochs?|ep)[-_=]?(\d{1,6})(?![\d.])|(?<![\d.])(\d{1,6})[-_]?(?:epochs?|eps?)(?![a-z])", re.IGNORECASE
 )
-_EPOCH_AND_STEP = re.compile(r"epoch[-_=]?(\d{1,9})\D+step[-_=]?(\d{1,15})", re.IGNORECASE)
+_EPOCH_AND_STEP = regex(r"epoch[-_=]?(\d{1,9})\D+step[-_=]?(\d{1,15})", re.IGNORECASE)
 _CLOCK = r"\d\d[-_:.h]?\d\d(?:[-_:.m]?\d\d(?:[-_.]\d{3,6}(?![\d.]))?)?"
 _DAY = r"20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.]20\d\d"
 _MONTH_AND_DAY = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[-_]?\d\d"
-_TIME = re.compile(
+_TIME = regex(
     # The default name of a run is the time and then the host.
     rf"{_MONTH_AND_DAY}_\d\d-\d\d-\d\d_[A-Za-z\d.-]*|(?<!\d)(?:(?:{_DAY}|{_MONTH_AND_DAY})(?:[-_T /]{{0,2}}{_CLOCK})?"
     r"|\d\d[-:]\d\d[-:]\d\d|1\d{9}(?:\.\d+)?)(?!\d)"
 )
-_COUNTER = re.compile(
+_COUNTER = regex(
     r"(?<![a-z])(version|run|exp|train|trial|job|try|attempt|part|v)[-_]?\d*(?=$|/)|(?:(?<=/)|^)\d+(?=$|/)",
     re.IGNORECASE,
 )

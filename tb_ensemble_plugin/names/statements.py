@@ -10,6 +10,7 @@ from typing import Literal, cast
 
 from tb_ensemble_plugin.names.hparams import Hparams, Setting, words_in
 from tb_ensemble_plugin.names.metrics import Goal
+from tb_ensemble_plugin.patterns import regex
 
 Meaning = Literal["epochs", "steps", "steps_per_epoch", "examples", "batch_size", "selects_by", "selects_way"]
 
@@ -23,9 +24,9 @@ _MEANINGS: dict[Meaning, str] = {
     "selects_by": "metric_for_best_model|monitor(_metric)?|save_best|(valid|selection|best|checkpoint)_metric",
     "selects_way": "greater_is_better|(monitor_)?mode|rule|valid_metric_bigger",
 }
-_PATTERN = re.compile("|".join(f"(?P<{meaning}>{pattern})" for meaning, pattern in _MEANINGS.items()))
+_PATTERN = regex("|".join(f"(?P<{meaning}>{pattern})" for meaning, pattern in _MEANINGS.items()))
 # In these, and in a rollout's `n_steps`, the same names are about something else.
-_ELSEWHERE = re.compile(
+_ELSEWHERE = regex(
     r"sched|warm|pretrain|stop|plateau|diffusion|sampl|env|model|(^|_)(eval|test|val)|^(n|num)_(time)?steps$"
 )
 

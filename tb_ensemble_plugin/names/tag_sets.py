@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import parse_tag
+from tb_ensemble_plugin.patterns import regex
 
 _SHORT_SPLITS = {
     "v": "val",
@@ -19,12 +20,10 @@ _SHORT_SPLITS = {
     "t": "train",
     "tr": "train",
 }
-_SHORT_SPLIT = re.compile(rf"(?<![^/_ ])({'|'.join(_SHORT_SPLITS)})(?![^/_ ])", re.IGNORECASE)
+_SHORT_SPLIT = regex(rf"(?<![^/_ ])({'|'.join(_SHORT_SPLITS)})(?![^/_ ])", re.IGNORECASE)
 # Beside one of these, `v_loss` is the loss of the value function.
-_OF_AN_AGENT = re.compile(
-    r"(?<![a-z])(pi|policy|actor|critic|q|entropy|rewards?|returns?|episode)(?![a-z])", re.IGNORECASE
-)
-_NUMBERED = re.compile(r"(.*(loss|cost|entropy|acc|accuracy))_(\d{1,3})", re.IGNORECASE)
+_OF_AN_AGENT = regex(r"(?<![a-z])(pi|policy|actor|critic|q|entropy|rewards?|returns?|episode)(?![a-z])", re.IGNORECASE)
+_NUMBERED = regex(r"(.*(loss|cost|entropy|acc|accuracy))_(\d{1,3})", re.IGNORECASE)
 
 
 def respelled(places: Collection[Collection[str]]) -> dict[str, str]:

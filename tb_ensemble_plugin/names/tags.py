@@ -10,6 +10,7 @@ from typing import Literal
 
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.names.metrics import SCORE_WORDS, SYNONYMS, goal_of
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reasons import Reason
 
 Split = Literal["train", "validation", "test"]
@@ -38,16 +39,16 @@ _PACE_IS_THE_SUBJECT = frozenset(
 )
 _PLURALS = {"batches": "batch", "steps": "step", "epochs": "epoch"}
 _FILLERS = frozenset({"of", "the"})
-_SEVERAL_SCORES = re.compile(r"(?=.*loss)(?=.*(acc|&|\+|[ _]and[ _]))", re.IGNORECASE)
-_ACCURACIES = re.compile(r"^(sparse_categorical|categorical|binary)_accuracy$")
-_EPOCH_COUNTER = re.compile(
+_SEVERAL_SCORES = regex(r"(?=.*loss)(?=.*(acc|&|\+|[ _]and[ _]))", re.IGNORECASE)
+_ACCURACIES = regex(r"^(sparse_categorical|categorical|binary)_accuracy$")
+_EPOCH_COUNTER = regex(
     r"^((trainer|misc|info|progress|stats|meta|global)/)?((current|cur)_)?epoch(_(num|idx|index|number))?$"
 )
-_SPELLED_IN_CAMEL_CASE = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
+_SPELLED_IN_CAMEL_CASE = regex(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 
 _QUALIFIERS = "|".join(sorted({*SPLIT_WORDS, *_PACE_WORDS, "avg", "mean", "total", "best"}, key=len, reverse=True))
 _SUBJECTS = "|".join(sorted({*SCORE_WORDS, *_PACE_WORDS}))
-_RUN_TOGETHER = re.compile(rf"({_QUALIFIERS})??({_QUALIFIERS})??({_SUBJECTS})((?<=...)(?:{_QUALIFIERS}))?")
+_RUN_TOGETHER = regex(rf"({_QUALIFIERS})??({_QUALIFIERS})??({_SUBJECTS})((?<=...)(?:{_QUALIFIERS}))?")
 
 
 @dataclass(frozen=True)

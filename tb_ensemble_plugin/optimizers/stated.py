@@ -12,20 +12,21 @@ from typing import Any
 from tb_ensemble_plugin.logs.masking import masked
 from tb_ensemble_plugin.logs.pickles import Thing, items_of
 from tb_ensemble_plugin.optimizers.model import MAX_SETTINGS, Phase, Setting
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.runs.producer import attributes_of
 
 UNNAMED = "Unnamed optimizer"
 """Adam, AdamW and RAdam save the same keys, so a `state_dict` does not say whose it is."""
 
-_NAME_KEY = re.compile(
+_NAME_KEY = regex(
     r"(?P<scope>.*[./])?(?P<own>(\w+_)??(?P<word>opt(im(i[sz]er)?)?)(_[gd]|_?\d)?)"
     r"([./_](name|type|class|cls|_target_|target|class_path|class_name))?",
     re.IGNORECASE,
 )
-_KNOWN = re.compile(r"adam|sgd|rms_?prop|ada(grad|delta|factor)|l-?bfgs|lamb|lars|lion|muon", re.IGNORECASE)
-_NAME = re.compile(r"(?:<class ')?(?:\w+\.)*([A-Za-z][\w-]{1,59})(?:'>| ?\(.*)?", re.DOTALL)
+_KNOWN = regex(r"adam|sgd|rms_?prop|ada(grad|delta|factor)|l-?bfgs|lamb|lars|lion|muon", re.IGNORECASE)
+_NAME = regex(r"(?:<class ')?(?:\w+\.)*([A-Za-z][\w-]{1,59})(?:'>| ?\(.*)?", re.DOTALL)
 _NO_NAME = frozenset({"auto", "none", "null", "default", "true", "false"})
-_SETTING = re.compile(
+_SETTING = regex(
     r"((base|init|initial|max|min)_)?(lr[0f]?|learning_?rate)|weight_?decay|wd|momentum|nesterov|amsgrad|betas"
     r"|(adam|opt)_(beta_?[12]|betas|eps(ilon)?)|warmup_(steps|ratio|epochs)|(lr_)?scheduler(_type)?|max_grad_norm",
     re.IGNORECASE,

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from tb_ensemble_plugin import payload
 from tb_ensemble_plugin.logs.model import Blob, Folder, Problem
 from tb_ensemble_plugin.logs.storage import cause
+from tb_ensemble_plugin.patterns import regex
 
 MAX_DOCUMENT_BYTES = 16 << 20
 LARGEST_WHOLE = 2**53
 
-_VERSIONED = re.compile(rf"{payload.RESERVED_PREFIX}v(\d{{1,6}})/")
+_VERSIONED = regex(rf"{payload.RESERVED_PREFIX}v(\d{{1,6}})/")
 
 
 class Fields:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.producers.estimator import Estimator
 from tb_ensemble_plugin.runs.producer import Clues
 
 _ITERATION = "iteration/adanet/iteration"
-_BOOKKEEPING = re.compile(rf"{_ITERATION}|iteration(_step/adanet/iteration_step)?|best_ensemble_index_\d+")
-_PART_OF_A_SEARCH = re.compile(r"(^|/)(ensemble|subnetwork|candidate)/t\d+_")
+_BOOKKEEPING = regex(rf"{_ITERATION}|iteration(_step/adanet/iteration_step)?|best_ensemble_index_\d+")
+_PART_OF_A_SEARCH = regex(r"(^|/)(ensemble|subnetwork|candidate)/t\d+_")
 
 
 class AdaNet(Estimator):

@@ -16,12 +16,13 @@ from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.tags import TagName
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.producers.xgboost import XGBoost
 from tb_ensemble_plugin.runs.producer import Clues, Exactness, Role, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
 _SETS = {r"^valid_(?=\d)": "validation_", r"^learn(?![a-z])": "train", r"^test$": "validation"}
-_PLACE = re.compile(r"learn|test\d*")
+_PLACE = regex(r"learn|test\d*")
 _TABLES = {"learn_error.tsv": "learn", "test_error.tsv": "test"}
 _JSON = "catboost_training.json"
 

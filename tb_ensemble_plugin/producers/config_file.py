@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.runs.producer import Producer, SettingsFile
 
-_FOR_LOGS = re.compile(r"((tb|tensorboard|tboard|logs?|events?|summary|summaries)[-_]?)+", re.IGNORECASE)
+_FOR_LOGS = regex(r"((tb|tensorboard|tboard|logs?|events?|summary|summaries)[-_]?)+", re.IGNORECASE)
 _STEMS = ("config", "args", "hparams", "params", "cfg", "opt", "opts", "options", "hyperparameters", "train_config")
 
 

@@ -5,7 +5,6 @@ That holds rows of the step, k training losses, k test losses and m metrics. It 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from tb_ensemble_plugin.logs.tables.model import Column
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.clocks import Index
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading
@@ -30,7 +30,7 @@ from tb_ensemble_plugin.settings import Settings
 
 _FULL_BATCH = Reason("full_batch", "DeepXDE trains on the full batch, so each iteration is an epoch.")
 FILE_NAME = "loss.dat"
-_HEADER = re.compile(r"step\W+loss_train\W+loss_test")
+_HEADER = regex(r"step\W+loss_train\W+loss_test")
 
 
 class DeepXDE(Producer):

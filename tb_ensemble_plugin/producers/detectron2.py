@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading
 from tb_ensemble_plugin.reading.timeline import Habits
@@ -13,7 +13,7 @@ from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
 _OF_AN_EVALUATOR = Reason("detectron2_task", "Detectron2 logs an evaluator's results under the task's name.")
-_TASK = re.compile(r"(^|/)(bbox|segm|keypoints|box_proposals|sem_seg|panoptic_seg)/")
+_TASK = regex(r"(^|/)(bbox|segm|keypoints|box_proposals|sem_seg|panoptic_seg)/")
 
 
 class Detectron2(Producer):

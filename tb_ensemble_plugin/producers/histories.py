@@ -17,6 +17,7 @@ from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.runs import as_path
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, parse_tag, turn_in_a_row
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.producers.boosters import Booster
 from tb_ensemble_plugin.producers.own_table import OwnTable
 from tb_ensemble_plugin.runs.producer import TableRuns
@@ -24,13 +25,13 @@ from tb_ensemble_plugin.runs.table_columns import EPOCH, NAMED_AS_A_HISTORY, STE
 from tb_ensemble_plugin.settings import Settings
 
 _LARGEST = 32 << 20
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-_A_LIST = re.compile(r'"\s*:\s*(\[\s*"?[-\dNn\[]|\{\s*"0"\s*:)')
-_A_SCORE = re.compile(r"loss|acc|err|auc|rmse|mse|mae|reward|valid|dice|iou|f1", re.IGNORECASE)
-_OF_NAMES = re.compile(rb"\x80[\x02-\x05](\x95.{8})?[}\]]|.*(History|defaultdict|OrderedDict|'\|O')", re.DOTALL)
-_BOOSTERS_SET = re.compile(r"valid(ation)?_\d+|learn")
-_BOOSTERS_METRIC = re.compile(r"(\w+_|m)?logloss|l[12]|rmse|m?error|auc|aucpr|ndcg.*", re.IGNORECASE)
-_WRAPPER = re.compile(r"(\w+_)?(history|hist|metrics|results?|logs?|stats|curves|evals_result)")
+_JSON = regex(r'\s*(\[\s*)?\{\s*"')
+_A_LIST = regex(r'"\s*:\s*(\[\s*"?[-\dNn\[]|\{\s*"0"\s*:)')
+_A_SCORE = regex(r"loss|acc|err|auc|rmse|mse|mae|reward|valid|dice|iou|f1", re.IGNORECASE)
+_OF_NAMES = regex(rb"\x80[\x02-\x05](\x95.{8})?[}\]]|.*(History|defaultdict|OrderedDict|'\|O')", re.DOTALL)
+_BOOSTERS_SET = regex(r"valid(ation)?_\d+|learn")
+_BOOSTERS_METRIC = regex(r"(\w+_|m)?logloss|l[12]|rmse|m?error|auc|aucpr|ndcg.*", re.IGNORECASE)
+_WRAPPER = regex(r"(\w+_)?(history|hist|metrics|results?|logs?|stats|curves|evals_result)")
 
 
 class SavedHistory(OwnTable):

@@ -20,6 +20,7 @@ from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.hparams import Hparams
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.clocks import Progress
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.proposals.scalar import by_fractions
@@ -33,8 +34,8 @@ from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Caveat, Clues, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
-_CHECKPOINT = re.compile(r"(^|/)((tmp-)?checkpoint-[^/]+|last-checkpoint)$")
-_STATE = re.compile(r'"(best_metric|epoch|global_step|max_steps|num_train_epochs)":\s*(-?\d[\d.]{0,30}(?:e-?\d{1,2})?)')
+_CHECKPOINT = regex(r"(^|/)((tmp-)?checkpoint-[^/]+|last-checkpoint)$")
+_STATE = regex(r'"(best_metric|epoch|global_step|max_steps|num_train_epochs)":\s*(-?\d[\d.]{0,30}(?:e-?\d{1,2})?)')
 _TAIL_BYTES = 8192
 _OF_A_TRAINING = ("train/loss", "train/train_runtime", "train/total_flos")
 _FAR_FROM_ZERO = 0.01

@@ -8,7 +8,6 @@ length, which is the same for all within one `fit`.
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import ClassVar
@@ -19,6 +18,7 @@ from tb_ensemble_plugin.curves.running_means import resets_at
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.logs.plain import plain_data
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.clocks import EvenSteps
 from tb_ensemble_plugin.reading.ends import open_epoch
 from tb_ensemble_plugin.reading.epochs import NO_EPOCH, Epochs, by_cuts, by_point
@@ -38,7 +38,7 @@ _NOT_YET = (
 )
 _MEAN_SO_FAR = Reason("keras_running_mean", "Keras's `batch_*` is the mean of the epoch so far.")
 _OWN_BATCH = Reason("keras_own_batch", "Up to TensorFlow 2.1, `batch_loss` is the batch's own loss.")
-_EVALUATION = re.compile(r"evaluation_(.+)_vs_iterations")
+_EVALUATION = regex(r"evaluation_(.+)_vs_iterations")
 _PREFIXES = ("batch_", "epoch_", "evaluation_")
 _FOLDERS = ("train", "validation")
 _NOT_MEANS = ("steps_per_second", "batch_steps_per_second", "batch_size")

@@ -6,7 +6,6 @@ batches, with the values of that batch alone. Callbacks such as LearningRateMoni
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -20,6 +19,7 @@ from tb_ensemble_plugin.logs.tables.model import Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.statements import WAYS
 from tb_ensemble_plugin.names.tags import SPLITS, Split, TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.proposals.scalar import scalar_evidence
 from tb_ensemble_plugin.reading.reading import Reading
@@ -35,8 +35,8 @@ from tb_ensemble_plugin.settings import Settings
 
 _IN_ITS_ROW = Reason("lightning_row", "Lightning logged it in the rows of this split.")
 _SINGLE_BATCHES = Reason("lightning_samples", "Lightning logged it every few batches, and not at the epochs' ends.")
-_LOADER = re.compile(r"(.+)/dataloader_idx_\d+")
-_WATCHES = re.compile(r"(?P<callback>\w+)\{'monitor': '(?P<tag>[^']+)', 'mode': '(?P<mode>min|max)'")
+_LOADER = regex(r"(.+)/dataloader_idx_\d+")
+_WATCHES = regex(r"(?P<callback>\w+)\{'monitor': '(?P<tag>[^']+)', 'mode': '(?P<mode>min|max)'")
 _PAST_THE_ROWS = ("lr-", "DeviceStats")
 _DEFAULT_INTERVAL = 50
 _ROWS_CHECKED = 64

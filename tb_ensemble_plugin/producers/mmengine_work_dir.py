@@ -5,7 +5,6 @@ A validation's row has no word for its split. It lacks `iter`, and in a training
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,13 +16,14 @@ from tb_ensemble_plugin.logs.tables.as_log import as_log, steps_in
 from tb_ensemble_plugin.logs.tables.model import Column, Table
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.logs.text import decoded
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.producers.own_table import OwnTable
 from tb_ensemble_plugin.reading.timeline import Habits
 from tb_ensemble_plugin.runs.producer import Exactness, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
-_LAUNCH = re.compile(r"(^|/)(\d{8}_\d{6}/)?vis_data$")
-_FILE = re.compile(r"[/\\]vis_data[/\\](scalars|\d{8}_\d{6})\.json$")
+_LAUNCH = regex(r"(^|/)(\d{8}_\d{6}/)?vis_data$")
+_FILE = regex(r"[/\\]vis_data[/\\](scalars|\d{8}_\d{6})\.json$")
 _NO_METRICS = ("step", "iter", "epoch", "time", "data_time")
 _RULES = {"greater": "max", "less": "min"}
 

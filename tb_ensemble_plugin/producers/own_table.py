@@ -5,7 +5,6 @@ A column such as `phase` says which split a row is of, and one such as `fold`, `
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
@@ -22,6 +21,7 @@ from tb_ensemble_plugin.logs.tables.table_file import TableFile, is_named_as_a_t
 from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, parse_tag, turn_in_a_row
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.ends import open_epoch
 from tb_ensemble_plugin.reading.epochs import Epochs, by_point
 from tb_ensemble_plugin.reading.facts import Facts, whole_epochs
@@ -49,9 +49,7 @@ from tb_ensemble_plugin.runs.table_columns import (
 from tb_ensemble_plugin.runs.table_parts import IS_A_SETTING, MOST_RUNS, NAMES_A_RUN, parts_of
 from tb_ensemble_plugin.settings import Settings
 
-_OF_AN_EXAMPLE = re.compile(
-    r"(y_)?(true|pred|prediction|label|target)(_(label|class))?|(sample|image|example)_id|prob_\d+"
-)
+_OF_AN_EXAMPLE = regex(r"(y_)?(true|pred|prediction|label|target)(_(label|class))?|(sample|image|example)_id|prob_\d+")
 _A_SUMMARY = "holds one object, which is a summary and no history"
 _OF_TRAININGS = "has a row for each training, and not for each epoch or step"
 _OF_EXAMPLES = "so its rows are examples and not steps"

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 from tb_ensemble_plugin.logs.model import Folder
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.runs.finals import holds_only_results
 from tb_ensemble_plugin.runs.folders import parent_folder
 from tb_ensemble_plugin.runs.producer import Producer, Role
 
-_TIMESTAMP = re.compile(r"\d{10}\.\d+")
-_NOT_IN_A_TAG = re.compile(r"[^-/\w.]")
+_TIMESTAMP = regex(r"\d{10}\.\d+")
+_NOT_IN_A_TAG = regex(r"[^-/\w.]")
 
 
 class SummaryWriter(Producer):

@@ -6,17 +6,17 @@ so that one ranks. The first of several is by custom the training set.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
 from tb_ensemble_plugin.names.tags import TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.facts import Facts
 from tb_ensemble_plugin.reading.reading import Reading, Unknown
 from tb_ensemble_plugin.reasons import Reason
 from tb_ensemble_plugin.runs.producer import Clues, Producer
 
-_SET = re.compile(r"validation_(\d{1,3})[-/_](.+)")
+_SET = regex(r"validation_(\d{1,3})[-/_](.+)")
 _FIRST_OF_SEVERAL = Reason("xgboost_first_set", "The first of several evaluation sets is taken for the training set.")
 
 

@@ -11,15 +11,16 @@ from itertools import pairwise
 
 from tb_ensemble_plugin.logs.model import Folder
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, Split
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.runs.processes import times_of, written_together
 from tb_ensemble_plugin.runs.producer import Producer, Role
 
-_SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
-_NUMBERED_SPLIT = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})[-_]?\d{{1,6}}(?![a-z\d])", re.IGNORECASE)
-_RANK_IN_NAME = re.compile(r"(?<![a-z])((local|global)[-_]?)?rank[-_=]?(\d{1,6})(?![a-z\d])", re.IGNORECASE)
-_ENDS_IN_VALIDATION = re.compile(r"((?P<alone>^|/)|(?<!cross)(?<!no)(?<!with)[-_])val(id|idation)?$", re.IGNORECASE)
+_SPLIT_IN_NAME = regex(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
+_NUMBERED_SPLIT = regex(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})[-_]?\d{{1,6}}(?![a-z\d])", re.IGNORECASE)
+_RANK_IN_NAME = regex(r"(?<![a-z])((local|global)[-_]?)?rank[-_=]?(\d{1,6})(?![a-z\d])", re.IGNORECASE)
+_ENDS_IN_VALIDATION = regex(r"((?P<alone>^|/)|(?<!cross)(?<!no)(?<!with)[-_])val(id|idation)?$", re.IGNORECASE)
 _SEPARATORS = "_-. "
-_TIME_OF_DAY = re.compile(r"(?<!\d)([01]\d|2[0-3])([-_:]?)([0-5]\d)\2([0-5]\d)(?!\d)")
+_TIME_OF_DAY = regex(r"(?<!\d)([01]\d|2[0-3])([-_:]?)([0-5]\d)\2([0-5]\d)(?!\d)")
 _SECONDS_BETWEEN_WRITERS = 2
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,12 +14,13 @@ from tb_ensemble_plugin.logs.masking import masked
 from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import File, cause
 from tb_ensemble_plugin.names.hparams import Setting
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.runs.producer import Producer, SettingsFile
 
 SESSION_START, SESSION_END = "_hparams_/session_start_info", "_hparams_/session_end_info"
 # These differ between any two runs and explain nothing.
 _INCIDENTAL = frozenset({"output_dir", "logging_dir", "run_name"})
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
+_ADDRESS = regex(r" at 0x[0-9a-fA-F]+(?=>)")
 _LONGEST = 200
 _DEEPEST = 6
 _WIDEST_IN_A_TEXT, _WIDEST_IN_A_FILE = 20, 200

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from tb_ensemble_plugin.logs.model import Folder, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.names.hparams import Setting
 from tb_ensemble_plugin.names.tags import Split
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.setting import StepsSetting
 from tb_ensemble_plugin.reading.statements import Statements
 from tb_ensemble_plugin.reading.trainings import Options
@@ -26,7 +26,7 @@ from tb_ensemble_plugin.runs.resumes import with_resumes_joined
 from tb_ensemble_plugin.runs.stated import statements_of
 from tb_ensemble_plugin.settings import Settings
 
-_DIGITS = re.compile(r"\d+")
+_DIGITS = regex(r"\d+")
 
 
 @dataclass(frozen=True)

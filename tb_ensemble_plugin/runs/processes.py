@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from tb_ensemble_plugin.logs.model import EventLog, Folder
+from tb_ensemble_plugin.patterns import regex
 
-_TIME_IN_NAME = re.compile(r"tfevents\.(\d{10})\.")
-PROCESS_IN_NAME = re.compile(r"tfevents\.\d+\.(.+\.\d+)\.(\d{1,9})(\.v2)?$")
+_TIME_IN_NAME = regex(r"tfevents\.(\d{10})\.")
+PROCESS_IN_NAME = regex(r"tfevents\.\d+\.(.+\.\d+)\.(\d{1,9})(\.v2)?$")
 
 
 def opened_at(log: EventLog) -> float:

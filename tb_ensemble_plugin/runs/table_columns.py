@@ -14,6 +14,7 @@ from tb_ensemble_plugin.logs.tables.as_log import Clock, clock_in
 from tb_ensemble_plugin.logs.tables.model import Column, Table, check_width
 from tb_ensemble_plugin.names.metrics import goal_of, is_total_loss
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, parse_tag, words_of
+from tb_ensemble_plugin.patterns import regex
 
 # Each is matched with a column's words, joined by `_`. Of the steps, the earlier patterns are preferred.
 EPOCH = (r"((train|trainer|current|cur|global)_)?(epochs?|ep)(_(num|no|idx|id|index|number))?",)
@@ -27,7 +28,7 @@ DATES = (r"timestamp|wall_?time|(date_?)?time|ts|date",)
 _ELAPSED = (r"((total_)?elapsed(_time)?|time_elapsed|(total|cumulative)_time|wall_?time)(_(s|secs?|seconds))?",)
 _SPLIT = (r"split|phase|mode|stage|set|subset|type|dataset",)
 _METRIC, _VALUE = (r"metric(_name)?|tag|key|variable|measure|name",), (r"(metric_)?value",)
-NAMED_AS_A_HISTORY = re.compile(r"histor|progress|learning_?curve|evals?_result|(?<![a-z])(train(ing)?)?logs?(?![a-z])")
+NAMED_AS_A_HISTORY = regex(r"histor|progress|learning_?curve|evals?_result|(?<![a-z])(train(ing)?)?logs?(?![a-z])")
 # These name a metric in a log, but as often a column of a data set.
 _EVERYDAY_WORDS = frozenset({"score", "cost", "match", "return", "returns", "success", "map", "kid", "ap", "fid"})
 _MOST_EPOCHS = 2_000_000

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,13 +15,14 @@ from tb_ensemble_plugin.logs.unreadable import Unreadable
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.runs import as_path
 from tb_ensemble_plugin.names.tags import parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.runs.table_columns import DATES, EPOCH, STEPS, named, plain, split_column
 
 MOST_RUNS = 1000
-NAMES_A_RUN = re.compile(
+NAMES_A_RUN = regex(
     r"(k_?)?fold|seed|(run|trial|model|experiment|exp|config)(_(id|name))?|arch|method|optimizer|variant"
 )
-IS_A_SETTING = re.compile(
+IS_A_SETTING = regex(
     r"lr|learning_rate|bs|wd|batch_size|weight_decay|dropout|momentum|(hidden|num|n)_(size|dim|units|layers|heads)"
     r"|units|layers|depth|width"
 )

@@ -13,6 +13,7 @@ from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.runs import MEMBER, fold_in
 from tb_ensemble_plugin.names.tag_sets import respelled, without_what_a_glob_spells
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS, Split, TagName, parse_tag
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.reading.trace import Key, Tag
 from tb_ensemble_plugin.reasons import Reason, Rule
 from tb_ensemble_plugin.runs.declared import as_declared
@@ -48,7 +49,7 @@ MEMBERS_IN_TAGS = Rule(
 )
 
 ENSEMBLE = "ensemble"
-_ENSEMBLE = re.compile(r"(?<![a-z\d])(ensemble|ens)(?![a-z\d])", re.IGNORECASE)
+_ENSEMBLE = regex(r"(?<![a-z\d])(ensemble|ens)(?![a-z\d])", re.IGNORECASE)
 _SEPARATORS = "/_-:. "
 
 

@@ -24,11 +24,12 @@ from tb_ensemble_plugin.logs.model import Blob, Folder
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 ITERATION_TAG = "iteration/adanet/iteration"
 _TEXT_TAG = "architecture/adanet/ensembles"
-_EVALUATION = re.compile(r"eval(_[^/]*)?")
-_PART = re.compile(r"(ensemble|subnetwork|candidate)/(t\d{1,4}_.+?)(/eval(?:_[^/]*)?)?")
+_EVALUATION = regex(r"eval(_[^/]*)?")
+_PART = regex(r"(ensemble|subnetwork|candidate)/(t\d{1,4}_.+?)(/eval(?:_[^/]*)?)?")
 
 
 @dataclass(frozen=True)

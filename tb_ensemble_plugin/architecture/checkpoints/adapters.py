@@ -8,13 +8,14 @@ from dataclasses import replace
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import EMBEDDINGS, OUTPUT_EMBEDDINGS, Adapter, Config
 from tb_ensemble_plugin.architecture.model import Weight
+from tb_ensemble_plugin.patterns import regex
 
 _ALONE = "This is only an adapter{}, so the total leaves out the frozen model under it. {}"
 _LOOKED_FOR = "That was looked for in a folder called {:.100}, anywhere in the logdir. Put it there to see both."
 _UNNAMED = "No adapter_config.json beside it names that model."
 _UNSAVED = "The adapted model had weights that neither the adapter nor its base holds, such as a new pooler or head."
 
-_OWN = re.compile(r"(lora|ia3|hada|lokr|oft|boft|vera|prompt|trainable_tokens)_\w+")
+_OWN = regex(r"(lora|ia3|hada|lokr|oft|boft|vera|prompt|trainable_tokens)_\w+")
 _WRAPPING = ("base_layer", "original_module", "modules_to_save", "token_adapter")
 _SAVED_WHOLE = ("LORA", "IA3", "LOHA", "LOKR", "PROMPT_TUNING", "PREFIX_TUNING")
 _CLASSES = {
@@ -24,9 +25,9 @@ _CLASSES = {
     "FEATURE_EXTRACTION": "Model",
 }
 """For each task that does without a language model's head, how its class ends."""
-_CLASS_ENDING = re.compile(r"(For[A-Z]\w+|(LMHead)?Model)$")
+_CLASS_ENDING = regex(r"(For[A-Z]\w+|(LMHead)?Model)$")
 _TASK_HEADS = ("classifier", "score", "qa_outputs")
-_HEAD = re.compile(r"\w*(head|classifier|predictions)|cls|score|qa_outputs|vocab_\w+|embed_out")
+_HEAD = regex(r"\w*(head|classifier|predictions)|cls|score|qa_outputs|vocab_\w+|embed_out")
 _CLASSIFY_BY_POOLER = ("bert", "albert", "ernie", "mobilebert", "deberta", "deberta-v2")
 _NEVER_POOLED = ("distilbert", "electra", "modernbert", "t5")
 

@@ -14,12 +14,13 @@ from tb_ensemble_plugin.architecture.model import Layer, Weight
 from tb_ensemble_plugin.architecture.ranges import Ranges
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
 _BLOCKS_KEPT = 512
 """Each layer's headers lie between the tensors, and are read once to order the layers and again to describe them."""
 _LISTS = ("layers", "_layers", "_operations", "_layer_checkpoint_dependencies")
 _METRIC = words("loss|acc(uracy)?|mean|r?m[as]e|error|score|auc|precision|recall|f1")
-_NOT_A_LAYER = re.compile(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_generator|_?compiled?_\w+")
+_NOT_A_LAYER = regex(r"(\w+_)?(optimizers?|metrics?|tracker)(_\w+)?|_?seed_generator|_?compiled?_\w+")
 
 
 def config_in(file: File) -> bytes | None:

@@ -10,6 +10,7 @@ from tb_ensemble_plugin.architecture.checkpoints.names import words
 from tb_ensemble_plugin.architecture.checkpoints.tree import parts_of, tree_of
 from tb_ensemble_plugin.architecture.members import has_weights
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer, Member, walk
+from tb_ensemble_plugin.patterns import regex
 
 _SIDE_BY_SIDE = words(
     r"(sub)?(models|nets|networks)|(model|net)_?(list|dict|states|state_dicts)|state_dicts|members|experts|estimators"
@@ -17,13 +18,13 @@ _SIDE_BY_SIDE = words(
 )
 _WHOLE_MODELS = words(r"(sub)?models|model_?(list|dict|states|state_dicts)|members|experts|estimators|learners|folds")
 _HAS_A_ROLE = words(r"actor|critic|policy|value|pi|vf|generator|discriminator|target|teacher|mu|mean|\w*var|\w*std")
-_ONE_AFTER_ANOTHER = re.compile(
+_ONE_AFTER_ANOTHER = regex(
     r"layer|block|stage|level|feature|encoder|decoder|down|up|body|cell|flow|transform|^h$|^seq", re.IGNORECASE
 )
-_NUMBERED_MODEL = re.compile(
+_NUMBERED_MODEL = regex(
     r"((?:sub)?(?:[Mm]odel|[Nn]et(?:work)?)|member|expert|estimator|learner|fold|seed)(?:_?\d+|_[a-z]|_?[ABC])"
 )
-_PART_OF_A_BLOCK = re.compile(r"attn|attention|ln_?1|norm_?1|shortcut|downsample", re.IGNORECASE)
+_PART_OF_A_BLOCK = regex(r"attn|attention|ln_?1|norm_?1|shortcut|downsample", re.IGNORECASE)
 
 
 def ensemble_of(contents: Contents) -> Ensemble:

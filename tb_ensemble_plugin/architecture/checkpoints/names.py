@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from tb_ensemble_plugin.patterns import regex
+
 Mark = Literal["best", "last"]
 
 
@@ -13,10 +15,10 @@ def words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.IGNORECASE)
 
 
-SHARD = re.compile(r"-(\d{5,6})-of-(\d{5,6})(?=\.\w+$)")
+SHARD = regex(r"-(\d{5,6})-of-(\d{5,6})(?=\.\w+$)")
 PART = words(r"gen(erator)?|disc(riminator)?|enc(oder)?|dec(oder)?|actor|critic|(net)?[gd]")
 COPY = words(r"ema|swa|avg|target|pretrained")
-_SUFFIX = re.compile(r"(\.(weights|pth?|ckpt|pkl|joblib))?\.\w+$")
+_SUFFIX = regex(r"(\.(weights|pth?|ckpt|pkl|joblib))?\.\w+$")
 _KINDS = {
     "keras": (".keras", ".h5", ".hdf5", ".index"),
     "onnx": (".onnx",),
@@ -24,19 +26,19 @@ _KINDS = {
     **{suffix: (suffix,) for suffix in (".txt", ".json", ".ubj", ".cbm")},
 }
 _NUMBER = r"(\d{1,12})(?!\d|\.\d)"
-_EPOCH = re.compile(
+_EPOCH = regex(
     rf"(?:epochs?[-_= ]?|(?<![a-z\d])ep?[-_=]?){_NUMBER}(?![a-z])|(?<![\d.]){_NUMBER}[-_]?epochs?(?![-_= ]?\d)", re.I
 )
-_STEP = re.compile(
+_STEP = regex(
     rf"(?:steps?|iter(?:ation)?s?|(?<![a-z])it)[-_= ]?{_NUMBER}|(?<![\d.]){_NUMBER}[-_]?(?:steps|iters)(?![-_= ]?\d)",
     re.I,
 )
-_TRAINER_FOLDER = re.compile(r"(?:^|/)checkpoint-(\d{1,12})/")
-_SAVE_COUNTER = re.compile(r"(?<!\.)ckpt-\d+\.index$")  # TensorFlow 2 counts its saves.
-_BARE_NUMBER = re.compile(r"(?<![a-z\d])(?<!\d\.)(\d{1,9})(?![a-z\d]|\.\d)", re.IGNORECASE)
-_MEMBER = re.compile(r"(fold|seed|snapshot|member|cycle)[-_= ]?(\d{1,10})(?!\d)", re.IGNORECASE)
+_TRAINER_FOLDER = regex(r"(?:^|/)checkpoint-(\d{1,12})/")
+_SAVE_COUNTER = regex(r"(?<!\.)ckpt-\d+\.index$")  # TensorFlow 2 counts its saves.
+_BARE_NUMBER = regex(r"(?<![a-z\d])(?<!\d\.)(\d{1,9})(?![a-z\d]|\.\d)", re.IGNORECASE)
+_MEMBER = regex(r"(fold|seed|snapshot|member|cycle)[-_= ]?(\d{1,10})(?!\d)", re.IGNORECASE)
 _BEST, _LAST = words("best"), words("last|latest|final")
-_NO_MODEL = re.compile(
+_NO_MODEL = regex(
     r"(optim(izer)?|(lr_)?scheduler|scaler|rng_state|random_states|training_args|sampler|tokenizer)([-_.]?\d+)*"
     r"|.*[-_](optim(izer)?(_states?)?|scheduler)([-_]?\d+)?",
     re.IGNORECASE,

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import importlib.util
-import re
 
 from tb_ensemble_plugin.architecture.checkpoints.isolation import isolated
 from tb_ensemble_plugin.architecture.limits import MAX_GRAPH_BYTES, MAX_HDF5_MEMORY
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 # The version of the format, and then the producer's name or the graph.
-_BEGINNING = re.compile(rb"\x08[\x03-\x20](\x12[\x00-\x40][ -~]*[\x1a\x22\x28\x32\x3a]|\x3a[\x80-\xff]+[^\x80-\xff]\n)")
+_BEGINNING = regex(rb"\x08[\x03-\x20](\x12[\x00-\x40][ -~]*[\x1a\x22\x28\x32\x3a]|\x3a[\x80-\xff]+[^\x80-\xff]\n)")
 
 
 def is_onnx(file: File, beginning: bytes) -> bool:

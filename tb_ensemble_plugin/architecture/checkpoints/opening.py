@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,13 +19,14 @@ from tb_ensemble_plugin.architecture.limits import MAX_CONFIG_BYTES
 from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.storage import ABANDONED_AFTER_SECONDS, File, cause
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable
+from tb_ensemble_plugin.patterns import regex
 
 T = TypeVar("T")
 
 _TRIED_OF_A_FAMILY = 3
-_ONE_RANK = re.compile(r"consolidated\.\d\d|mp_rank_\d\d|zero_pp_rank_\d+")
-_KERAS_SHARD = re.compile(r"_\d{5}\.weights\.h5$")
-_HUB_CACHE = re.compile(r"models--([^/]+?)--([^/]+)/snapshots/[^/]+$")
+_ONE_RANK = regex(r"consolidated\.\d\d|mp_rank_\d\d|zero_pp_rank_\d+")
+_KERAS_SHARD = regex(r"_\d{5}\.weights\.h5$")
+_HUB_CACHE = regex(r"models--([^/]+?)--([^/]+)/snapshots/[^/]+$")
 _SHARD = (
     "This is one of several files that hold the model between them. Save the model as one file, or open the folder "
     "of its .safetensors or .bin shards."

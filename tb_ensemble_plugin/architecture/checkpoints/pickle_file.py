@@ -18,12 +18,13 @@ from tb_ensemble_plugin.architecture.model import Ensemble
 from tb_ensemble_plugin.logs.pickles import Thing
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
-_ESTIMATOR = re.compile(rb"(sklearn|lightgbm|xgboost|catboost|imblearn)\.\w")
-_TORCH = re.compile(rb"torch\.nn\.|\.(weight|bias).{0,40}torch\._utils", re.DOTALL)
-_OUTERMOST = re.compile(rb"\x80.(?:\x95.{8})?(?:\x8c.|c)(\w+)", re.DOTALL)
-_OF_DATA = re.compile(r"_*builtins?_*|collections|copy_?reg|argparse|numpy|pandas|scipy|joblib|sklearn|torch")
-_CALLED_A_MODEL = re.compile(r"(?!.*(hist|config|args|param|result|token|vocab)).*model", re.IGNORECASE)
+_ESTIMATOR = regex(rb"(sklearn|lightgbm|xgboost|catboost|imblearn)\.\w")
+_TORCH = regex(rb"torch\.nn\.|\.(weight|bias).{0,40}torch\._utils", re.DOTALL)
+_OUTERMOST = regex(rb"\x80.(?:\x95.{8})?(?:\x8c.|c)(\w+)", re.DOTALL)
+_OF_DATA = regex(r"_*builtins?_*|collections|copy_?reg|argparse|numpy|pandas|scipy|joblib|sklearn|torch")
+_CALLED_A_MODEL = regex(r"(?!.*(hist|config|args|param|result|token|vocab)).*model", re.IGNORECASE)
 _DEEPEST = 5
 
 

@@ -23,21 +23,22 @@ from tb_ensemble_plugin.architecture.sources import is_watched
 from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.logs.model import Snapshot
 from tb_ensemble_plugin.logs.storage import File
+from tb_ensemble_plugin.patterns import regex
 
 _STORE_WORD = r"(model|checkpoint|ckpt|chkpt|weight|snapshot|save|output|result|artifact)s?|saved|trained|dir|nn"
-_STORE = re.compile(rf"(({_STORE_WORD})[-_ ]?)+", re.IGNORECASE)
-_ONE_SAVE = re.compile(
+_STORE = regex(rf"(({_STORE_WORD})[-_ ]?)+", re.IGNORECASE)
+_ONE_SAVE = regex(
     r"((checkpoint|ckpt|model)[-_])?((global_)?step|epoch|iter|checkpoint|ckpt)[-_=]?\d+|.*\.ckpt"
     r"|((checkpoint|ckpt|model)[-_])?(best|last|latest|final)([-_](model|checkpoint|ckpt|adapter))?",
     re.IGNORECASE,
 )
-_LOGS = re.compile(
+_LOGS = regex(
     r"((tb|tf|tensorboard|tboard|lightning|train(ing)?|logs?|runs?(?<!^run)|events?|summary|summaries|fit)[-_]?)+"
     r"|val(idation)?|eval|test",
     re.IGNORECASE,
 )
 _EVALUATION = names.words("val|valid|validation|eval|test")
-_STAMPED_BY_WRITER = re.compile(r"(^|/)runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d[^/]*$")
+_STAMPED_BY_WRITER = regex(r"(^|/)runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d[^/]*$")
 _SAME_SITTING_SECONDS = 3600
 
 Key = tuple[str, ...]

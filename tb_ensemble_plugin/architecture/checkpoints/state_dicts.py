@@ -16,24 +16,25 @@ from tb_ensemble_plugin.architecture.checkpoints.packed import unpacked
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_TENSORS
 from tb_ensemble_plugin.architecture.model import Weight
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
 Role = Literal["parameter", "buffer", "uncounted"]
 
-_PARAMETER = re.compile(r"(\w+_)?(weight|bias)(_\w+)?|original\d?|kernel|gamma|beta|lora_\w+")
-_USUALLY_A_PARAMETER = re.compile(
+_PARAMETER = regex(r"(\w+_)?(weight|bias)(_\w+)?|original\d?|kernel|gamma|beta|lora_\w+")
+_USUALLY_A_PARAMETER = regex(
     r"\w*(_tokens?|_emb(ed)?|_embeddings?|_table|_projection|layer_scale\w*)|logit_scale|log_std|log_alpha|\d+"
     r"|(gamma|beta|lambda)_?\d|[ab]_2|A_log|D|token|sinks|ia3_l|(hada|lokr)_\w+|trainable_tokens_delta"
 )
-_BUFFER = re.compile(
+_BUFFER = regex(
     r"running_\w+|num_batches_tracked|n_averaged|total_(ops|params)|\w*inv_freq|(cos|sin)_cached|freqs_cis|masked_bias"
     r"|(\w+_)?mask|tril|relative_coords_table|anchors|anchor_grid|_?(mean|std)|final_logits_bias|_float_tensor|betas"
     r"|\w*alphas_cumprod\w*|posterior_\w+|pos_weight|class_weights?|\w*zero_point|SCB|weight_(format|shape|g_idx)"
     r"|(weight|input|output|[kv])(_global)?_scale(_inv|_2)?|_?amax|_[uv]"
 )
-_POSITIONS = re.compile(r"pe|pos(ition(al)?)?_?(enc(odings?)?|table)")
-_QUANTIZER = re.compile(r"activation_post_process\w*|\w*fake_quant\w*|\w*observer\w*")
-_LOSS = re.compile(r"\w*(criterion|loss(_fn|_func|_function)?)", re.IGNORECASE)
-_AVERAGE = re.compile(r"(\w+_)?(ema|swa)(_\w+)?|averaged_model", re.IGNORECASE)
+_POSITIONS = regex(r"pe|pos(ition(al)?)?_?(enc(odings?)?|table)")
+_QUANTIZER = regex(r"activation_post_process\w*|\w*fake_quant\w*|\w*observer\w*")
+_LOSS = regex(r"\w*(criterion|loss(_fn|_func|_function)?)", re.IGNORECASE)
+_AVERAGE = regex(r"(\w+_)?(ema|swa)(_\w+)?|averaged_model", re.IGNORECASE)
 _WRAPPERS = {"module", "_orig_mod", "_forward_module", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
 _MOST_TABLES_SAMPLED = 64
 _UNDECIDED = (

@@ -12,15 +12,16 @@ from tb_ensemble_plugin.architecture.limits import MAX_DEPTH, MAX_TENSORS, MAX_T
 from tb_ensemble_plugin.architecture.model import Weight
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
 _VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"
-_TRAINING = re.compile(
+_TRAINING = regex(
     r"\.OPTIMIZER_SLOT|(\w+_)?opt(im(izer)?)?s?(_\w+)?|keras_api|_?metrics?|\w+_tracker|training|beta\d_power(_\d+)?"
     r"|Adam\w*|Momentum|RMSProp\w*|Adagrad\w*|Adadelta\w*|ExponentialMovingAverage|ema",
     re.IGNORECASE,
 )
 _SCALARS = "The total leaves out {} single numbers, which may be learned, or may be settings such as a learning rate."
-_SETTING = re.compile(r"step|epoch|count|rate|lr|best|loss|score|acc", re.IGNORECASE)
+_SETTING = regex(r"step|epoch|count|rate|lr|best|loss|score|acc", re.IGNORECASE)
 
 
 def is_index(file: File, beginning: bytes) -> bool:

@@ -19,15 +19,16 @@ from tb_ensemble_plugin.architecture.ranges import ZIP
 from tb_ensemble_plugin.logs.pickles import Thing, items_of
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
 _Tensors = dict[Path, tuple[Weight, state_dicts.Role]]
 
 _NO_MODEL = words(r"schedulers?|scaler|callbacks|loops|rng|hyper_parameters|hparams|criterion|amp")
 _OPTIMIZER = words(r"opt(im(izers?)?)?")
 _COPY = words(r"ema|swa|avg|averaged?|shadow|target|targ|teacher|best|old|prev(ious)?|init(ial)?")
-_KEY_OF_A_STATE = re.compile(r"([-_]?(state|dict|weights|params|sd))+$")
-_MAIN = (re.compile(r"(model_)?state_dict|model_state"), re.compile("model|net"))
-_NUMBERED = re.compile(r"(model|net)_?(\d+|[a-cA-C])(?![a-z])")
+_KEY_OF_A_STATE = regex(r"([-_]?(state|dict|weights|params|sd))+$")
+_MAIN = (regex(r"(model_)?state_dict|model_state"), regex("model|net"))
+_NUMBERED = regex(r"(model|net)_?(\d+|[a-cA-C])(?![a-z])")
 _DEEPEST_STATE = 4
 _DEEPEST_PACKING = 20
 _LONGEST_LIST = 1000

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from tb_ensemble_plugin.architecture.checkpoints.contents import Contents, Path, natural
 from tb_ensemble_plugin.architecture.model import Layer, Weight
+from tb_ensemble_plugin.patterns import regex
 
 _UNDESCRIBED = Layer("", None)
 _STAGES = {
-    -2: re.compile(r".*embed.*|wte|wpe|shared|stem"),
-    -1: re.compile(r"encoder|ln_1|norm1"),
-    1: re.compile(r"post_.*|ln_2|norm2"),
-    2: re.compile(r"mlp|ffn|feed_forward|.*moe|o_proj|out_proj|down_proj|output"),
-    3: re.compile(r".*head|classifier|fc|score|pooler|ln_f|cls"),
+    -2: regex(r".*embed.*|wte|wpe|shared|stem"),
+    -1: regex(r"encoder|ln_1|norm1"),
+    1: regex(r"post_.*|ln_2|norm2"),
+    2: regex(r"mlp|ffn|feed_forward|.*moe|o_proj|out_proj|down_proj|output"),
+    3: regex(r".*head|classifier|fc|score|pooler|ln_f|cls"),
 }
 
 

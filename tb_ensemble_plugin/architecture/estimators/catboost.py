@@ -7,7 +7,6 @@ borders of all statistics of categories.
 from __future__ import annotations
 
 import json
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,9 +30,10 @@ from tb_ensemble_plugin.architecture.model import Ensemble, Layer
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 _MAGIC = b"CBM1"
-_JSON = re.compile(r'\s*\{\s*"(ctr_data|features_info|oblivious_trees)"\s*:\s*[{[]')
+_JSON = regex(r'\s*\{\s*"(ctr_data|features_info|oblivious_trees)"\s*:\s*[{[]')
 _UNWANTED = frozenset({"ctr_data", "leaf_values", "leaf_weights", "training"})
 _LONGEST_NAME = 100
 _MOST_COMBINED = 8

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
-
 from tb_ensemble_plugin.architecture.estimators.trees import Tally, as_ensemble, booster, changed, pairs_in, whole
 from tb_ensemble_plugin.architecture.model import Ensemble, Layer
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unfinished
+from tb_ensemble_plugin.patterns import regex
 
-_BEGINNING = re.compile(r"\s*tree\s+(version=v\d+\s+)?num_class=")
-_LINE = re.compile(r"\n[ \t]*(Tree|num_leaves|split_feature|left_child|right_child|objective|feature_names)=(.*)")
-_END = re.compile(r"\n[ \t]*(end of trees|feature importances:)")
-_PARAMETER = re.compile(r"\n[ \t]*\[(\w+): (.*)\]")
+_BEGINNING = regex(r"\s*tree\s+(version=v\d+\s+)?num_class=")
+_LINE = regex(r"\n[ \t]*(Tree|num_leaves|split_feature|left_child|right_child|objective|feature_names)=(.*)")
+_END = regex(r"\n[ \t]*(end of trees|feature importances:)")
+_PARAMETER = regex(r"\n[ \t]*\[(\w+): (.*)\]")
 # Those that shape the model. Seeds, threads and paths are left out.
 _DEFAULTS = pairs_in("""
     boosting=gbdt data_sample_strategy=bagging num_iterations=100 learning_rate=0.1 num_leaves=31 max_depth=-1

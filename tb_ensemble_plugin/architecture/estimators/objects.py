@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +12,9 @@ from numpy.typing import NDArray
 
 from tb_ensemble_plugin.architecture.limits import MAX_RANK, weight_shape
 from tb_ensemble_plugin.logs.pickles import Thing, items_of
+from tb_ensemble_plugin.patterns import regex
 
-_DTYPE = re.compile(r"[biufcUSVO]\d{1,6}")
+_DTYPE = regex(r"[biufcUSVO]\d{1,6}")
 _PLAIN = (str, bytes, bytearray, int, float, list, tuple, dict, type(None), np.ndarray, np.generic)
 
 

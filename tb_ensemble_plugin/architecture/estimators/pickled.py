@@ -20,9 +20,10 @@ from tb_ensemble_plugin.architecture.ranges import Ranges
 from tb_ensemble_plugin.logs.pickles import Thing, Unpickler
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
-_PICKLE = re.compile(rb"\x80[\x02-\x05]")
-_BOOSTER = re.compile(rb'tree\r?\n|\{L\0|\{"|CBM1|binf|CONFIG-offset|.{130,}(gbtree|dart)', re.DOTALL)
+_PICKLE = regex(rb"\x80[\x02-\x05]")
+_BOOSTER = regex(rb'tree\r?\n|\{L\0|\{"|CBM1|binf|CONFIG-offset|.{130,}(gbtree|dart)', re.DOTALL)
 _ARRAY_BYTES_KEPT = 64 * 2**20
 _CHUNK = 2**16
 

@@ -30,6 +30,7 @@ from tb_ensemble_plugin.architecture.limits import MAX_BOOSTER_BYTES, MAX_DEPTH,
 from tb_ensemble_plugin.architecture.model import OUTSIDE, Cost, Ensemble, Layer, Member, Weight, walk
 from tb_ensemble_plugin.architecture.multiply_adds import Operation, multiply_adds
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 State = Mapping[str, Any]
 
@@ -37,8 +38,8 @@ _UNCOUNTED = "These have no coefficients to count, so their size is unknown: {}.
 _SOME_TREES = "The most used features are counted in the first {:,} trees."
 _NODES_EXAMINED = 400_000
 _WRAPPED = ("best_estimator_", "regressor_", "_Booster")
-_PREDICTS = re.compile(r"Classif|Regress|Ranker|NB$|SV[CR]$|Discriminant|Centroid$|KernelRidge$")
-_ELEMENTWISE = re.compile(r"sklearn\.(preprocessing|impute\._base|feature_selection|feature_extraction)|imblearn\.")
+_PREDICTS = regex(r"Classif|Regress|Ranker|NB$|SV[CR]$|Discriminant|Centroid$|KernelRidge$")
+_ELEMENTWISE = regex(r"sklearn\.(preprocessing|impute\._base|feature_selection|feature_extraction)|imblearn\.")
 _FOREST_DEFAULTS = {
     "max_depth": None,
     "min_samples_split": 2,

@@ -20,9 +20,10 @@ from tb_ensemble_plugin.architecture.estimators.trees import (
 from tb_ensemble_plugin.architecture.model import Cost, Ensemble, Layer, Weight
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.text import decoded
+from tb_ensemble_plugin.patterns import regex
 
-_JSON = re.compile(r'\s*\{\s*("version"\s*:\s*\[[\d,\s]*\],\s*)?"(learner|Config|Model)"\s*:\s*\{')
-_BINARY = re.compile(rb"\{(L\0{7}|[iU]).(learner|Config|Model)\{", re.DOTALL)
+_JSON = regex(r'\s*\{\s*("version"\s*:\s*\[[\d,\s]*\],\s*)?"(learner|Config|Model)"\s*:\s*\{')
+_BINARY = regex(rb"\{(L\0{7}|[iU]).(learner|Config|Model)\{", re.DOTALL)
 _UNWANTED = frozenset({"base_weights", "default_left", "loss_changes", "parents", "split_conditions", "sum_hessian"})
 _DEFAULTS = pairs_in("""
     booster=gbtree learning_rate=0.3 max_depth=6 max_leaves=0 min_child_weight=1 gamma=0 max_delta_step=0 subsample=1

@@ -10,10 +10,11 @@ import numpy as np
 
 from tb_ensemble_plugin.architecture.limits import MAX_TREES
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 _LEARNER, _BOOSTER, _TREE, _STATISTICS = 136, 160, 148, 16
 # It may have no mark of its own. But the names of the objective and of the booster follow the first struct.
-BEGINNING = re.compile(
+BEGINNING = regex(
     rb"(?:binf|CONFIG-offset:.{8}(?:binf)?)?.{%d}.\0{7}([\w:]{1,40}).\0{7}(gbtree|dart|gblinear)" % _LEARNER, re.DOTALL
 )
 

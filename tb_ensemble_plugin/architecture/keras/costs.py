@@ -11,10 +11,11 @@ from tb_ensemble_plugin.architecture.keras.shapes import einsum_sizes, outputs
 from tb_ensemble_plugin.architecture.keras.weights import WEIGHTLESS, weights
 from tb_ensemble_plugin.architecture.model import Shape
 from tb_ensemble_plugin.architecture.multiply_adds import Operation, multiply_adds
+from tb_ensemble_plugin.patterns import regex
 
 Operations = Iterator[tuple[str, Operation]]
 
-_A_PRODUCT = re.compile(r"matmul|matvec|dot|einsum|(?<!_to_)conv(?!ert)|attention|inner|outer", re.IGNORECASE)
+_A_PRODUCT = regex(r"matmul|matvec|dot|einsum|(?<!_to_)conv(?!ert)|attention|inner|outer", re.IGNORECASE)
 
 
 def cost(call: Call) -> int:

@@ -17,10 +17,11 @@ from typing import Any, NamedTuple
 from tb_ensemble_plugin.architecture.keras.wiring import name_of
 from tb_ensemble_plugin.architecture.members import has_weights
 from tb_ensemble_plugin.architecture.model import Layer, walk
+from tb_ensemble_plugin.patterns import regex
 
 _ORIGINALS_TRIED = 32
 _SHOWN = 3
-_AUTOMATIC_INPUT = re.compile(r"input_layer(_\d+)?|input_\d+")
+_AUTOMATIC_INPUT = regex(r"input_layer(_\d+)?|input_\d+")
 Path = tuple[Layer, ...]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,12 +18,13 @@ from tb_ensemble_plugin.architecture.limits import MAX_LAYERS, MAX_RANK
 from tb_ensemble_plugin.architecture.model import Shape
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 _CHUNK = 2**24
 _SMALL = 256
 _FOLDING_ROUNDS = 40
 # What exporters use to work out a shape from other shapes. None of them can make a large tensor from small ones.
-_ON_SHAPES = re.compile(
+_ON_SHAPES = regex(
     "Add|Sub|Mul|Div|Mod|Neg|Cast|Floor|Sqrt|ReduceProd|Concat|Gather|Slice|Squeeze|Unsqueeze|Reshape"
     "|Equal|Where|Identity"
 )

@@ -19,10 +19,11 @@ from tb_ensemble_plugin.architecture.pytorch.modules import ensemble_of
 from tb_ensemble_plugin.architecture.pytorch.trace import Path
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unreadable, at_most
+from tb_ensemble_plugin.patterns import regex
 
 # PyTorch's words for them, by which its rules find the members.
 _NAMES = {"Concat": "cat", "ReduceMean": "mean", "ReduceSum": "sum", "Sum": "add", "Mean": "average"}
-_WORTH_A_ROW = re.compile(r"\w*(Relu|elu|Elu|Pool|Softmax|Sigmoid|Swish)|Tanh|Softplus|Flatten|Reduce(Mean|Sum)|Resize")
+_WORTH_A_ROW = regex(r"\w*(Relu|elu|Elu|Pool|Softmax|Sigmoid|Swish)|Tanh|Softplus|Flatten|Reduce(Mean|Sum)|Resize")
 _FOLDED = (
     "The exporter folded some parameters into others, as it does with batch normalization, or left them out. "
     "The total is of those that the file holds."

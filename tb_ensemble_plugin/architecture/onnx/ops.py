@@ -12,6 +12,7 @@ from onnx import helper
 from tb_ensemble_plugin.architecture.estimators.trees import Tally
 from tb_ensemble_plugin.architecture.model import Shape, Trees, Weight
 from tb_ensemble_plugin.architecture.multiply_adds import Operation, multiply_adds
+from tb_ensemble_plugin.patterns import regex
 
 _WEIGHT_SLOTS = {
     "BatchNormalization": (1, 2),  # The other two are statistics.
@@ -21,8 +22,8 @@ _WEIGHT_SLOTS = {
     "MatMulInteger|ConvInteger|MatMulNBits|DynamicQuantizeMatMul": (0, 1),
     "QLinear(Conv|MatMul|Add|Mul)": (0, 3, 8),
 }
-HOLDS_INTEGER_WEIGHTS = re.compile(r"DequantizeLinear|\w+Integer|QLinear\w+|MatMulNBits|DynamicQuantizeMatMul")
-_WITHOUT_PRODUCTS = re.compile(
+HOLDS_INTEGER_WEIGHTS = regex(r"DequantizeLinear|\w+Integer|QLinear\w+|MatMulNBits|DynamicQuantizeMatMul")
+_WITHOUT_PRODUCTS = regex(
     r"\w*(Gelu|Normalization|Softmax|Linear|Encoder|Binarizer|Imputer|Normalizer|Scaler|Vectorizer|ZipMap|Extractor)"
 )
 

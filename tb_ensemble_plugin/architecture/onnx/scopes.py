@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from tb_ensemble_plugin.architecture.limits import MAX_DEPTH
 from tb_ensemble_plugin.architecture.pytorch.trace import Path
+from tb_ensemble_plugin.patterns import regex
 
-_QUOTED = re.compile(r"'([^']*)'")
+_QUOTED = regex(r"'([^']*)'")
 
 
 def scope_of(node: Any, weights: Sequence[str]) -> Path:

@@ -13,11 +13,12 @@ from tb_ensemble_plugin.architecture.limits import weight_shape
 from tb_ensemble_plugin.architecture.model import Weight
 from tb_ensemble_plugin.architecture.onnx.graph import Graph
 from tb_ensemble_plugin.architecture.onnx.ops import graphs_in
+from tb_ensemble_plugin.patterns import regex
 
 _DTYPES = {"FLOAT": "float32", "DOUBLE": "float64"}
-_MADE_UP = re.compile(r"val_\d+|.*(onnx::|[Cc]onst|scalar|_scale|zero_point).*|/.*|\d+")
-_STATED = re.compile(r": (PARAMETER|BUFFER|CONSTANT_TENSOR) target='([^']*)'")
-_LOOKED_UP = re.compile(r"embedding|select|gather|index")
+_MADE_UP = regex(r"val_\d+|.*(onnx::|[Cc]onst|scalar|_scale|zero_point).*|/.*|\d+")
+_STATED = regex(r": (PARAMETER|BUFFER|CONSTANT_TENSOR) target='([^']*)'")
+_LOOKED_UP = regex(r"embedding|select|gather|index")
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,14 @@ from tb_ensemble_plugin.architecture.pytorch.settings import settings_of
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
 from tb_ensemble_plugin.architecture.pytorch.traced_costs import costs_by_op
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
 LISTS = ("ModuleList", "ModuleDict")
-_WORTH_A_ROW = re.compile(
+_WORTH_A_ROW = regex(
     r"(leaky_|log_)?(relu6?|gelu|silu|elu|selu|mish|tanh|sigmoid|softmax|softplus|hard\w+)|\w*pool\w*|\w*dropout"
     r"|flatten|mean|sum|upsample\w+"
 )
-_RECURRENT = re.compile(r"aten::(lstm|gru|rnn_)")
+_RECURRENT = regex(r"aten::(lstm|gru|rnn_)")
 
 
 @dataclass(eq=False)

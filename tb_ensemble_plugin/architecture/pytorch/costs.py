@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tb_ensemble_plugin.architecture.model import Shape
 from tb_ensemble_plugin.architecture.multiply_adds import Operation, multiply_adds
+from tb_ensemble_plugin.patterns import regex
 
 Operations = Iterator[tuple[str, Operation]]
 
 # Products that no rule below covers, and code that a trace does not show.
-_UNKNOWN = re.compile(
+_UNKNOWN = regex(
     r"(?!aten::|prim::|prims::|profiler::|IO Node|torchvision::(nms|roi_|ps_roi_)).*|prim::(PythonOp|Call\w+|Loop|If)"
     r"|aten::_?(tensordot|addbmm|inner|kron|cdist\w*|\w*multi_dot|chain_matmul|conv_tbc|\w*sparse\w*mm|\w*attention\w*"
     r"|(cudnn|miopen)_rnn|\w*int\d?(pack)?_mm|scaled_mm|grouped_mm|trilinear|quantized_\w+)"

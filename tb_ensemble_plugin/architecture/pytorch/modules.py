@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,9 +14,10 @@ from tb_ensemble_plugin.architecture.pytorch.calls import LISTS, dotted, layers_
 from tb_ensemble_plugin.architecture.pytorch.skipped import lists_with_skipped_items
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, values
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node
+from tb_ensemble_plugin.patterns import regex
 
 _LISTS_TRIED = 8
-_STACKED_AND_REDUCED = re.compile(r"(stack|copy)( mul)? (mean|sum)\b|stack (einsum|bmm|matmul)")
+_STACKED_AND_REDUCED = regex(r"(stack|copy)( mul)? (mean|sum)\b|stack (einsum|bmm|matmul)")
 _PRODUCTS = ("mul", "einsum", "bmm", "matmul")
 _SKIPPED = (
     "The example did not reach every item of {}, or a router chose among them, so the model may have more. "

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from tb_ensemble_plugin.architecture.limits import weight_shape
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
 Sizes = tuple[int, ...]
 Deduced = Iterator[tuple[Value, Sizes | None]]
 """Inputs of an op, each with its shape, or with None if it is a buffer and no parameter."""
 
 # A trace does not tell a parameter from a buffer, so only the names that PyTorch gives to parameters are trusted.
-_PARAMETER = re.compile(r"(\w+_)?(weight|bias)(_\w+)?|original\d?")
+_PARAMETER = regex(r"(\w+_)?(weight|bias)(_\w+)?|original\d?")
 _GATES = {"lstm": 4, "gru": 3, "rnn": 1}
 
 

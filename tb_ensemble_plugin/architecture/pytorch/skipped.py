@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from tb_ensemble_plugin.architecture.pytorch.calls import LISTS, dotted, module_parts
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
+from tb_ensemble_plugin.patterns import regex
 
-_ROUTING = re.compile(r"aten::(topk|nonzero\w*|argmax|argsort|multinomial)")
+_ROUTING = regex(r"aten::(topk|nonzero\w*|argmax|argsort|multinomial)")
 
 
 def lists_with_skipped_items(traced: Sequence[Value]) -> list[str]:

@@ -12,12 +12,13 @@ from tb_ensemble_plugin.architecture.model import Shape
 from tb_ensemble_plugin.architecture.ordering import inputs_first
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node, attribute, output_shape
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
 Path = tuple[str, ...]
 """Modules from the root down, each as `Type[name]`; the root itself is left out."""
 
 # These read a tensor's size or type, not its numbers.
-_ABOUT_A_TENSOR = re.compile(r"aten::(size|numel|dim|(zeros|ones|empty|full|rand|randn)_like|new_\w+)")
+_ABOUT_A_TENSOR = regex(r"aten::(size|numel|dim|(zeros|ones|empty|full|rand|randn)_like|new_\w+)")
 _CONTAINERS = frozenset({"prim::ListConstruct", "prim::TupleConstruct"})
 _VIEWS = frozenset({"aten::select", "aten::slice", "aten::narrow"})
 _FIRST_INPUT_ONLY = frozenset({"aten::expand_as", "aten::type_as", "aten::view_as", "aten::reshape_as"})

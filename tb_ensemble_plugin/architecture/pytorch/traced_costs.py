@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,8 +10,9 @@ from tb_ensemble_plugin.architecture.model import Cost
 from tb_ensemble_plugin.architecture.pytorch.costs import Op, cost_of, is_product
 from tb_ensemble_plugin.architecture.pytorch.parameters import Sizes
 from tb_ensemble_plugin.architecture.pytorch.trace import Path, Value
+from tb_ensemble_plugin.patterns import regex
 
-_SEVERAL_RESULTS = re.compile("lstm|gru|rnn|multi_head")
+_SEVERAL_RESULTS = regex("lstm|gru|rnn|multi_head")
 
 
 def costs_by_op(values: Sequence[Value], shapes: Mapping[Path, Sizes | None]) -> dict[Value, list[Cost | None]]:

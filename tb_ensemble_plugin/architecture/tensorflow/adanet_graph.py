@@ -16,16 +16,17 @@ from tb_ensemble_plugin.architecture.model import Layer
 from tb_ensemble_plugin.architecture.tensorflow.flow import VARIABLES, Flow, Step, is_backward, trace
 from tb_ensemble_plugin.architecture.tensorflow.layers import Layers
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node, attribute, producer
+from tb_ensemble_plugin.patterns import regex
 
 ITERATION = r"(?:adanet/)?iteration_(\d{1,4})/"
-_AREA = re.compile(ITERATION + r"(subnetwork|ensemble|candidate|best_candidate)_")
-_CANDIDATE = re.compile(ITERATION + r"candidate_(t\d+_.+)/adanet_loss")
-_WEIGHTED = re.compile(ITERATION + r"ensemble_(.+?)/weighted_subnetwork_(\d+)/")
-_OLD_ROOT = re.compile(ITERATION + r"ensemble_t\d+_(.+?)/weighted_subnetwork_\d+/subnetwork(?=/)")
-_NEW_START = re.compile(ITERATION + r"subnetwork_t\d+_")
+_AREA = regex(ITERATION + r"(subnetwork|ensemble|candidate|best_candidate)_")
+_CANDIDATE = regex(ITERATION + r"candidate_(t\d+_.+)/adanet_loss")
+_WEIGHTED = regex(ITERATION + r"ensemble_(.+?)/weighted_subnetwork_(\d+)/")
+_OLD_ROOT = regex(ITERATION + r"ensemble_t\d+_(.+?)/weighted_subnetwork_\d+/subnetwork(?=/)")
+_NEW_START = regex(ITERATION + r"subnetwork_t\d+_")
 _HOUSEKEEPING = ("save/", "report_uninitialized_")
-_MATRIX_PRODUCT = re.compile(r"/weighted_subnetwork_\d+/logits(_\d+)?/MatMul$")
-_PRODUCT = re.compile(r"logits(_\d+)?/(Mul|MatMul|Reshape)")
+_MATRIX_PRODUCT = regex(r"/weighted_subnetwork_\d+/logits(_\d+)?/MatMul$")
+_PRODUCT = regex(r"logits(_\d+)?/(Mul|MatMul|Reshape)")
 
 
 class Subnetwork(NamedTuple):

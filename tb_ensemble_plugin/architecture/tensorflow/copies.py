@@ -6,20 +6,20 @@ TensorFlow then numbers the new names: `net/kernel` is followed by `net_1/kernel
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from tb_ensemble_plugin.architecture.tensorflow.flow import Flow, Step
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node, producer, variable_weight
+from tb_ensemble_plugin.patterns import regex
 
-_NUMBER = re.compile(r"_\d+(?=[/_]|$)")
+_NUMBER = regex(r"_\d+(?=[/_]|$)")
 # Keras for TensorFlow 1 numbers even the first layer of a kind.
-_NAMED_BY_KERAS = re.compile(
+_NAMED_BY_KERAS = regex(
     r"(dense|embedding|(separable_|depthwise_)?conv(olution)?[123]d|(cu_dnn)?(lstm|gru)|simple_rnn|bidirectional"
     r"|time_distributed|batch_normalization)(_\d+)+[/_]"
 )
-_UPDATE = re.compile(r"(Resource)?(Sparse)?Apply\w+")
+_UPDATE = regex(r"(Resource)?(Sparse)?Apply\w+")
 _Copy = tuple[list[Step], list[str]]
 """Its steps and its variables."""
 

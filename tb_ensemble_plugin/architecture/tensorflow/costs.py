@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-import re
 
 from tb_ensemble_plugin.architecture.model import Cost, Shape
 from tb_ensemble_plugin.architecture.multiply_adds import Operation, multiply_adds
 from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step, ancestors
 from tb_ensemble_plugin.architecture.tensorflow.nodes import attribute, output_shape, producer
+from tb_ensemble_plugin.patterns import regex
 
 # Products that no rule covers, and calls of functions.
-_UNKNOWN = re.compile(r"\w*(PartitionedCall|While|If|Case|LSTM\w*|GRU\w*|RNN\w*|MatMul\w*|Conv2D\w*)")
+_UNKNOWN = regex(r"\w*(PartitionedCall|While|If|Case|LSTM\w*|GRU\w*|RNN\w*|MatMul\w*|Conv2D\w*)")
 # These change how many rows stand for one example, in a way that their shapes do not show.
-_REGROUPS = re.compile(r"SpaceToBatch\w*|Tile|Where|Gather(V2|Nd)?|DynamicPartition|CropAndResize|ExtractImagePatches")
+_REGROUPS = regex(r"SpaceToBatch\w*|Tile|Where|Gather(V2|Nd)?|DynamicPartition|CropAndResize|ExtractImagePatches")
 _TRANSPOSES = (("transpose_a", "adj_x"), ("transpose_b", "adj_y"))
 
 

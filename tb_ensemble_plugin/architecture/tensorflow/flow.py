@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 
 from tb_ensemble_plugin.architecture.ordering import inputs_first
 from tb_ensemble_plugin.architecture.tensorflow.nodes import Node, attribute, dtype_name, output_shape, producer
+from tb_ensemble_plugin.patterns import regex
 
 VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
-KERNEL_OPS = re.compile(r"(Batch|Sparse)?MatMul(V\d)?|Conv\dD?(Backprop\w+)?|Conv|DepthwiseConv2dNative|Einsum")
+KERNEL_OPS = regex(r"(Batch|Sparse)?MatMul(V\d)?|Conv\dD?(Backprop\w+)?|Conv|DepthwiseConv2dNative|Einsum")
 
 _READS = frozenset({"Identity", "ReadVariableOp"})
 # What an op does with its inputs, by the first pattern that its name matches. Any other passes them on.
@@ -30,7 +31,7 @@ _ROLES = {
     "kernel": KERNEL_OPS.pattern,
     "merge": r"(Ref)?Merge",
 }
-_BACKWARD = re.compile(r"/gradient(s(_\d+)?|_tape)/")
+_BACKWARD = regex(r"/gradient(s(_\d+)?|_tape)/")
 
 # What a node yields is the names of the variables that it is made of, or one of these. They are told apart by identity.
 Yield = tuple[str, ...]

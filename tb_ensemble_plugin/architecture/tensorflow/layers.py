@@ -6,7 +6,6 @@ written as raw ops are followed along the data: a product, then its bias, then i
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -18,17 +17,18 @@ from tb_ensemble_plugin.architecture.tensorflow.costs import Costs
 from tb_ensemble_plugin.architecture.tensorflow.flow import KERNEL_OPS, Flow, Step, ancestors
 from tb_ensemble_plugin.architecture.tensorflow.nodes import output_shape, producer, variable_weight
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 
-_WELL_KNOWN = re.compile(
+_WELL_KNOWN = regex(
     r"((recurrent|depthwise|pointwise)_)?(kernel|weights)|bias(es)?|gamma|beta|alpha|embeddings|embedding_weights"
     r"|(moving|renorm)_\w+|w_[fio]_diag"
 )
-_STATISTIC = re.compile(r"/(moving|renorm|running|pop|population)_[a-z_]+$")
-_PARTITION = re.compile(r"/part_\d+$")
-_COPY_NUMBER = re.compile(r"_\d+$")
-_COMPOUND_PRODUCT = re.compile(r"(^|/)(Tensordot|conv1d|einsum)(_\d+)?(/|$)")
+_STATISTIC = regex(r"/(moving|renorm|running|pop|population)_[a-z_]+$")
+_PARTITION = regex(r"/part_\d+$")
+_COPY_NUMBER = regex(r"_\d+$")
+_COMPOUND_PRODUCT = regex(r"(^|/)(Tensordot|conv1d|einsum)(_\d+)?(/|$)")
 # Scopes whose inner scopes are not layers of their own.
-_WHOLE = re.compile(r"(.*?linear_model|.*(?:lstm|gru|rnn)\w*_cell(?:_\d+)?|.*?_embedding)(?=/)")
+_WHOLE = regex(r"(.*?linear_model|.*(?:lstm|gru|rnn)\w*_cell(?:_\d+)?|.*?_embedding)(?=/)")
 
 
 @dataclass(eq=False)

@@ -16,6 +16,7 @@ from tb_ensemble_plugin.architecture.model import Shape, Weight
 from tb_ensemble_plugin.architecture.tensorflow import messages
 from tb_ensemble_plugin.logs.text import decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
 
 class Node(NamedTuple):
@@ -32,9 +33,9 @@ _TYPE_NAMES = {
     number: name.removeprefix("DT_").removesuffix("_REF").lower() for name, number in types_pb2.DataType.items()
 }
 _DTYPES = {"float": "float32", "double": "float64", "half": "float16"}
-_FIRST_NODE = re.compile(r"^([ \t]*)node \{[ \t]*\n[ \t]*name:", re.M)
-_TEXT_HEAD = re.compile(r'[ \t]*\s*name: "(.*)"\s+op: "(.*)"((?:\s+input: ".*")*)')
-_QUOTED = re.compile('"(.*)"')
+_FIRST_NODE = regex(r"^([ \t]*)node \{[ \t]*\n[ \t]*name:", re.M)
+_TEXT_HEAD = regex(r'[ \t]*\s*name: "(.*)"\s+op: "(.*)"((?:\s+input: ".*")*)')
+_QUOTED = regex('"(.*)"')
 _CUT_OFF = "is cut off: its text ends in the middle of the graph"
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tb_ensemble_plugin.architecture.model import Weight
 from tb_ensemble_plugin.architecture.tensorflow.flow import Step
 from tb_ensemble_plugin.architecture.tensorflow.nodes import attribute, dtype_name, output_shape
+from tb_ensemble_plugin.patterns import regex
 
 ACTIVATIONS = {
     "Elu": "elu",
@@ -34,7 +35,7 @@ ADDITIONS = frozenset({"Add", "AddV2", "AddN", "BiasAdd"})
 REARRANGEMENTS = frozenset(
     {"BatchToSpaceND", "Cast", "ExpandDims", "Identity", "IdentityN", "Reshape", "Squeeze", "Transpose"}
 )
-RECURRENT = re.compile(r"(?:^|/|_)(lstm|gru|rnn)(?:$|/|_)", re.I)
+RECURRENT = regex(r"(?:^|/|_)(lstm|gru|rnn)(?:$|/|_)", re.I)
 
 _BY_SCOPE = {"dropout": "Dropout", "flatten": "Flatten", "global_average_pooling": "GlobalAveragePooling"}
 _BY_OP = {

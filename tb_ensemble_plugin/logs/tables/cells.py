@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from tb_ensemble_plugin.patterns import regex
+
 # What `str` makes of a tensor or an array of one number, and a percentage.
-_WRAPPED = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(\[?([^,\])]+).*\)|\[([^,\]]+)\]|(.+?) ?%")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?")
-_GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}([. ']\d{3})+(,\d+)?")
-_A_WORD = re.compile(r"(?!tensor|tf\.|np\.|array|nan|inf)[a-z]", re.IGNORECASE)
+_WRAPPED = regex(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(\[?([^,\])]+).*\)|\[([^,\]]+)\]|(.+?) ?%")
+_GROUPED = regex(r"-?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?")
+_GROUPED_BY_POINTS = regex(r"-?[1-9]\d{0,2}([. ']\d{3})+(,\d+)?")
+_A_WORD = regex(r"(?!tensor|tf\.|np\.|array|nan|inf)[a-z]", re.IGNORECASE)
 _LONGEST = 200
 
 

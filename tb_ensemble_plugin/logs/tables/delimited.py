@@ -17,12 +17,13 @@ from tb_ensemble_plugin.logs.csv_reader import NO_VALUE, SEPARATORS, Kind, cells
 from tb_ensemble_plugin.logs.tables.cells import number_in
 from tb_ensemble_plugin.logs.tables.model import Pieces, Table, check_width
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
 INDEX = "(index)"
 """Stands for the first column's missing name, under which pandas saves its index."""
 
 _MOST_LINES_OF_TITLE, _LINES_SAMPLED, _LINES_SEARCHED = 30, 40, 200
-_PRINTED = re.compile(r"\d:\d\d:\d\d|\w(: +|==?)-?\d")
+_PRINTED = regex(r"\d:\d\d:\d\d|\w(: +|==?)-?\d")
 """A line with a time, or with `name: 1`, is no header."""
 _BLOCK = 32 << 10
 """One that is no longer than this is not halved, but read cell by cell."""

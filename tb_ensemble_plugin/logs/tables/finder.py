@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -12,8 +11,9 @@ from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.tables.table_file import Neighbours, TableFile, is_named_as_a_table, may_hold_a_table
 from tb_ensemble_plugin.logs.unread import Kind
 from tb_ensemble_plugin.logs.walking import IN_AN_MLFLOW_RUN
+from tb_ensemble_plugin.patterns import regex
 
-_IN_ANY_LOG = re.compile("ep|iter|itr|round|generation|batch|update|loss|acc|err|reward|val|train|learn|损失")
+_IN_ANY_LOG = regex("ep|iter|itr|round|generation|batch|update|loss|acc|err|reward|val|train|learn|损失")
 
 
 class Judge(Protocol):

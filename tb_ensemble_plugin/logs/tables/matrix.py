@@ -8,8 +8,9 @@ import numpy as np
 
 from tb_ensemble_plugin.logs.tables.model import Column, Table, check_width
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
-_EXPONENT = re.compile(r"[eE][-+]\d\d")
+_EXPONENT = regex(r"[eE][-+]\d\d")
 
 
 def parse(text: str) -> Table:

@@ -14,9 +14,10 @@ import orjson
 from tb_ensemble_plugin.logs.tables.cells import number_in
 from tb_ensemble_plugin.logs.tables.model import Pieces, Skipped, Table, check_width
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
-_LIST = re.compile(r'\A\s*\[(?=\s*\{)|"\w*history"\s*:\s*\[(?=\s*\{)')
-_BETWEEN = re.compile(r"[\s,]*")
+_LIST = regex(r'\A\s*\[(?=\s*\{)|"\w*history"\s*:\s*\[(?=\s*\{)')
+_BETWEEN = regex(r"[\s,]*")
 _DEEPEST = 6
 _LARGEST = 1e300
 

@@ -18,14 +18,15 @@ from tb_ensemble_plugin.logs.tables.growing import GrowingText, LineParser
 from tb_ensemble_plugin.logs.tables.model import Table
 from tb_ensemble_plugin.logs.text import IS_LFS_POINTER, LFS_POINTER, decoded
 from tb_ensemble_plugin.logs.unreadable import Unreadable
+from tb_ensemble_plugin.patterns import regex
 
 T = TypeVar("T")
 
 MAX_BYTES = 256 << 20
 _BEGINNINGS = (8 << 10, 256 << 10)
 """The second is for a table so wide that the first holds no row."""
-_SURE_NAME = re.compile(r"\.(csv|tsv|jsonl|ndjson)$", re.IGNORECASE)
-_POSSIBLE_NAME = re.compile(
+_SURE_NAME = regex(r"\.(csv|tsv|jsonl|ndjson)$", re.IGNORECASE)
+_POSSIBLE_NAME = regex(
     r"\.(json|logs?|txt|dat|out|err|std(out|err)|[oe]\d{3,}|hist|history|metrics|ipynb|wandb|pkl|pickle|p)$"
     r"|^[^.]*$|(log|hist).*\.\d[^.]*$|hist.*\.npy$|^(meta\.yaml|config\.py)$|\.(db|sqlite3?)(-wal)?$",
     re.IGNORECASE,

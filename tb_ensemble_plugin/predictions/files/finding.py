@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.stores import store_at
+from tb_ensemble_plugin.patterns import regex
 
 if TYPE_CHECKING:
     from tb_ensemble_plugin.predictions.files.columns import InMemory
@@ -32,8 +33,8 @@ Source = str | Given
 
 SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".csv.gz", ".parquet", ".pq")
 SETTINGS_KEYS = ("files", "labels", "ensemble_output", "folds", "apply", "like")
-_WITH_COLUMN = re.compile(r"(.*\.(?:npy|npz|csv|tsv|gz|parquet|pq)):([^/\\]+)", re.I | re.S)
-_SPEAKS_OF_PREDICTIONS = re.compile(r"oof|pred|prob|label|truth|submission|^y[_.]", re.I)
+_WITH_COLUMN = regex(r"(.*\.(?:npy|npz|csv|tsv|gz|parquet|pq)):([^/\\]+)", re.I | re.S)
+_SPEAKS_OF_PREDICTIONS = regex(r"oof|pred|prob|label|truth|submission|^y[_.]", re.I)
 _MAX_PATTERN = 1000
 
 

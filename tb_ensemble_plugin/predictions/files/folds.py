@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.predictions.files.columns import Columns, Unusable, is_text, listed, pick
 from tb_ensemble_plugin.predictions.files.labels import FOLD, Labels, id_columns
 from tb_ensemble_plugin.predictions.files.rows import Joined, once_each, places_among
 
-FOLD_IN_NAME = re.compile(r"(?<![a-z])(?:k?fold|cv|split|part|shard|rank|f)[_=-]?(\d+)|(?<=[a-z])fold[_-]?(\d+)", re.I)
-_LAST_NUMBER = re.compile(r"(\d+)(?=\D*$)")
+FOLD_IN_NAME = regex(r"(?<![a-z])(?:k?fold|cv|split|part|shard|rank|f)[_=-]?(\d+)|(?<=[a-z])fold[_-]?(\d+)", re.I)
+_LAST_NUMBER = regex(r"(\d+)(?=\D*$)")
 
 
 def without_fold(path: str) -> tuple[str, int | None]:

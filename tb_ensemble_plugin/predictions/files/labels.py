@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.predictions.files.columns import (
     ROW_NUMBERS,
     Columns,
@@ -22,13 +23,11 @@ from tb_ensemble_plugin.predictions.files.columns import (
     side_by_side,
 )
 
-TRUTH = re.compile(r"(y_?|val_|valid_)?(true|truth|actual|gt|ground_truth)(_\w+)?|(val_)?labels?|y(_val\w*)?", re.I)
+TRUTH = regex(r"(y_?|val_|valid_)?(true|truth|actual|gt|ground_truth)(_\w+)?|(val_)?labels?|y(_val\w*)?", re.I)
 """Names that only ever mean the truth. A `target` may also be a prediction, as in a Kaggle submission."""
-TARGET = re.compile(r"targets?|class(es)?|outcome", re.I)
-_ID = re.compile(
-    r"(?i:(.*[\W_])?(ids?|idx|index|indices|key|uid|uuid)|(file|image|img)_?(name|path)?s?|path)|.*(Id|ID)"
-)
-FOLD = re.compile(r"(k_?|cv_?)?fold(_?id)?s?|split", re.I)
+TARGET = regex(r"targets?|class(es)?|outcome", re.I)
+_ID = regex(r"(?i:(.*[\W_])?(ids?|idx|index|indices|key|uid|uuid)|(file|image|img)_?(name|path)?s?|path)|.*(Id|ID)")
+FOLD = regex(r"(k_?|cv_?)?fold(_?id)?s?|split", re.I)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_OF_MODELS = re.compile(r"(model|method|algorithm|classifier|estimator|member)(_?name)?|variable", re.I)
+from tb_ensemble_plugin.patterns import regex
+
+_OF_MODELS = regex(r"(model|method|algorithm|classifier|estimator|member)(_?name)?|variable", re.I)
 
 
 def widened(table: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

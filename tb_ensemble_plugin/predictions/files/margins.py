@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_TITLE = re.compile(r"(?:(?:\"[^\"\n]*\"|[^\t;,\n]*[^\W\d][^\t;,\n]*)[\t;,]*\n(?:[\t;,]*\n)*){1,3}(?=[^\n]*[\t;,])")
-_HAS_A_WORD = re.compile(r"(^|[\t;,])\"?[^\W\d]")
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|all|overall", re.I)
+from tb_ensemble_plugin.patterns import regex
+
+_TITLE = regex(r"(?:(?:\"[^\"\n]*\"|[^\t;,\n]*[^\W\d][^\t;,\n]*)[\t;,]*\n(?:[\t;,]*\n)*){1,3}(?=[^\n]*[\t;,])")
+_HAS_A_WORD = regex(r"(^|[\t;,])\"?[^\W\d]")
+_SUMMARY = regex(r"(grand )?totals?|sum|mean|average|avg|all|overall", re.I)
 _FEWEST_ROWS = 10
 
 

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.predictions.by_order import ranks
 from tb_ensemble_plugin.predictions.files.columns import Columns, Unusable, is_text, listed, side_by_side
 from tb_ensemble_plugin.predictions.files.labels import Labels
 from tb_ensemble_plugin.predictions.stacking import sigmoid, softmax
 
 _MOST_CLASSES_VOTED_ON = 1000
-_OF_THE_CLASS_0 = re.compile(r"(p|prob|proba|probability|class)[\W_]?0|.*class[\W_]?0", re.I)
+_OF_THE_CLASS_0 = regex(r"(p|prob|proba|probability|class)[\W_]?0|.*class[\W_]?0", re.I)
 _SUM_TOLERANCE = 0.02
 """Wide enough for a softmax in bfloat16, or for two decimals."""
 

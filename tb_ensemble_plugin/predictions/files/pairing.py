@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.predictions.files.folds import FOLD_IN_NAME
 
 FITTED_ON = frozenset({"oof", "oofs", "val", "valid", "validation", "dev", "eval", "cv"})
@@ -13,8 +14,8 @@ PREDICTED = frozenset(
     {"pred", "preds", "predict", "prediction", "predictions", "prob", "probs", "proba", "probas", "logits"}
 )
 _OF_ANY_MEMBER = FITTED_ON | APPLIED_TO | PREDICTED | {"train", "y", "out", "output", "outputs"}
-_SUFFIX = re.compile(r"\.(npy|npz|csv|tsv|txt|parquet|pq|gz)(?![a-z0-9])", re.I)
-_REPEAT = re.compile(r"(?<![a-z])(seed|repeat)[_=-]?\d+", re.I)
+_SUFFIX = regex(r"\.(npy|npz|csv|tsv|txt|parquet|pq|gz)(?![a-z0-9])", re.I)
+_REPEAT = regex(r"(?<![a-z])(seed|repeat)[_=-]?\d+", re.I)
 
 
 def words_of(path: str) -> list[str]:

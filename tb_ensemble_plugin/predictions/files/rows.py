@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.predictions.files.columns import (
     ROW_NUMBERS,
     Columns,
@@ -24,9 +25,9 @@ from tb_ensemble_plugin.predictions.files.columns import (
 from tb_ensemble_plugin.predictions.files.labels import FOLD, TARGET, TRUTH, Labels, id_columns, is_key
 from tb_ensemble_plugin.predictions.files.outputs import sums_to_one
 
-_PROBABILITY = re.compile(r"prob", re.I)
-_PREDICTION = re.compile(r"pred|logit|score|output|(?<![a-z])oof|y_?hat", re.I)
-OF_THE_TEST_SET = re.compile(r"(^|_)test($|_pred|_prob|_logit)|^sub(mission)?$", re.I)
+_PROBABILITY = regex(r"prob", re.I)
+_PREDICTION = regex(r"pred|logit|score|output|(?<![a-z])oof|y_?hat", re.I)
+OF_THE_TEST_SET = regex(r"(^|_)test($|_pred|_prob|_logit)|^sub(mission)?$", re.I)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from tb_ensemble_plugin.logs.tables.as_log import as_log, clock_in
 from tb_ensemble_plugin.logs.tables.table_file import TableFile
 from tb_ensemble_plugin.names.metrics import REWARD
 from tb_ensemble_plugin.names.tags import turn_in_a_row
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.producers.boosters import Booster
 from tb_ensemble_plugin.producers.hugging_face import HuggingFace
 from tb_ensemble_plugin.producers.own_table import OwnTable
@@ -28,13 +29,13 @@ from tb_ensemble_plugin.reading.training import Kind, Training
 from tb_ensemble_plugin.runs.producer import Caveat, Clues, Exactness, Producer, TableRuns
 from tb_ensemble_plugin.settings import Settings
 
-_NOT_PRINTED = re.compile(r"^readme|^changelog|\.(csv|tsv|json|jsonl|ndjson|py|md|rst|sh|ya?ml|html|pkl|npy)$", re.I)
-_A_SCORE = re.compile(
+_NOT_PRINTED = regex(r"^readme|^changelog|\.(csv|tsv|json|jsonl|ndjson|py|md|rst|sh|ya?ml|html|pkl|npy)$", re.I)
+_A_SCORE = regex(
     r"(loss|acc|cost|err|reward|return|score|ppl|perplexity|f1|auc|iou|dice|map|psnr|mse|mae|bleu|learn:|损失|'s l[12])"
     r"[^\n]{0,40}?(\d\.\d|\d%|[:=] ?-?\d)"
 )
-_OF_A_LOOP = re.compile(r"epoch|step|iter|episode|round|batch|loss|\d[\]:]\t|%\||损失")
-_OF_ANY_PROGRAM = re.compile(r"(.*_)?(errors?|err|score|match|success|map|ap|returns?)")
+_OF_A_LOOP = regex(r"epoch|step|iter|episode|round|batch|loss|\d[\]:]\t|%\||损失")
+_OF_ANY_PROGRAM = regex(r"(.*_)?(errors?|err|score|match|success|map|ap|returns?)")
 _LINES_EXPLAINED, _FEWEST_MISSED = 4, 10
 
 

@@ -17,6 +17,7 @@ from tb_ensemble_plugin.logs.masking import is_secret_name
 from tb_ensemble_plugin.names.metrics import goal_of
 from tb_ensemble_plugin.names.tags import SPLIT_WORDS as SPLITS_IN_TAGS
 from tb_ensemble_plugin.names.tags import Split, parse_tag
+from tb_ensemble_plugin.patterns import regex
 
 # The fields that are no metrics. `BATCH` is also any count that has no word, as in a progress bar.
 TIME, FOLD, EPOCH, EPOCHS, STEP, STEPS, BATCH, BATCHES = (
@@ -53,14 +54,14 @@ class Line(NamedTuple):
 
 
 _LONGEST_LINE, _LONGEST_NAME, _MOST_WORDS = 4000, 60, 4
-_STAMP = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[ T_]\d\d:\d\d:\d\d(?:[.,]\d{1,6})?")
-_NOISE = re.compile(
+_STAMP = regex(r"\d{4}[-/]\d\d[-/]\d\d[ T_]\d\d:\d\d:\d\d(?:[.,]\d{1,6})?")
+_NOISE = regex(
     r"^.{0,120}?\b(INFO|DEBUG|WARN(ING)?|CRITICAL)\b"
     r"|\[\d+:\d\d(:\d\d)?(<[^,\]]*)?,[^,=\]]*/[^,=\]]*|\d+%\|\|"  # tqdm's times and rate, and its bar.
     r"|\b(\d\d[-/]\d\d )?\d+:\d\d:\d\d([.,]\d+)?|\b\d+[-/]\d+[-/]\d+\b"
     r"|(?<!\S)\S{1,300}\.(py|pth?|ckpt|h5|hdf5|keras|tar|bin|pkl|safetensors|png|jpg)\b\S*"
 )
-_COUNTER = re.compile(
+_COUNTER = regex(
     r"(?P<of>\b(?:after|at|for|in|on|of) (?:the )?)?(?<![\w/@-])(?:(?:train|training|current|cur)[_/])?"
     r"(?P<word>epochs?|ep|(?:global[_ ]?)?steps?|iter(?:ation)?s?|itr?|updates?|round|episodes?|(?:mini-?)?batch|fold)"
     r"(?:[_ ](?:num|no|idx|id|number)\b\.?)?(?P<split> ?\([a-z]+\))?['\"]?[\s:=#\[(_-]{0,12}['\"]?"
@@ -71,14 +72,14 @@ _COUNTER = re.compile(
 _WORDS_OF_COUNTERS = (("epi", STEP), ("ep", EPOCH), ("fold", FOLD), ("batch", BATCH), ("mini", BATCH), ("", STEP))
 _TOTALS = {EPOCH: EPOCHS, STEP: STEPS, BATCH: BATCHES}
 # Counters with no word: `[3/25][50/938]`, `[1, 2000]`, a booster's `[7]` or `7:`, and a lone `50/938`.
-_TWO_COUNTS = re.compile(r"^[\s|]*\[ *(\d+)(?:/ *(\d+))?(?:\] ?\[|,) *(\d+)(?:/ *(\d+))?\]")
-_ROUND = re.compile(r"^[\s|]*(?:\[(\d+)\]\s+(?=[\w-]+(?:'s [\w@-]+)?: ?-?\d)|(\d+):\s+(?=learn: |test: ))")
-_PROGRESS = re.compile(r"(?:^|(?<=[\[(|,]))[ |]*(\d+) ?/ *(\d+|Unknown)(?![\w/]|\.\d)")
-_KERAS_BAR = re.compile(r"[\s|]*\d+/(\d+|Unknown) +(━|- \d+s|\d+s )")
-_TRAINER = re.compile(r"\{'(loss|eval_\w+|train_runtime)': .*'epoch': [^,]*(, 'num_input_tokens_seen'.*)?\}")
-_ENDS = re.compile(r"early[ _-]?stop(ping|ped)?( (triggered|at|after|on)\b|, best|[.!\s]*$)|\{'train_runtime'", re.I)
+_TWO_COUNTS = regex(r"^[\s|]*\[ *(\d+)(?:/ *(\d+))?(?:\] ?\[|,) *(\d+)(?:/ *(\d+))?\]")
+_ROUND = regex(r"^[\s|]*(?:\[(\d+)\]\s+(?=[\w-]+(?:'s [\w@-]+)?: ?-?\d)|(\d+):\s+(?=learn: |test: ))")
+_PROGRESS = regex(r"(?:^|(?<=[\[(|,]))[ |]*(\d+) ?/ *(\d+|Unknown)(?![\w/]|\.\d)")
+_KERAS_BAR = regex(r"[\s|]*\d+/(\d+|Unknown) +(━|- \d+s|\d+s )")
+_TRAINER = regex(r"\{'(loss|eval_\w+|train_runtime)': .*'epoch': [^,]*(, 'num_input_tokens_seen'.*)?\}")
+_ENDS = regex(r"early[ _-]?stop(ping|ped)?( (triggered|at|after|on)\b|, best|[.!\s]*$)|\{'train_runtime'", re.I)
 
-_NUMBER = re.compile(
+_NUMBER = regex(
     r"@[\d.]*\d(?::0?\.95)?|\b(?:top|class|model|task|client|net|layer) \d+(?![.\d])"  # These are parts of a name.
     r"|(?<![\w.])(?<![a-z]-)(?P<value>[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf)\b))"
     r"(?:/ ?\d+ \( ?(?P<percent>\d+(?:\.\d+)?) ?%\)| ?(?:%|db\b)"
@@ -87,13 +88,13 @@ _NUMBER = re.compile(
     r")?",
     re.IGNORECASE,
 )
-_BEFORE_A_VALUE = re.compile(
+_BEFORE_A_VALUE = regex(
     r"(?P<name>(?:[\w@/.'~-]|:(?=0?\.95)| (?![ -]))*?[\w.])(?: ?\((?P<aside>[a-z]+|%)\))?['\"]?[\s~]*"
     r"(?P<sign>[:=]+|->|\b(?:is|was|of)\b:?)?\s*['\"]?"
     r"(?P<open>(?:tensor|tf\.Tensor|array|np\.float\d+)\(\[?|[\[(])? *\Z"
 )
-_DELIMITER = re.compile(r".*(?:[,|;\[\]{}\t\"<>*=]|:(?!0?\.95)|  | -+ |\. |\((?![a-z%]+\))|(?<![a-z%])\))", re.DOTALL)
-_ANNOUNCES = re.compile(
+_DELIMITER = regex(r".*(?:[,|;\[\]{}\t\"<>*=]|:(?!0?\.95)|  | -+ |\. |\((?![a-z%]+\))|(?<![a-z%])\))", re.DOTALL)
+_ANNOUNCES = regex(
     r"(?<![a-z])(best|sav(ed?|ing)|improv\w+|(de|in)creas\w+|prev(ious)?|load(ed|ing)|restor\w+|resum\w+|lowest|highest"
     r"|reached|reducing|initial|namespace|(?<!_)(final|new)(?!_))(?![a-z])"
 )
@@ -105,12 +106,12 @@ _FILLER = frozenset(
 _IN_A_HEADING = _FILLER - {"finished", "completed", "complete", "done", "end"} | {
     *("start", "starting", "started", "begin", "beginning", "now", "time", "error", "m", "s", "model", "mode")
 }
-_NO_METRIC = re.compile(
+_NO_METRIC = regex(
     r"(?<![a-z])(time|eta|elapsed|took|secs?|mins?$|hrs?$|hours?|mem(ory)?|speed|duration|remaining|runtime"
     r"|second|size|v_num|patience|epochs?|steps|iters?|batch(es)?$|fold|rank|pid|gpu|seed|total$|data$)(?![a-z])"
 )
 _KNOWN_WITHOUT_A_SIGN = frozenset({"learning_rate", "grad_norm"})
-_HINT = re.compile(r"ep|step|it|update|round|batch|fold|learn|early|lr$|.*loss")
+_HINT = regex(r"ep|step|it|update|round|batch|fold|learn|early|lr$|.*loss")
 
 
 @functools.lru_cache(maxsize=1 << 14)

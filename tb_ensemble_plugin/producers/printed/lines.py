@@ -18,23 +18,24 @@ from numpy.typing import NDArray
 
 from tb_ensemble_plugin.logs.tables.model import Floats, Rows
 from tb_ensemble_plugin.logs.unreadable import at_most
+from tb_ensemble_plugin.patterns import regex
 from tb_ensemble_plugin.producers.printed.grammar import TIME, Line, Wording, read_line
 
 _MOST_WORDINGS = 5000
 _WORTH_A_PATTERN = 8
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_RUNS = re.compile(rb"(?<=0)0+|(?<= {2}) +")
+_RUNS = regex(rb"(?<=0)0+|(?<= {2}) +")
 # Each is applied only to text that holds its first item.
 _CLEANING = (
-    ("\x1b", re.compile(r"\x1b\[[\d;?]*[A-Za-z]"), ""),
-    ("\xa0", re.compile("\xa0"), " "),
-    ("\b", re.compile("\b+"), "\n"),
-    ("━", re.compile("━+"), "━"),
-    ("=]", re.compile(r"\[[=>.]{5,}\]"), "━"),
-    ("..]", re.compile(r"\[[=>.]{5,}\]"), "━"),
-    ("%|", re.compile(r"%\|[^|\n]{0,400}\|"), "%||"),
+    ("\x1b", regex(r"\x1b\[[\d;?]*[A-Za-z]"), ""),
+    ("\xa0", regex("\xa0"), " "),
+    ("\b", regex("\b+"), "\n"),
+    ("━", regex("━+"), "━"),
+    ("=]", regex(r"\[[=>.]{5,}\]"), "━"),
+    ("..]", regex(r"\[[=>.]{5,}\]"), "━"),
+    ("%|", regex(r"%\|[^|\n]{0,400}\|"), "%||"),
     # What is printed while a bar shows goes on in the bar's line.
-    ("%|", re.compile(r"(\[\d+:\d\d[:<][^\]\n]{0,400}\]) *(?=[^\n ])"), "\\1\n"),
+    ("%|", regex(r"(\[\d+:\d\d[:<][^\]\n]{0,400}\]) *(?=[^\n ])"), "\\1\n"),
 )
 
 
