@@ -17,9 +17,10 @@ from tb_ensemble_plugin.compare.status import Done, Status, done_of, status_of
 from tb_ensemble_plugin.curves.curves import Curve
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.findings.spikes import Spike, spikes_of
-from tb_ensemble_plugin.curves.pipeline import find_experiments
+from tb_ensemble_plugin.curves.pipeline import Outline, find_experiments, problems_of
 from tb_ensemble_plugin.curves.series import Series
 from tb_ensemble_plugin.curves.windows import own_width, widths_for
+from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.logs.plain import lazy
 from tb_ensemble_plugin.logs.unread import kind_by_name, lines_for
@@ -31,6 +32,7 @@ from tb_ensemble_plugin.predictions.files.finding import FileFinder, PredictionF
 from tb_ensemble_plugin.producers import all_producers
 from tb_ensemble_plugin.reading.statements import Statements
 from tb_ensemble_plugin.runs.liveness import live_until
+from tb_ensemble_plugin.runs.plans import Plan, plans_for
 from tb_ensemble_plugin.runs.tables import with_tables_as_runs
 from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.settings_file import FILE_NAME, read_settings
@@ -92,17 +94,24 @@ class Analysis:
             return with_jobs_as_runs(snapshot, saved, self.cache)
 
     @lazy
-    def _curves(self) -> tuple[dict[str, Experiment], list[Problem]]:
-        with self._lock:
-            return find_experiments(self.snapshot, self.settings, all_producers(), self.cache)
+    def plans(self) -> Sequence[Plan]:
+        with self._lock, collector_paused():
+            return plans_for(self.snapshot, self.settings, all_producers(), self.cache)
 
-    @property
+    @lazy
     def experiments(self) -> Mapping[str, Experiment]:
-        return self._curves[0]
+        with self._lock, collector_paused():
+            return find_experiments(self.plans, self.cache)
 
     @property
+    def job_problems(self) -> list[Problem]:
+        """Of the runs that are known only by their saved predictions."""
+        return self._with_every_run[1]
+
+    @lazy
     def curve_problems(self) -> list[Problem]:
-        return [*self._curves[1], *self._with_every_run[1]]
+        outlines = [Outline.of(one, self.settings) for one in self.experiments.values()]
+        return [*problems_of(outlines, self.settings, self.snapshot), *self.job_problems]
 
     def window_width(self, experiment: Experiment, metric: str) -> int:
         if metric not in self._widths:

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from tb_ensemble_plugin.export import scalars, series
+from tb_ensemble_plugin.export.json_text import json_pieces, json_text
 from tb_ensemble_plugin.export.names import titled
 from tb_ensemble_plugin.export.rows import csv_table, text_table
 from tb_ensemble_plugin.export.series_text import series_text
-from tb_ensemble_plugin.logs.workers import can_fork, in_processes
 from tb_ensemble_plugin.record import Named, Record
 from tb_ensemble_plugin.wire.columns import Json, column
 from tb_ensemble_plugin.wire.series import epochs_json, series_json
@@ -33,7 +33,7 @@ else:
     _Ensemble = _Explanation = _RunPhases = _Series = _Worth = object
 
 _MOST_DIAGRAMS = 3
-_ITEMS_AT_ONCE, _FEWEST_FOR_WORKERS = 32, 1000
+_ITEMS_AT_ONCE = 32
 
 
 class Result(abc.ABC):
@@ -152,16 +152,9 @@ class Results(Result, Sequence[Item], Generic[Item]):
         yield "".join(map(str, self._items[-1:])).removesuffix("\n") + "\n"
 
     def _json_pieces(self) -> Iterator[str]:
-        from tb_ensemble_plugin.export.json_text import json_text
-
-        def listed(first: int) -> str:
-            text = json_text([item.to_dict() for item in self._items[first : first + _ITEMS_AT_ONCE]])
-            return "," * bool(first) + text[1:-1]
-
-        firsts = range(0, len(self._items), _ITEMS_AT_ONCE)
-        yield f'{{"{self._key}":['
-        yield from (in_processes if len(self._items) >= _FEWEST_FOR_WORKERS and can_fork() else map)(listed, firsts)
-        yield "]," + json_text({"problems": [asdict(each) for each in self.problems]})[1:] + "\n"
+        shares = (self._items[first : first + _ITEMS_AT_ONCE] for first in range(0, len(self), _ITEMS_AT_ONCE))
+        texts = (json_text([item.to_dict() for item in share])[1:-1] for share in shares)
+        return json_pieces(self._key, texts, self.problems)
 
     def _html(self) -> str:
         return (self._items[0]._pictures(self._items) if self._items else "") + super()._html()

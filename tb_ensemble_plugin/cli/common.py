@@ -141,13 +141,12 @@ def emit(
     report_problems(options, result.problems)
     if not len(result) and not any(problem.awaits_setting for problem in result.problems):
         raise NotFound(f"{options.path}: {if_empty}")
-    write(options, result, text)
+    write(options, result if text is None else text)
 
 
-def write(options: argparse.Namespace, result: Result, text: str | Iterator[str] | None = None) -> None:
+def write(options: argparse.Namespace, result: Result | str | Iterator[str]) -> None:
     terminal_width.set(width_of_terminal(options))
-    if text is None:
-        text = _rendered(result, options.format)
+    text = result if isinstance(result, str | Iterator) else _rendered(result, options.format)
     pieces: Iterable[str] = [text.removesuffix("\n") + "\n"] if isinstance(text, str) else text
     if not _goes_to_a_file(options.output):
         pieces = _ending(options.activity, pieces)

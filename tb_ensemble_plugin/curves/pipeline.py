@@ -1,12 +1,13 @@
-"""From a snapshot's folders to its experiments. Read it from top to bottom.
+"""From a snapshot's plans to its experiments. Read it from top to bottom.
 
 Those whose folders and settings have not changed come from the cache. One that grew is read afresh.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from tb_ensemble_plugin.cache import Cache
 from tb_ensemble_plugin.curves.experiment import Experiment
 from tb_ensemble_plugin.curves.naming import experiments_of
 from tb_ensemble_plugin.curves.pooling import Final
-from tb_ensemble_plugin.logs.collector import collector_paused
 from tb_ensemble_plugin.logs.model import Problem, Snapshot
 from tb_ensemble_plugin.reading.training import Training
 from tb_ensemble_plugin.reading.trainings import Context, trainings_in
@@ -23,24 +23,32 @@ from tb_ensemble_plugin.runs.false_starts import FALSE_START, false_starts
 from tb_ensemble_plugin.runs.finals import WITH_HPARAMS, holds_only_results, later_evaluations, results_in
 from tb_ensemble_plugin.runs.habits import without_habits
 from tb_ensemble_plugin.runs.members import members_of
-from tb_ensemble_plugin.runs.plans import Plan, plans_for
-from tb_ensemble_plugin.runs.producer import Producer
+from tb_ensemble_plugin.runs.plans import Plan
 from tb_ensemble_plugin.runs.ranks import Rank, ScalarFile, files_by_rank, scalar_files
 from tb_ensemble_plugin.runs.tags import Tags
 from tb_ensemble_plugin.runs.timelines import timeline_of
 from tb_ensemble_plugin.settings import Settings, matches
 
 
-def find_experiments(
-    snapshot: Snapshot, settings: Settings, producers: Sequence[Producer], cache: Cache
-) -> tuple[dict[str, Experiment], list[Problem]]:
-    with collector_paused():
-        # 1. Folders that belong together make a plan, which also says what wrote them and which settings apply.
-        plans = plans_for(snapshot, settings, producers, cache)
-        built = [cache.get(("experiments", plan), partial(_build_or_report, plan)) for plan in plans]
-    experiments = {one.name: one for one in sorted((one for own in built for one in own), key=lambda one: one.name)}
-    problems = [problem for experiment in experiments.values() for problem in experiment.problems]
-    return experiments, problems + list(_unused(settings, experiments, snapshot))
+class Outline(NamedTuple):
+    """As much of an experiment as the logdir's problems depend on."""
+
+    names: tuple[str, ...]
+    """Its own, and those of the parts that it joins."""
+    tags: list[str]
+    """Only where a setting names some."""
+    problems: tuple[Problem, ...]
+
+    @staticmethod
+    def of(experiment: Experiment, settings: Settings) -> Outline:
+        tags = [one.tag for one in experiment.listed] if settings.splits else []
+        return Outline((experiment.name, *experiment.joined), tags, experiment.problems)
+
+
+def find_experiments(plans: Sequence[Plan], cache: Cache) -> dict[str, Experiment]:
+    # 1. Folders that belong together have made a plan, which also says what wrote them and which settings apply.
+    each = [cache.get(("experiments", plan), partial(built, plan)) for plan in plans]
+    return {one.name: one for one in sorted((one for own in each for one in own), key=lambda one: one.name)}
 
 
 def _build(plan: Plan) -> list[Experiment]:
@@ -80,7 +88,7 @@ def _build(plan: Plan) -> list[Experiment]:
     return experiments_of(plan, trainings, finals, reasons)
 
 
-def _build_or_report(plan: Plan) -> list[Experiment]:
+def built(plan: Plan) -> list[Experiment]:
     try:
         return _build(plan)
     except Exception as error:  # One run that we cannot make sense of must not take the others with it.
@@ -91,9 +99,10 @@ def _build_or_report(plan: Plan) -> list[Experiment]:
         return [Experiment(plan.name, plan.folders, problems=(Problem(plan.name, message),))]
 
 
-def _unused(settings: Settings, experiments: Mapping[str, Experiment], snapshot: Snapshot) -> Iterator[Problem]:
-    """A setting that matches nothing is nearly always a slip."""
-    runs = [*experiments, *snapshot.folders, *(part for one in experiments.values() for part in one.joined)]
+def problems_of(outlines: Sequence[Outline], settings: Settings, snapshot: Snapshot) -> Iterator[Problem]:
+    """The experiments' own, and then each setting that matches nothing, which is nearly always a slip."""
+    yield from (problem for one in outlines for problem in one.problems)
+    runs = [*snapshot.folders, *(name for one in outlines for name in one.names)]
     globs = {
         "steps per epoch is set for this name": [glob for glob, _ in settings.steps_per_epoch if glob],
         "trainings are parted for this name": [glob for glob, _ in settings.part_at if glob],
@@ -102,7 +111,7 @@ def _unused(settings: Settings, experiments: Mapping[str, Experiment], snapshot:
     }
     for what, named in globs.items() if runs else ():
         yield from (Problem(g, f"{what}, but no run or experiment matches it") for g in named if not matches(g, *runs))
-    tags = {one.tag for experiment in experiments.values() for one in experiment.listed} if settings.splits else set()
+    tags = {tag for one in outlines for tag in one.tags}
     for glob in (glob.rpartition("::")[2] for glob, _ in settings.splits):
         if tags and not matches(glob, *tags) and not matches(glob.rpartition("/")[0], *tags):
             yield Problem(glob, "a split is set for this name, but no tag matches it")

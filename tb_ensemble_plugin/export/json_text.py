@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 
 import orjson
+
+from tb_ensemble_plugin.logs.model import Problem
 
 
 def json_text(document: Mapping[str, object] | Sequence[object]) -> str:
@@ -16,3 +19,11 @@ def json_text(document: Mapping[str, object] | Sequence[object]) -> str:
         if data.isascii() and b"\x7f" not in data:
             return data.decode()
     return json.dumps(document, separators=(",", ":"), allow_nan=False, default=vars)
+
+
+def json_pieces(key: str, texts: Iterable[str], problems: Iterable[Problem]) -> Iterator[str]:
+    """A list with its problems. Each text holds some of its items."""
+    yield f'{{"{key}":['
+    for place, text in enumerate(texts):
+        yield "," * bool(place) + text
+    yield "]," + json_text({"problems": [asdict(each) for each in problems]})[1:] + "\n"

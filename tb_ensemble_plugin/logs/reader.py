@@ -19,7 +19,7 @@ from tb_ensemble_plugin.logs.unread import Kind, Topic, kind_by_name, lines_for
 
 _FIRST_PARTIAL_SECONDS, _MOST_SECONDS_BETWEEN_PARTIALS = 0.25, 15
 _LOCAL_FILES_PER_BUFFER = 256
-_FEWEST_FOR_WORKERS, _FILES_IN_A_PART = 256, 64
+_FILES_IN_A_PART = 64
 _SLOW_TO_LOOK_AT = 10 << 20
 
 Use = Callable[[Snapshot], object]
@@ -147,7 +147,7 @@ class Reader:
     def _read_a_sweep(self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use) -> list[EventFile]:
         """Returns the files that are left. Threads do as well on long ones, whose points need then not be passed on."""
         short = [file for file in changed if is_short(file)]
-        if len(short) < _FEWEST_FOR_WORKERS or not workers.can_fork():
+        if len(short) < workers.FEWEST_RUNS or not workers.can_fork():
             return changed
 
         def read(batch: list[EventFile]) -> list[EventFile]:

@@ -26,6 +26,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 may_fork = ContextVar("may_fork", default=False)
+FEWEST_RUNS = 256
+"""With fewer, processes save less than they cost."""
 _MOST_CORES = 4
 
 

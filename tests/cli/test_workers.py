@@ -58,7 +58,7 @@ def sweep(tmp_path_factory):
     with next((root / "m_lr7/seed1").iterdir()).open("r+b") as file:
         file.seek(200)
         file.write(b"damage")
-    (root / "tb-ensemble.toml").write_text('[steps_per_epoch]\n"m_lr9*" = 2\n')
+    (root / "tb-ensemble.toml").write_text('[steps_per_epoch]\n"m_lr9*" = 2\nabsent = 3\n[splits]\n"none/*" = "test"\n')
     return root
 
 
@@ -77,6 +77,14 @@ def test_runs_are_joined_across_the_parts_and_a_metric_may_be_of_one_part_alone(
     assert answer["rows"][0]["experiment"] == "a_first"
     assert "a_first: joined with z_goes_on, where it goes on; resumed at step 140" in answer["notes"]
     assert answer["problems"][0]["path"].startswith("m_lr7/seed1/")
+
+
+@pytest.mark.parametrize(("tag", "status", "series"), [("nll", 0, 1), ("absent", 1, 0)])
+def test_a_tag_that_few_runs_have_or_none(sweep, tag, status, series):
+    with start("epochs", sweep, "--tag", tag, "--format", "json") as process:
+        out, err = process.communicate(timeout=120)
+    assert (process.returncode, len(json.loads(out)["series"]) if out else 0) == (status, series)
+    assert "absent: steps per epoch is set for this name" in err and "none/*: a split is set" in err
 
 
 def test_a_program_that_uses_the_package_is_never_forked(sweep):
