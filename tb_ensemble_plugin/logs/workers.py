@@ -49,11 +49,15 @@ def can_fork() -> bool:
 def in_processes(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
     """As `map`. The workers go on while the caller uses a result, and end when the iterator does."""
     with contextlib.ExitStack() as stack:
+        try:
+            position = stack.enter_context(open(os.memfd_create("claims"), "rb", buffering=0))
+            ours, theirs = map(stack.enter_context, socket.socketpair())
+        except OSError:  # A sandbox may forbid either.
+            yield from map(work, items)
+            return
         # Forked processes share their position in an open file. Whoever moves it on by one has claimed that item.
-        position = stack.enter_context(open(os.memfd_create("claims"), "rb", buffering=0))
         claims = takewhile(lambda index: index < len(items), (position.seek(1, os.SEEK_CUR) - 1 for _ in items))
         results = ((index, work(items[index])) for index in claims)
-        ours, theirs = map(stack.enter_context, socket.socketpair())
         with theirs, contextlib.suppress(OSError):  # The system may allow no more processes.
             for _ in range(cores() - 1):
                 _start(partial(_deliver, results, theirs, ours), stack)

@@ -29,6 +29,7 @@ MISHAPS = {
     "none": "",
     "the workers are killed at once": "os.register_at_fork(after_in_child=lambda: os.kill(os.getpid(), 9))",
     "the workers are killed with work in hand": "import socket; socket.send_fds = lambda *_: os.kill(os.getpid(), 9)",
+    "a sandbox refuses": "os.memfd_create = lambda _: os.write(2, b'forks\\n') and open('/')",
     "no process can be started": "os.fork = lambda: os.write(2, b'forks\\n') and open('/')",
 }
 STALLED = "import socket, time; socket.send_fds = lambda *_, send=socket.send_fds: (time.sleep({}), send(*_))"
