@@ -76,7 +76,7 @@ class Reader:
                 event_file.follow(events[name])
                 changed.append(event_file)
         if meanwhile:
-            changed = self._read_a_sweep(changed, files, meanwhile)
+            changed = self._read_a_sweep(changed, files, others, meanwhile)
         self._reading = [(file, file.unread) for file in changed]
         began = time.monotonic()
         next_partial = began + _FIRST_PARTIAL_SECONDS
@@ -144,7 +144,9 @@ class Reader:
         with workers.threads(threads) as pool:
             yield from pool.imap(read, batches)
 
-    def _read_a_sweep(self, changed: list[EventFile], files: Mapping[str, File], meanwhile: Use) -> list[EventFile]:
+    def _read_a_sweep(
+        self, changed: list[EventFile], files: Mapping[str, File], others: Sequence[File], meanwhile: Use
+    ) -> list[EventFile]:
         """Returns the files that are left. Threads do as well on long ones, whose points need then not be passed on."""
         short = [file for file in changed if is_short(file)]
         if len(short) < workers.FEWEST_RUNS or not workers.can_fork():
@@ -154,12 +156,17 @@ class Reader:
             read_batch(fresh := [EventFile(file.file) for file in batch])  # A worker keeps none that it passed on.
             return fresh
 
+        # A part is worth working on only if its runs will mean the same once all is read. A table, a long file or a
+        # folder's second file may still change them.
+        self._tables.look_at(others, None, 1)
+        folders = {file.file.name.rpartition("/")[0] for file in short}
+        has_parts = len(folders) == len(changed) and not self._tables.found
         names, begin, waiting = list(files), 0, 0
         at_the_top = [name for name in names if "/" not in name and name not in self._event_files]
         for batch in workers.in_processes(read, list(batches_of(short, _LOCAL_FILES_PER_BUFFER))):
             for file in batch:
                 self._event_files[file.file.name], self._logs[file.file.name] = file, file.log()
-            if (waiting := waiting + len(batch)) >= _FILES_IN_A_PART:
+            if has_parts and (waiting := waiting + len(batch)) >= _FILES_IN_A_PART:
                 end = bisect_right(names, batch[-1].file.name)
                 meanwhile(Snapshot(self._folders_of({name: files[name] for name in (*at_the_top, *names[begin:end])})))
                 begin, waiting = end, 0

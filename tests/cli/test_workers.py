@@ -42,8 +42,12 @@ def start(*arguments, before="", **more):
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
+    return write_sweep(tmp_path_factory.mktemp("sweep"), 200)
+
+
+def write_sweep(root, steps_of_the_longest):
     """Folders that belong together lie far apart by name, where no part of the sweep holds both."""
-    root, clock = tmp_path_factory.mktemp("sweep"), Clock()
+    clock = Clock()
     for run in range(520):
         log = train(root / f"m_lr{run // 4}/seed{run % 4}", [2, 1 + run % 97 / 100, 1.5][: 2 + run % 2], clock=clock)
         log_hparams(log, lr=run // 4 / 100, seed=run % 4)
@@ -52,9 +56,9 @@ def sweep(tmp_path_factory):
         for step in steps:
             log.scalar("nll", 1000 / step, step)
     training, validation = Log(root / "a/train", clock), Log(root / "a/val", clock)
-    for step in range(2000):
+    for step in range(steps_of_the_longest):
         training.scalar("loss", 1 / (1 + step), step)
-        if step % 500 == 499:
+        if step % 50 == 49:
             validation.scalar("loss", 100 / step, step)
     with next((root / "m_lr7/seed1").iterdir()).open("r+b") as file:
         file.seek(200)
@@ -70,6 +74,15 @@ def test_the_answer_is_that_of_one_process(sweep, question, mishap):
         out, err = process.communicate(timeout=120)
     assert (process.returncode, "forks" in err, "Traceback" in err) == (0, True, False)
     assert json.loads(out) == getattr(tbe.load(sweep), question)().to_dict()
+
+
+def test_a_long_file_and_a_table_among_the_short_files(tmp_path):
+    write_sweep(tmp_path, 2000)
+    (tmp_path / "history.csv").write_text("epoch,loss,val_loss\n0,2,3\n1,1,0.001\n")
+    with start("compare", tmp_path, "--format", "json") as process:
+        out, err = process.communicate(timeout=120)
+    assert "forks" in err and json.loads(out) == tbe.load(tmp_path).compare().to_dict()
+    assert json.loads(out)["rows"][0]["best"] == 0.001
 
 
 def test_runs_are_joined_across_the_parts_and_a_metric_may_be_of_one_part_alone(sweep):
