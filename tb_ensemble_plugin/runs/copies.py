@@ -4,8 +4,9 @@ rounded or in percent, so the values of its scores decide."""
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _FEWEST_DIGITS = 8
 _MOST_DECIMALS = 9
 _SAMPLE = 32
 _SHARE_FLUSHED = 0.8
+_T = TypeVar("_T")
 
 
 class Score(NamedTuple):
@@ -55,12 +57,11 @@ class Scores:
     def twins_in(self, log: EventLog, home: str) -> Iterator[Twin]:
         """Below the log's own folder, its beginning is enough: each resume may have a folder there."""
         for mine in scores_in(log) if self._scores else ():
+            tells = _by_length(is_telling, mine.values)
             for theirs in self._beginning_like(mine.values, (1, 100, 0.01)):
                 is_below = home == "." or f"{theirs.folder}/".startswith(f"{home}/")
                 is_long_enough = is_below or len(theirs.values) >= _SHARE_FLUSHED * len(mine.values)
-                if is_long_enough and (
-                    is_telling(mine.values[: len(theirs.values)]) or _agree_otherwise(log, theirs.log)
-                ):
+                if is_long_enough and (tells(len(theirs.values)) or _agree_otherwise(log, theirs.log)):
                     yield Twin(mine.tag, theirs)
 
     def hold_all_of(self, log: EventLog) -> bool:
@@ -73,8 +74,8 @@ class Scores:
 
     def _beginning_like(self, values: Values, scales: tuple[float, ...] = (1,)) -> Iterator[Score]:
         """Those that are these values times one of the scales."""
-        sample = values[:_SAMPLE]
-        rounding = _rounding(sample)
+        sample, rounding_of = values[:_SAMPLE], _by_length(_rounding, values)
+        rounding = rounding_of(len(sample))
         for scale in scales:
             first, reach = sample.item(0) * scale, rounding.item(0) * scale
             begin = bisect_left(self._scores, first - reach, key=_first)
@@ -82,7 +83,7 @@ class Scores:
                 own = theirs.values[: len(values)]
                 at = min(len(own), len(sample)) - 1  # One more value rules out nearly all.
                 is_near = not abs(own.item(at) / scale - sample.item(at)) > rounding.item(at)
-                if is_near and _agree(values[: len(own)], own / scale):
+                if is_near and _agree(values[: len(own)], own / scale, rounding_of(len(own))):
                     yield theirs
 
 
@@ -101,7 +102,9 @@ def _agree_otherwise(log: EventLog, other: EventLog) -> bool:
     """Where a score has too few digits to tell, a measure such as the gradient's norm may have enough."""
     names = (tag for tag in log.scalars if not is_counter(tag) and parse_tag(tag).metric != "learning_rate")
     pairs = [(log.scalars[tag].values, other.scalars[tag].values) for tag in names if tag in other.scalars]
-    agree = all(len(mine) <= len(theirs) and _agree(mine, theirs[: len(mine)]) for mine, theirs in pairs)
+    agree = all(
+        len(mine) <= len(theirs) and _agree(mine, theirs[: len(mine)], _rounding(mine)) for mine, theirs in pairs
+    )
     return agree and any(is_telling(mine) for mine, _ in pairs)
 
 
@@ -109,9 +112,14 @@ def _first(score: Score) -> float:
     return score.first
 
 
-def _agree(rounded: Values, exact: Values) -> bool:
+def _by_length(work_out: Callable[[Values], _T], values: Values) -> Callable[[int], _T]:
+    """Of the first so many values. Runs with one seed all begin alike, and each asks the same."""
+    return cache(lambda length: work_out(values[:length]))
+
+
+def _agree(rounded: Values, exact: Values, rounding: Values) -> bool:
     with np.errstate(all="ignore"):
-        is_near = np.abs(rounded - exact) <= _rounding(rounded)
+        is_near = np.abs(rounded - exact) <= rounding
     return bool((is_near | (rounded == exact) | (np.isnan(rounded) & np.isnan(exact))).all())
 
 

@@ -45,6 +45,7 @@ class Sorting:
         self._homes, self._with_events = sorted(self._logs), set(self._logs)
         self._tracked = {source.identity: source for source in sources if source.identity}
         self._taken: set[tuple[Producer, EventLog]] = set()
+        self._saved: dict[str, set[str]] = {}
         self._far: list[tuple[str, str]] = []
         self._unplaced: list[str] = []
         for _, alike in groupby(sources, lambda source: source.producer.exactness):
@@ -120,10 +121,12 @@ class Sorting:
 
     def _settings_saved_for(self, name: str) -> set[str]:
         """A launcher saves each job's settings outside its loggers' folders."""
-        folders = self._snapshot.folders
-        folder = folders.get(name) or Folder(name, (), {})
-        files = (found.file for saver in self._producers for found in saver.settings_files(folder, folders))
-        return {file.name for file in files if file not in folder.files.values()}
+        if name not in self._saved:
+            folders = self._snapshot.folders
+            folder = folders.get(name) or Folder(name, (), {})
+            files = (found.file for saver in self._producers for found in saver.settings_files(folder, folders))
+            self._saved[name] = {file.name for file in files if file not in folder.files.values()}
+        return self._saved[name]
 
     def _hosts_of(self, source: Source, is_alone: bool) -> list[EventLog]:
         """The logs of the training that it is of by its place alone, though they share no values.
