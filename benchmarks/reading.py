@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks import processes
 from benchmarks.processes import side_by_side
 
-_TURNS = 5
+_TURNS = 7
 _OTHER_SHAPES = (
     "tiny",
     "2,000 small runs",
@@ -59,7 +59,7 @@ def measure_other_shapes() -> dict[str, float]:
     figures = {}
     for shape in _OTHER_SHAPES:
         with _logdir(shape) as logdir:
-            ours, server = side_by_side(logdir, processes.ours_to_json, processes.data_server)
+            ours, server = side_by_side(logdir, processes.ours_to_json, processes.data_server, turns=_TURNS)
             held = processes.megabytes_with_workers("epochs", logdir, "--format", "json")
         figures[f"{shape}, with its workers (MB)"] = held
         figures |= ours.figures(f"{shape}, epochs as JSON") | server.figures(f"{shape}, data server")
