@@ -36,8 +36,12 @@ def cpu_seconds_of(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def _kilobytes(path: str, field: str) -> int:
+    return int(Path(path).read_text().partition(f"{field}:")[2].split()[0])
+
+
 def megabytes_of(pid: int, field: str = "VmRSS") -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
+    return _kilobytes(f"/proc/{pid}/status", field) / 1024
 
 
 def _finished(process: subprocess.Popen[bytes], began: float) -> Cost:
@@ -65,7 +69,7 @@ def megabytes_with_workers(*arguments: str | Path) -> float:
 
     def field(path: str, name: str) -> int:
         with contextlib.suppress(OSError, IndexError):  # The process has ended.
-            return int(Path(path).read_text().partition(f"{name}:")[2].split()[0])
+            return _kilobytes(path, name)
         return 0
 
     peak, in_files = 0, field("/proc/meminfo", "Shmem")

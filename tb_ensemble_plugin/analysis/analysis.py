@@ -103,15 +103,13 @@ class Analysis:
         with self._lock, collector_paused():
             return find_experiments(self.plans, self.cache)
 
-    @property
-    def job_problems(self) -> list[Problem]:
-        """Of the runs that are known only by their saved predictions."""
-        return self._with_every_run[1]
-
     @lazy
     def curve_problems(self) -> list[Problem]:
-        outlines = [Outline.of(one, self.settings) for one in self.experiments.values()]
-        return [*problems_of(outlines, self.settings, self.snapshot), *self.job_problems]
+        return self.problems_with([Outline.of(one, self.settings) for one in self.experiments.values()])
+
+    def problems_with(self, outlines: Sequence[Outline]) -> list[Problem]:
+        """`outlines` are of all experiments, wherever those were worked out."""
+        return [*problems_of(outlines, self.settings, self.snapshot), *self._with_every_run[1]]
 
     def window_width(self, experiment: Experiment, metric: str) -> int:
         if metric not in self._widths:
@@ -126,7 +124,11 @@ class Analysis:
 
     def ranking_curves(self, experiment: Experiment, metric: str) -> Mapping[Split, Curve]:
         """The same, but windows are the run's own, so that its best does not depend on the runs beside it."""
-        return self._curves_at(partial(own_width, experiment.by_metric.get(metric, ())), experiment, metric, False)
+
+        def width() -> int:
+            return self.cache.get(("own width", experiment, metric), partial(own_width, experiment.by_metric[metric]))
+
+        return self._curves_at(width, experiment, metric, False)
 
     def _curves_at(
         self, width: Callable[[], int], experiment: Experiment, metric: str, finest: bool

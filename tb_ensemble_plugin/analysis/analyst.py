@@ -6,6 +6,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from tb_ensemble_plugin.analysis.analysis import Analysis
 from tb_ensemble_plugin.architecture.file_names import IN_A_FOLDER_OF_MODELS
@@ -22,6 +23,8 @@ from tb_ensemble_plugin.settings import Settings
 from tb_ensemble_plugin.settings_file import FILE_NAME
 
 _SETTINGS_REMEMBERED = 8
+
+Rehearse = Callable[[Analysis], object]
 
 
 class _OfAPart(Analysis):
@@ -51,18 +54,17 @@ class Analyst:
     def _stale_at(self, when: float) -> None:
         self.reader.stale_at = min(self.reader.stale_at, when)
 
-    def read(self, settings: Settings, rehearse: Callable[[Analysis], object] | None = None) -> Analysis:
+    def read(self, settings: Settings, rehearse: Rehearse | None = None) -> Analysis:
         """`rehearse` puts the coming question to each part of a sweep, while worker processes read the next parts.
 
         Its answers are dropped. It only fills the cache, whose keys hold all that a result depends on.
         """
+        meanwhile = partial(self._rehearse, rehearse, settings) if rehearse else None
+        return self.analyse(self.reader.refresh(meanwhile=meanwhile), settings)
 
-        def meanwhile(part: Snapshot) -> None:
-            with contextlib.suppress(NotFound):
-                assert rehearse
-                rehearse(_OfAPart(part, settings, self._cache, self._finder, self._stale_at, self._title))
-
-        return self.analyse(self.reader.refresh(meanwhile=rehearse and meanwhile), settings)
+    def _rehearse(self, rehearse: Rehearse, settings: Settings, part: Snapshot) -> None:
+        with contextlib.suppress(NotFound):
+            rehearse(_OfAPart(part, settings, self._cache, self._finder, self._stale_at, self._title))
 
     def analyse(self, snapshot: Snapshot, settings: Settings) -> Analysis:
         with self._lock:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tb_ensemble_plugin.analysis import Analysis, Analyst
+from tb_ensemble_plugin.analysis.analyst import Rehearse
 from tb_ensemble_plugin.api import queries
 from tb_ensemble_plugin.api.results import (
     EnsembleResult,
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from tb_ensemble_plugin.api.blend import BlendResult
     from tb_ensemble_plugin.api.check import CheckResult
     from tb_ensemble_plugin.api.comparison import Comparison
-
-Rehearse = Callable[[Analysis], object]
 
 
 class Logdir:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tb_ensemble_plugin.analysis import Analysis
 from tb_ensemble_plugin.api.results import SeriesResult
-from tb_ensemble_plugin.curves.pipeline import Outline, built, problems_of
+from tb_ensemble_plugin.curves.pipeline import Outline, built
 from tb_ensemble_plugin.export.json_text import json_text
 from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.model import Problem
@@ -34,6 +34,5 @@ def series_as_json(analysis: Analysis, tag: str | None) -> tuple[list[str], list
     shares = [plans[first : first + _PLANS_AT_ONCE] for first in range(0, len(plans), _PLANS_AT_ONCE)]
     by_name = {name: own for written in workers.in_processes(write, shares) for name, own in written.items()}
     in_order = [by_name[name] for name in sorted(by_name)]
-    own = problems_of([outline for outline, _ in in_order], analysis.settings, analysis.snapshot)
-    problems = dict.fromkeys([*analysis.file_problems, *own, *analysis.job_problems])
+    problems = dict.fromkeys([*analysis.file_problems, *analysis.problems_with([outline for outline, _ in in_order])])
     return [text for _, text in in_order if text], list(problems)

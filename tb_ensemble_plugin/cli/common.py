@@ -16,9 +16,9 @@ from tb_ensemble_plugin.export.rows import terminal_width
 from tb_ensemble_plugin.export.text import encodable, printable, said_once
 
 if TYPE_CHECKING:
+    from tb_ensemble_plugin.analysis.analyst import Rehearse
     from tb_ensemble_plugin.api import Logdir
     from tb_ensemble_plugin.api.comparison import Comparison
-    from tb_ensemble_plugin.api.logdir import Rehearse
     from tb_ensemble_plugin.api.results import Result, Results, Scalars
     from tb_ensemble_plugin.logs.model import Problem
 

@@ -94,9 +94,9 @@ class RemoteStore:
             raise OSError(cause(error)) from error
         if extra in ("s3", "gcs"):
             self._system.retries = 1
-            # We report each failure ourselves; gcsfs would also print its traceback.
             import logging
 
+            # We report each failure ourselves; gcsfs would also print its traceback.
             logging.getLogger("gcsfs").addHandler(logging.NullHandler())
         self._root = root.rstrip("/")
 

@@ -145,7 +145,7 @@ class TagFiles:
             return piece
         low, step = piece.before(since), again[0].steps[0]
         doubtful = piece.steps[low:]
-        if since and step < doubtful[doubtful.argmin()]:
+        if since and step < doubtful.min():
             return piece  # It is on a counter of its own, which began afresh.
         redone = (doubtful >= step).nonzero()[0]
         return piece.take(slice(low + redone.item(0))) if len(redone) else piece

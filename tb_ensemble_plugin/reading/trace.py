@@ -159,7 +159,7 @@ def gains_in(column: NDArray[Any]) -> NDArray[Any]:
 
 def period_of(steps: Ints) -> int:
     """The distance between the steps, or 0 if it varies."""
-    spacing = steps[1:] - steps[:-1]
+    spacing = gains_in(steps)
     return int(spacing[0]) if len(spacing) and not np.count_nonzero(spacing != spacing[0]) else 0
 
 

@@ -11,6 +11,7 @@ from tb_ensemble_plugin.architecture.checkpoints.formats import format_of
 from tb_ensemble_plugin.architecture.checkpoints.hugging_face import Config
 from tb_ensemble_plugin.architecture.checkpoints.names import SHARD
 from tb_ensemble_plugin.architecture.model import Weight
+from tb_ensemble_plugin.logs import workers
 from tb_ensemble_plugin.logs.storage import File
 from tb_ensemble_plugin.logs.unreadable import Unfinished, Unreadable
 
@@ -21,9 +22,7 @@ def missing(files: Sequence[File]) -> int:
 
 
 def contents_of(files: Sequence[File], config: Config) -> Contents | None:
-    from multiprocessing.pool import ThreadPool  # Slow to import, and few models have shards.
-
-    with ThreadPool(min(len(files), files[0].store.parallel_reads)) as pool:
+    with workers.threads(min(len(files), files[0].store.parallel_reads)) as pool:
         shards = pool.map(_tensors_of, files)
     tensors = {
         name: replace(weight, key=f"{number} {weight.key}")
